@@ -1,0 +1,186 @@
+package drivers
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/lsp"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/driverpb"
+)
+
+// A Session is the host's side of an [sdk.Session], which documents its fields.
+type Session struct {
+	Language, Project, Origin, Root, Home, Cache string
+
+	Server   sdk.Server
+	View     workspace.View
+	Changes  []sdk.Change
+	Run      uint64
+	LiveRuns []uint64
+
+	Conn  *lsp.Conn // nil if no server is connected
+	Files func(globs []string) []string
+	Exec  func(ctx context.Context, c sdk.Command) (sdk.Output, error)
+}
+
+func (p *Process) describe(ctx context.Context, entries []sdk.Entry) ([]sdk.Language, error) {
+	response, err := p.driver.Describe(ctx, &driverpb.DescribeRequest{Entries: convert(entries, entryTo)})
+	if err != nil {
+		return nil, p.failure(ctx, err)
+	}
+	return convert(response.GetLanguages(), languageFrom), nil
+}
+
+// Discover runs [sdk.Driver.Discover].
+func (p *Process) Discover(ctx context.Context, s *Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Discover{Discover: discoverTo(req)}
+	result, err := p.operate(ctx, s, start)
+	return discoveryFrom(result.GetDiscovery()), err
+}
+
+// Diagnose runs [sdk.Diagnoser.Diagnose].
+func (p *Process) Diagnose(ctx context.Context, s *Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Diagnose{Diagnose: diagnoseTo(req)}
+	result, err := p.operate(ctx, s, start)
+	return verdictFrom(result.GetVerdict()), err
+}
+
+// Prepare runs [sdk.Preparer.Prepare].
+func (p *Process) Prepare(ctx context.Context, s *Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Prepare{Prepare: &driverpb.PrepareRequest{
+		Method: req.Method, Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol,
+	}}
+	result, err := p.operate(ctx, s, start)
+	return sdk.Readiness{Incomplete: result.GetReadiness().GetIncomplete(), Missing: missingFrom(result.GetReadiness().GetMissing())}, err
+}
+
+// Rename runs [sdk.Renamer.Rename].
+func (p *Process) Rename(ctx context.Context, s *Session, req sdk.RenameRequest) (json.RawMessage, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Rename{Rename: &driverpb.RenameRequest{
+		Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol, NewName: req.NewName,
+	}}
+	result, err := p.operate(ctx, s, start)
+	return result.GetEditJson(), err
+}
+
+func (p *Process) operate(caller context.Context, s *Session, start *driverpb.Start) (*driverpb.Result, error) {
+	var requests sync.WaitGroup
+	defer requests.Wait()
+	ctx, cancel := context.WithCancel(caller)
+	defer cancel()
+	stream, err := p.driver.Operate(ctx)
+	if err != nil {
+		return nil, p.failure(caller, err)
+	}
+	var sendMu sync.Mutex
+	send := func(message *driverpb.HostMessage) {
+		sendMu.Lock()
+		defer sendMu.Unlock()
+		_ = stream.Send(message) // Recv tells why
+	}
+	send(&driverpb.HostMessage{Message: &driverpb.HostMessage_Start{Start: start}})
+
+	var cancels sync.Map
+	for {
+		message, err := stream.Recv()
+		if err != nil {
+			return nil, p.failure(caller, err)
+		}
+		if result := message.GetResult(); result != nil {
+			return result, errorFrom(result.GetError())
+		}
+		request := message.GetRequest()
+		if request == nil {
+			if cancel, ok := cancels.Load(message.GetCancel()); ok {
+				cancel.(context.CancelFunc)()
+			}
+			continue
+		}
+		ctx, cancel := context.WithCancel(ctx)
+		cancels.Store(request.GetId(), cancel)
+		requests.Go(func() {
+			defer cancel()
+			defer cancels.Delete(request.GetId())
+			reply := &driverpb.Reply{Id: request.GetId()}
+			if err := s.answer(ctx, request, reply); err != nil {
+				reply.Reply = &driverpb.Reply_Error{Error: errorTo(err)}
+			}
+			send(&driverpb.HostMessage{Message: &driverpb.HostMessage_Reply{Reply: reply}})
+		})
+	}
+}
+
+func (p *Process) failure(ctx context.Context, err error) error {
+	p.mu.Lock()
+	p.suspect = true
+	p.mu.Unlock()
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	name := filepath.Base(p.child.path)
+	if code := status.Code(err); code != codes.Unavailable && code != codes.Canceled {
+		return fmt.Errorf("%s failed: %s", name, status.Convert(err).Message())
+	}
+	select {
+	case <-p.child.exited:
+	case <-time.After(pingTimeout):
+	}
+	return fmt.Errorf("%s stopped%s; the next call restarts it", name, p.lastWords())
+}
+
+func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *driverpb.Reply) error {
+	switch r := request.GetRequest().(type) {
+	case *driverpb.Request_Files:
+		reply.Reply = &driverpb.Reply_Files{Files: &driverpb.Strings{Values: s.Files(r.Files.GetValues())}}
+		return nil
+	case *driverpb.Request_Run:
+		c := r.Run
+		out, err := s.Exec(ctx, sdk.Command{Args: c.GetArgs(), Dir: c.GetDir(), Env: c.GetEnv(), Stdin: c.GetStdin(), InTree: c.GetInTree()})
+		reply.Reply = &driverpb.Reply_Output{Output: &driverpb.Output{Stdout: out.Stdout, Stderr: out.Stderr, ExitCode: int32(out.ExitCode), Tree: out.Tree}}
+		return err
+	}
+	if s.Conn == nil {
+		return errors.New("the driver addressed a server in an operation that has none")
+	}
+
+	switch r := request.GetRequest().(type) {
+	case *driverpb.Request_Call:
+		result, err := s.Conn.Call(ctx, r.Call.GetMethod(), paramsFrom(r.Call))
+		reply.Reply = &driverpb.Reply_ResultJson{ResultJson: result}
+		return err
+	case *driverpb.Request_Notify:
+		return s.Conn.Notify(r.Notify.GetMethod(), paramsFrom(r.Notify))
+	case *driverpb.Request_Open:
+		document, err := s.Conn.Open(r.Open.GetPath(), lsp.Mode(r.Open.GetMode()), r.Open.GetExtraJson())
+		reply.Reply = &driverpb.Reply_Document{Document: documentTo(document)}
+		return err
+	case *driverpb.Request_Close:
+		return s.Conn.CloseDocument(r.Close)
+	case *driverpb.Request_Status:
+		reply.Reply = &driverpb.Reply_Status{Status: statusTo(s.Conn.Status())}
+		return nil
+	case *driverpb.Request_Await:
+		n, err := s.Conn.Await(ctx, sdk.Cursor(r.Await.GetAfter()), r.Await.GetMethods())
+		reply.Reply = &driverpb.Reply_Notification{Notification: &driverpb.Notification{Cursor: uint64(n.Cursor), Method: n.Method, ParamsJson: n.Params}}
+		return err
+	case *driverpb.Request_Published:
+		files := convert(s.Conn.Published(r.Published.GetValues()), publicationTo)
+		reply.Reply = &driverpb.Reply_Published{Published: &driverpb.Publications{Files: files}}
+		return nil
+	}
+	return errors.New("the driver needs a newer houston-lsp")
+}

@@ -1,0 +1,172 @@
+package lsp
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+
+	"go.lsp.dev/protocol"
+	"go.lsp.dev/uri"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Each open document costs the server time at every change.
+const (
+	KeptDocuments = 32   // between operations
+	MaxDocuments  = 5000 // within one
+)
+
+// A Mode says what Open does with a document that is open already.
+type Mode int
+
+// The modes, as in [sdk.Session.Open], [sdk.Session.Reopen] and [sdk.Session.Resend].
+const (
+	Keep Mode = iota
+	Reopen
+	Resend
+)
+
+type document struct {
+	sdk.Document
+	hash text.Hash
+	used int
+}
+
+type documents struct {
+	docMu    sync.Mutex
+	open     map[string]*document
+	overlays map[string]string // the open documents whose text is not the disk's
+	version  int
+	uses     int
+}
+
+// Present tells the server what changed on disk, and makes it see the disk
+// plus overlays. Since every operation begins here, the overlays of an earlier
+// one need no undoing, and a cancelled one can leave nothing behind.
+func (c *Conn) Present(overlays map[string]string, changes []sdk.Change) error {
+	c.docMu.Lock()
+	defer c.docMu.Unlock()
+	stale := slices.Concat(slices.Collect(maps.Keys(c.overlays)), slices.Collect(maps.Keys(overlays)))
+	c.overlays = overlays
+
+	var errs []error
+	var events []protocol.FileEvent
+	for _, change := range changes {
+		stale = append(stale, change.Path)
+		events = append(events, protocol.FileEvent{URI: uri.File(change.Path), Type: protocol.FileChangeType(change.Kind)})
+	}
+	slices.Sort(stale)
+	for _, path := range slices.Compact(stale) {
+		if _, overlaid := overlays[path]; !overlaid && c.open[path] == nil {
+			continue
+		}
+		if content, err := c.textOf(path); err != nil {
+			errs = append(errs, c.close(path))
+		} else {
+			errs = append(errs, c.send(path, content, false, nil))
+		}
+	}
+	if len(events) > 0 {
+		errs = append(errs, c.Notify(protocol.MethodWorkspaceDidChangeWatchedFiles, &protocol.DidChangeWatchedFilesParams{Changes: events}))
+	}
+	return cmp.Or(errs...)
+}
+
+// Trim closes all but the documents that were used last.
+func (c *Conn) Trim() {
+	open := c.list()
+	for _, d := range open[min(KeptDocuments, len(open)):] {
+		_ = c.CloseDocument(d.Path)
+	}
+}
+
+func (c *Conn) textOf(path string) (string, error) {
+	if content, ok := c.overlays[path]; ok {
+		return content, nil
+	}
+	return c.config.Read(path)
+}
+
+// Open makes sure that a file is open with its current text.
+func (c *Conn) Open(path string, mode Mode, extra json.RawMessage) (sdk.Document, error) {
+	c.docMu.Lock()
+	defer c.docMu.Unlock()
+	content, err := c.textOf(path)
+	switch {
+	case err != nil:
+	case mode == Reopen:
+		err = errors.Join(c.close(path), c.send(path, content, false, nil))
+	case mode == Resend && c.open[path] == nil:
+		err = errors.Join(c.send(path, content, false, nil), c.send(path, content, true, extra))
+	default:
+		err = c.send(path, content, mode == Resend, extra)
+	}
+	if err != nil {
+		return sdk.Document{}, err
+	}
+	c.uses++
+	c.open[path].used = c.uses
+	return c.open[path].Document, nil
+}
+
+func (c *Conn) send(path, content string, again bool, extra json.RawMessage) error {
+	d, hash := c.open[path], text.Sum(content)
+	if d != nil && d.hash == hash && !again {
+		return nil
+	}
+	if d == nil && len(c.open) >= MaxDocuments {
+		return fmt.Errorf("more than %d files would be open in the server at once", MaxDocuments)
+	}
+	c.version++
+	c.uses++
+	c.open[path] = &document{sdk.Document{Path: path, Version: c.version, Sent: c.now()}, hash, c.uses}
+	if d == nil {
+		return c.Notify(protocol.MethodTextDocumentDidOpen, &protocol.DidOpenTextDocumentParams{TextDocument: protocol.TextDocumentItem{
+			URI: uri.File(path), LanguageID: protocol.LanguageKind(c.config.LanguageID(path)), Version: int32(c.version), Text: content,
+		}})
+	}
+	var params map[string]any
+	_ = json.Unmarshal(extra, &params)
+	if params == nil {
+		params = map[string]any{}
+	}
+	params["textDocument"] = map[string]any{"uri": uri.File(path), "version": c.version}
+	params["contentChanges"] = []map[string]string{{"text": content}}
+	return c.Notify(protocol.MethodTextDocumentDidChange, raw(params))
+}
+
+// CloseDocument closes a file, unless it is an overlay.
+func (c *Conn) CloseDocument(path string) error {
+	c.docMu.Lock()
+	defer c.docMu.Unlock()
+	if _, overlaid := c.overlays[path]; overlaid {
+		return nil
+	}
+	return c.close(path)
+}
+
+func (c *Conn) close(path string) error {
+	if c.open[path] == nil {
+		return nil
+	}
+	delete(c.open, path)
+	return c.Notify(protocol.MethodTextDocumentDidClose, &protocol.DidCloseTextDocumentParams{
+		TextDocument: protocol.TextDocumentIdentifier{URI: uri.File(path)},
+	})
+}
+
+func (d *documents) list() []sdk.Document {
+	d.docMu.Lock()
+	defer d.docMu.Unlock()
+	var list []sdk.Document
+	for _, doc := range slices.SortedFunc(maps.Values(d.open), func(a, b *document) int { return b.used - a.used }) {
+		list = append(list, doc.Document)
+	}
+	return list
+}

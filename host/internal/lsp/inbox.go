@@ -1,0 +1,230 @@
+package lsp
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"slices"
+	"sort"
+	"strings"
+	"sync"
+
+	"go.lsp.dev/jsonrpc2"
+	"go.lsp.dev/protocol"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// What is kept of a server that floods.
+const (
+	keptMethods       = 100
+	keptNotifications = 1000
+	keptParamsSize    = 16 << 10
+)
+
+// A Publication is the latest list of diagnostics pushed for a file.
+type Publication struct {
+	Path        string
+	Version     int
+	Cursor      sdk.Cursor
+	Diagnostics json.RawMessage
+}
+
+// An inbox records what the server sent, in order.
+type inbox struct {
+	mu         sync.Mutex
+	cursor     sdk.Cursor
+	arrived    chan struct{} // closed and replaced at each message
+	history    map[string][]sdk.Notification
+	published  map[string]Publication
+	versioned  bool
+	working    map[string]bool
+	registered map[string]string // by registration id
+}
+
+func (b *inbox) init() {
+	b.arrived, b.history = make(chan struct{}), map[string][]sdk.Notification{}
+	b.published, b.working, b.registered = map[string]Publication{}, map[string]bool{}, map[string]string{}
+}
+
+// handle runs on the read loop, so it never blocks. Every request gets a
+// success: some servers exit on an error, and others wait for ever.
+func (c *Conn) handle(_ context.Context, request *jsonrpc2.Request) (any, error) {
+	method, params := strings.Clone(request.Method()), json.RawMessage(request.Params())
+	if c.config.Log.IsTrace() {
+		c.config.Log.Trace("received", "method", method, "params", string(params[:min(len(params), 500)]))
+	}
+	c.record(method, params)
+	switch method {
+	case protocol.MethodWorkspaceConfiguration:
+		return c.configuration(params), nil
+	case protocol.MethodWorkspaceWorkspaceFolders:
+		return c.folders(), nil
+	case protocol.MethodWorkspaceApplyEdit:
+		return &protocol.ApplyWorkspaceEditResult{Applied: false}, nil
+	}
+	return json.RawMessage("null"), nil
+}
+
+func (c *Conn) configuration(params json.RawMessage) json.RawMessage {
+	var request struct{ Items []struct{ Section string } }
+	_ = json.Unmarshal(params, &request)
+	answers := make([]json.RawMessage, len(request.Items))
+	for i, item := range request.Items {
+		answers[i] = section(c.config.Server.Settings, item.Section)
+	}
+	return raw(answers)
+}
+
+func section(settings json.RawMessage, name string) json.RawMessage {
+	var members map[string]json.RawMessage
+	if json.Unmarshal(settings, &members) != nil {
+		return nil
+	}
+	if name == "" {
+		return settings
+	}
+	if first, rest, dotted := strings.Cut(name, "."); dotted && members[name] == nil {
+		return section(members[first], rest)
+	}
+	return members[name]
+}
+
+func (b *inbox) record(method string, params json.RawMessage) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cursor++
+	switch method {
+	case protocol.MethodTextDocumentPublishDiagnostics:
+		params = b.publish(params)
+	case protocol.MethodProgress:
+		b.progress(params)
+	case protocol.MethodClientRegisterCapability, protocol.MethodClientUnregisterCapability:
+		b.register(params)
+	}
+	if len(params) > keptParamsSize {
+		params = json.RawMessage("null")
+	}
+	if kept := b.history[method]; kept != nil || len(b.history) < keptMethods {
+		kept = append(kept, sdk.Notification{Cursor: b.cursor, Method: method, Params: bytes.Clone(params)})
+		b.history[method] = kept[max(0, len(kept)-keptNotifications):]
+	}
+	close(b.arrived)
+	b.arrived = make(chan struct{})
+}
+
+func (b *inbox) publish(params json.RawMessage) (summary json.RawMessage) {
+	var push struct {
+		URI         string
+		Version     float64
+		Diagnostics json.RawMessage
+	}
+	if json.Unmarshal(params, &push) != nil {
+		return nil
+	}
+	p := Publication{sdk.Path(push.URI), int(push.Version), b.cursor, push.Diagnostics}
+	if p.Diagnostics == nil {
+		p.Diagnostics = json.RawMessage("[]")
+	}
+	b.versioned = b.versioned || p.Version > 0
+	if late := p.Version > 0 && p.Version < b.published[p.Path].Version; p.Path != "" && !late {
+		b.published[p.Path] = p
+	}
+	return raw(map[string]any{"uri": push.URI, "version": p.Version})
+}
+
+func (b *inbox) progress(params json.RawMessage) {
+	var p struct {
+		Token json.RawMessage
+		Value struct{ Kind string }
+	}
+	_ = json.Unmarshal(params, &p)
+	switch token := strings.Trim(string(p.Token), `"`); p.Value.Kind {
+	case "begin":
+		b.working[token] = true
+	case "end":
+		delete(b.working, token)
+	}
+}
+
+func (b *inbox) register(params json.RawMessage) {
+	var p struct {
+		Added   []struct{ ID, Method string } `json:"registrations"`
+		Removed []struct{ ID string }         `json:"unregisterations"` // so spelled in LSP
+	}
+	_ = json.Unmarshal(params, &p)
+	for _, r := range p.Added {
+		b.registered[r.ID] = r.Method
+	}
+	for _, r := range p.Removed {
+		delete(b.registered, r.ID)
+	}
+}
+
+func (b *inbox) now() sdk.Cursor {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.cursor
+}
+
+// Status returns the state of the connection.
+func (c *Conn) Status() sdk.Status {
+	open := c.list()
+	c.inbox.mu.Lock()
+	defer c.inbox.mu.Unlock()
+	return sdk.Status{
+		Cursor: c.cursor, Open: open, Versioned: c.versioned,
+		Working: slices.Sorted(maps.Keys(c.working)), Registered: slices.Sorted(maps.Values(c.registered)),
+	}
+}
+
+// Await returns the first message after a cursor that has one of the methods.
+func (c *Conn) Await(ctx context.Context, after sdk.Cursor, methods []string) (sdk.Notification, error) {
+	for {
+		found, arrived := c.find(after, methods)
+		if len(found) > 0 {
+			return slices.MinFunc(found, func(a, b sdk.Notification) int { return cmp.Compare(a.Cursor, b.Cursor) }), nil
+		}
+		select {
+		case <-arrived:
+		case <-c.Done():
+			return sdk.Notification{}, c.closed(c.rpc.Err())
+		case <-ctx.Done():
+			return sdk.Notification{}, context.Cause(ctx)
+		}
+	}
+}
+
+func (b *inbox) find(after sdk.Cursor, methods []string) (found []sdk.Notification, arrived <-chan struct{}) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, method := range methods {
+		kept := b.history[method]
+		if i := sort.Search(len(kept), func(i int) bool { return kept[i].Cursor > after }); i < len(kept) {
+			found = append(found, kept[i])
+		}
+	}
+	return found, b.arrived
+}
+
+// Published returns the latest push for each path or, given none, every one that is not empty.
+func (b *inbox) Published(paths []string) []Publication {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	var found []Publication
+	for _, path := range paths {
+		if p, ok := b.published[path]; ok {
+			found = append(found, p)
+		}
+	}
+	if len(paths) == 0 {
+		for _, p := range b.published {
+			if bytes.ContainsRune(p.Diagnostics, '{') {
+				found = append(found, p)
+			}
+		}
+	}
+	return found
+}

@@ -1,0 +1,224 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/gofrs/flock"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A place is where a language's programs run for a project: on the user's own
+// files or on a private copy, with private folders to write to.
+type place struct {
+	project  *Project
+	language *drivers.Language
+	config   *Config
+	dir      string // holds the private folders; not writable in the sandbox
+	home     string
+	onCopy   *privateCopy // set if the copy stands for the project
+
+	mu   sync.Mutex // held while a command uses the copy
+	copy *privateCopy
+}
+
+// A privateCopy is a tree that no other host is using.
+type privateCopy struct {
+	*workspace.Tree
+	base *os.Root
+	lock *flock.Flock
+}
+
+func (p *Project) home(l *drivers.Language) *place {
+	dir := filepath.Join(privateDir(p.Root), userdir.Key(l.ID))
+	return &place{project: p, language: l, config: p.Config(), dir: dir, home: filepath.Join(dir, "home")}
+}
+
+func (at *place) cache() string { return filepath.Join(at.dir, "cache") }
+
+func (at *place) close() {
+	at.mu.Lock()
+	defer at.mu.Unlock()
+	if at.copy != nil {
+		_, _ = at.copy.base.Close(), at.copy.lock.Close()
+		at.copy = nil
+	}
+}
+
+// show brings the place's copy in line with a view. The caller holds the lock.
+func (at *place) show(view workspace.View) error {
+	if err := errors.Join(at.create(), at.project.Refresh()); err != nil {
+		return err
+	}
+	for n := 0; at.copy == nil; n++ {
+		dir := filepath.Join(at.dir, "copy"+strconv.Itoa(n))
+		lock := flock.New(dir + ".lock")
+		if free, err := lock.TryLock(); err != nil {
+			return err
+		} else if !free {
+			continue
+		}
+		_ = os.Mkdir(dir, 0o700)
+		base, err := os.OpenRoot(dir)
+		if err != nil {
+			return errors.Join(err, lock.Close())
+		}
+		at.copy = &privateCopy{at.project.NewTree(base, at.language.Uses), base, lock}
+	}
+	if err := at.copy.Show(view); err != nil {
+		return fmt.Errorf("making a private copy of the project: %w", err)
+	}
+	return nil
+}
+
+// copied returns a place in which the copy stands for the project.
+func (at *place) copied() *place {
+	return &place{
+		project: at.project, language: at.language, config: at.config, dir: at.dir,
+		home: at.copy.base.Name() + "-home", onCopy: at.copy,
+	}
+}
+
+// in returns the path at this place of a path in the project.
+func (at *place) in(path string) string {
+	if at.onCopy == nil {
+		return path
+	}
+	return at.onCopy.In(path)
+}
+
+func (at *place) create() error {
+	at.project.pool.pruning.Do(func() { at.project.pool.chores.Go(prune) })
+	return errors.Join(markUsed(at.project.Root), os.MkdirAll(at.home, 0o700), os.MkdirAll(at.cache(), 0o700))
+}
+
+// furnish lays a server's files in the home, where a sandboxed program may have planted links.
+func (at *place) furnish(server sdk.Server) error {
+	if err := at.create(); err != nil {
+		return fmt.Errorf("can't create a private folder for %s: %w; set XDG_CACHE_HOME", server.Name, err)
+	}
+	home, err := os.OpenRoot(at.home)
+	if err != nil {
+		return err
+	}
+	defer home.Close()
+	var errs []error
+	replace := func(name string, create func(fresh string) error) {
+		fresh := fmt.Sprintf("%s.%d.%p", name, os.Getpid(), at)
+		errs = append(errs, home.MkdirAll(filepath.Dir(name), 0o700), create(fresh))
+		if home.Rename(fresh, name) != nil {
+			errs = append(errs, home.RemoveAll(name), home.Rename(fresh, name))
+		}
+	}
+	for name, content := range server.HomeFiles {
+		if info, err := home.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(content)) {
+			if have, _ := home.ReadFile(name); slices.Equal(have, content) {
+				continue
+			}
+		}
+		replace(name, func(fresh string) error { return home.WriteFile(fresh, content, 0o600) })
+	}
+	for name, target := range server.HomeLinks {
+		if have, _ := home.Readlink(name); have != target {
+			replace(name, func(fresh string) error { return home.Symlink(target, fresh) })
+		}
+	}
+	return cmp.Or(errs...)
+}
+
+// command puts a program under the policy. It makes a temporary folder, which the sandbox removes.
+func (at *place) command(server sdk.Server, c sdk.Command) (sandbox.Command, error) {
+	if err := at.config.Forbids(at.language); err != nil {
+		return sandbox.Command{}, err
+	}
+	if len(c.Args) == 0 {
+		return sandbox.Command{}, errors.New("the driver gave an empty command")
+	}
+	if err := errors.Join(at.create(), at.project.Refresh()); err != nil {
+		return sandbox.Command{}, err
+	}
+	temp, err := os.MkdirTemp(at.dir, tempPrefix)
+	if err != nil {
+		return sandbox.Command{}, err
+	}
+	env := map[string]string{
+		"HOME": at.home, "USERPROFILE": at.home, "XDG_CACHE_HOME": at.cache(), "TMPDIR": temp, "TMP": temp, "TEMP": temp,
+	}
+	maps.Copy(env, server.Env)
+	maps.Copy(env, c.Env)
+	sockets, _ := userdir.Runtime()
+	_ = os.MkdirAll(userdir.State(), 0o700) // it can be hidden only if it exists
+	return sandbox.Command{Args: c.Args, Dir: c.Dir, Env: env, Temp: temp, Policy: sandbox.Policy{
+		Read:  append([]string{string(at.project.Root), c.Args[0], at.dir}, server.Read...),
+		Write: []string{at.home, at.cache(), temp},
+		Hide:  append(workspace.HomeCredentials(), userdir.State(), sockets),
+		Blank: at.project.Credentials(),
+	}}, nil
+}
+
+// session returns what an operation may do here without a server. Root is a path at this place.
+func (at *place) session(root string, server sdk.Server, view workspace.View) *drivers.Session {
+	p := at.project
+	s := &drivers.Session{
+		Language: at.language.ID, Project: at.in(string(p.Root)), Origin: string(p.Root), Root: root,
+		Home: at.home, Cache: at.cache(), Server: server,
+	}
+	if at.onCopy == nil {
+		s.View = view
+	}
+	s.Files = func(globs []string) []string {
+		match := at.language.IsSource
+		if len(globs) > 0 {
+			match = func(rel string) bool { return drivers.Match(globs, rel) }
+		}
+		files := p.Files(view, match)
+		for i, path := range files {
+			files[i] = at.in(path)
+		}
+		return files
+	}
+	s.Exec = func(ctx context.Context, c sdk.Command) (sdk.Output, error) {
+		c.Dir = cmp.Or(c.Dir, s.Root, s.Project)
+		return at.exec(ctx, server, view, c)
+	}
+	return s
+}
+
+func (at *place) exec(ctx context.Context, server sdk.Server, view workspace.View, c sdk.Command) (sdk.Output, error) {
+	tree := at.onCopy
+	if c.InTree && tree == nil {
+		at.mu.Lock()
+		defer at.mu.Unlock()
+		if err := at.show(view); err != nil {
+			return sdk.Output{}, err
+		}
+		if tree = at.copy; workspace.Within(string(at.project.Root), c.Dir) {
+			c.Dir = tree.In(c.Dir)
+		}
+	}
+	command, err := at.command(server, c)
+	if err != nil {
+		return sdk.Output{}, err
+	}
+	if c.InTree {
+		command.Policy.Write = append(command.Policy.Write, tree.base.Name())
+	}
+	out, err := at.config.Sandbox().Run(ctx, command, c.Stdin)
+	if c.InTree {
+		out.Tree = tree.Path
+	}
+	return out, err
+}

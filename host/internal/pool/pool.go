@@ -1,0 +1,330 @@
+// Package pool starts, lends, restarts and stops servers: one for each language
+// and root of a project. It makes sure that a server has been told the truth
+// before it is asked anything, and has no opinion on the answers.
+package pool
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"os"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/go-hclog"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
+	"github.com/houstonlsp/houston-lsp/host/internal/settings"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+)
+
+const sweepInterval = 500 * time.Millisecond
+
+var errClosed = fault.New(fault.Cancelled, "houston-lsp is shutting down")
+
+// Options are those of a pool that never change.
+type Options struct {
+	Log     hclog.Logger
+	Root    workspace.Root  // whose folders on PATH are not trusted with the sandbox
+	Wrapper sandbox.Wrapper // the embedder's sandbox, or nil
+}
+
+// A Pool holds the servers of any number of projects.
+type Pool struct {
+	options  Options
+	registry drivers.Registry
+	quit     chan struct{}
+	chores   sync.WaitGroup
+	pruning  sync.Once
+
+	mu       sync.Mutex // guards the fields of projects and slots that say so, too
+	config   *Config
+	projects map[workspace.Root]*Project
+	runs     map[uint64]*run
+	lastRun  uint64
+	freed    chan struct{} // closed and replaced when a server may have become idle or stopped
+}
+
+// A Config is one version of the settings, and what follows from it. Its parts
+// are found on first use.
+type Config struct {
+	*settings.Settings
+	Catalog func() *drivers.Catalog
+	Sandbox func() *sandbox.Sandbox
+}
+
+// New returns a pool. It starts no process.
+func New(options Options, s *settings.Settings) *Pool {
+	p := &Pool{
+		options: options, registry: drivers.Registry{Log: options.Log}, quit: make(chan struct{}),
+		projects: map[workspace.Root]*Project{}, runs: map[uint64]*run{}, freed: make(chan struct{}),
+	}
+	p.config = p.configure(s, false)
+	p.chores.Go(p.sweepUntilClosed)
+	return p
+}
+
+func (p *Pool) configure(s *settings.Settings, fresh bool) *Config {
+	c := &Config{Settings: s}
+	c.Catalog = sync.OnceValue(func() *drivers.Catalog { return p.registry.Catalog(s, fresh) })
+	c.Sandbox = sync.OnceValue(func() *sandbox.Sandbox {
+		config := sandbox.Config{Supervisor: drivers.Supervisor(s), Wrapper: p.options.Wrapper, LookPath: p.options.Root.LookPath}
+		if config.Wrapper == nil && len(s.SandboxCommand) > 0 {
+			config.Wrapper = func(args []string, _ sandbox.Policy) ([]string, error) {
+				return slices.Concat(s.SandboxCommand, args), nil
+			}
+		}
+		var err error
+		if config.Scratch, err = userdir.Runtime(); err != nil {
+			return &sandbox.Sandbox{Faults: []string{err.Error()}}
+		}
+		return sandbox.Detect(context.Background(), config)
+	})
+	return c
+}
+
+// Config returns the current configuration.
+func (p *Pool) Config() *Config {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.config
+}
+
+// Configure applies settings, looks for drivers and a sandbox anew, and stops
+// the servers that would not be started in the same way now.
+func (p *Pool) Configure(s *settings.Settings, fresh bool) {
+	c := p.configure(s, fresh)
+	p.mu.Lock()
+	p.config = c
+	projects, runs := slices.Collect(maps.Values(p.projects)), slices.Collect(maps.Values(p.runs))
+	p.mu.Unlock()
+	for _, project := range projects {
+		project.reconfigure(c)
+	}
+	for _, r := range runs {
+		old := r.target
+		kept := slices.ContainsFunc(c.Catalog().Languages, func(l *drivers.Language) bool {
+			return l.ID == old.Language.ID && l.Driver == old.Language.Driver && reflect.DeepEqual(l.Entry, old.Language.Entry)
+		})
+		if !kept || c.Forbids(old.Language) != nil || c.confinement() != old.config.confinement() {
+			r.stop(true)
+		}
+	}
+}
+
+func (c *Config) confinement() string { return fmt.Sprint(c.Sandbox().Backend, c.SandboxCommand) }
+
+// A Skip says why nothing is installed and allowed for a file. It is not a failure.
+type Skip struct{ Reason string }
+
+func (s *Skip) Error() string { return s.Reason }
+
+// Off returns why servers are turned off, or nil.
+func (c *Config) Off() error {
+	switch {
+	case strings.EqualFold(strings.TrimSpace(os.Getenv("HOUSTON_LSP")), "off"):
+		return &Skip{"language servers are turned off by HOUSTON_LSP=off"}
+	case c.Enabled == settings.Never:
+		return &Skip{`language servers are turned off by the setting lspEnabled: "never"`}
+	}
+	return nil
+}
+
+// Forbids returns why a language's programs may not run, or nil.
+func (c *Config) Forbids(l *drivers.Language) error {
+	if err := c.Off(); err != nil && !l.Checker {
+		return err
+	}
+	if box := c.Sandbox(); !box.Confines && c.Enabled != settings.Always {
+		return &Skip{fmt.Sprintf(`no sandbox works here (%s); %s, or set lspEnabled to "always" to run servers unconfined`,
+			strings.Join(box.Faults, "; "), box.Fix)}
+	}
+	return nil
+}
+
+// Open returns a project, which stays until the caller releases it and it falls idle.
+func (p *Pool) Open(root workspace.Root) (*Project, error) {
+	config := p.Config()
+	rules := config.Catalog().Rules()
+	for {
+		p.mu.Lock()
+		if p.projects == nil {
+			p.mu.Unlock()
+			return nil, errClosed
+		}
+		project, known := p.projects[root]
+		if !known {
+			project = newProject(p, root, rules)
+			p.projects[root] = project
+		}
+		project.users++
+		p.mu.Unlock()
+		if !known || !project.Detached() {
+			return project, nil
+		}
+		project.Release()
+		p.drop(project)
+	}
+}
+
+func (p *Pool) drop(project *Project) {
+	p.mu.Lock()
+	if p.projects[project.Root] == project {
+		delete(p.projects, project.Root)
+	}
+	project.closed = true
+	var runs []*run
+	for _, r := range p.runs {
+		if r.project == project {
+			runs = append(runs, r)
+		}
+	}
+	p.mu.Unlock()
+	var stops sync.WaitGroup
+	for _, r := range runs {
+		stops.Go(func() { r.stop(true) })
+	}
+	stops.Wait()
+	project.Index.Close()
+}
+
+// Close stops every server and driver.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	projects := p.projects
+	p.projects = nil
+	p.mu.Unlock()
+	if projects == nil {
+		return
+	}
+	close(p.quit)
+	for _, project := range projects {
+		p.chores.Go(func() { p.drop(project) })
+	}
+	p.chores.Wait()
+	p.registry.StopUnused(0)
+}
+
+func (p *Pool) sweepUntilClosed() {
+	ticker := time.NewTicker(sweepInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-p.quit:
+			return
+		case <-ticker.C:
+			p.sweep()
+		}
+	}
+}
+
+// sweep ends what has fallen idle, and the projects whose folders are gone.
+func (p *Pool) sweep() {
+	p.mu.Lock()
+	idle := p.config.IdleTimeout
+	var runs []*run
+	for _, r := range p.runs {
+		if r.slot.users == 0 && time.Since(r.slot.used) >= idle {
+			runs = append(runs, r.retire())
+		}
+	}
+	projects := slices.Collect(maps.Values(p.projects))
+	for _, project := range projects {
+		if project.users == 0 && time.Since(project.used) >= idle {
+			project.closed = true
+			delete(p.projects, project.Root)
+		}
+	}
+	p.mu.Unlock()
+
+	for _, r := range runs {
+		r.stop(true)
+	}
+	for _, project := range projects {
+		if detached := project.Detached(); detached || project.isClosed() {
+			p.drop(project)
+			removeIfOrphaned(privateDir(project.Root))
+		}
+	}
+	p.registry.StopUnused(sweepInterval)
+}
+
+// admit waits until a run may start its server without passing maxServers,
+// stopping the one that has been idle longest if need be.
+func (p *Pool) admit(ctx context.Context, r *run) error {
+	for {
+		p.mu.Lock()
+		var idlest *run
+		serving := 0
+		for _, other := range p.runs {
+			if !other.admitted {
+				continue
+			}
+			serving++
+			if other.slot.users == 0 && !other.retired && (idlest == nil || other.slot.used.Before(idlest.slot.used)) {
+				idlest = other
+			}
+		}
+		freed, limit := p.freed, p.config.MaxServers
+		if r.admitted = serving < limit; !r.admitted && idlest != nil {
+			idlest.retire()
+		}
+		p.mu.Unlock()
+
+		if serving < limit {
+			return nil
+		} else if idlest != nil {
+			idlest.stop(true)
+			continue
+		}
+		select {
+		case <-freed:
+		case <-ctx.Done():
+			return fmt.Errorf("all %d servers were busy; try again, or raise maxServers", limit)
+		}
+	}
+}
+
+// signalFreed needs the lock.
+func (p *Pool) signalFreed() {
+	close(p.freed)
+	p.freed = make(chan struct{})
+}
+
+// A Running server is a row of the status command.
+type Running struct {
+	Project  workspace.Root
+	Language string
+	Name     string
+	Root     string
+	Loading  bool
+	Busy     bool
+	Idle     time.Duration
+}
+
+// Running lists the servers, and the commands that stand in for one while they first run.
+func (p *Pool) Running() []Running {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var list []Running
+	for _, id := range slices.Sorted(maps.Keys(p.runs)) {
+		r := p.runs[id]
+		row := Running{
+			Project: r.project.Root, Language: r.target.Language.ID, Name: r.target.Server.Name, Root: r.target.Root,
+			Loading: r.loading, Busy: r.slot.users > 0,
+		}
+		if !row.Busy {
+			row.Idle = time.Since(r.slot.used)
+		}
+		if r.admitted || r.loading {
+			list = append(list, row)
+		}
+	}
+	return list
+}

@@ -1,0 +1,226 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A Project is an open workspace and its servers.
+type Project struct {
+	*workspace.Index
+	pool *Pool
+
+	// Guarded by the pool's lock.
+	users  int
+	used   time.Time
+	closed bool
+	slots  map[slotKey]*slot
+
+	mu        sync.Mutex
+	languages map[string]*discoveries
+}
+
+// discoveries are those of one language, by folder, since its markers last changed.
+type discoveries struct {
+	mu       sync.Mutex // held while discovering, so that callers share one
+	markers  *workspace.Feed
+	byFolder map[string]*Target
+	verify   bool // a server failed to start, so prove each candidate
+}
+
+func newProject(p *Pool, root workspace.Root, rules workspace.Rules) *Project {
+	return &Project{
+		Index: workspace.NewIndex(root, rules), pool: p,
+		slots: map[slotKey]*slot{}, languages: map[string]*discoveries{},
+	}
+}
+
+// Release undoes [Pool.Open].
+func (p *Project) Release() {
+	p.pool.mu.Lock()
+	defer p.pool.mu.Unlock()
+	p.users--
+	p.used = time.Now()
+}
+
+func (p *Project) isClosed() bool {
+	p.pool.mu.Lock()
+	defer p.pool.mu.Unlock()
+	return p.closed
+}
+
+// Config returns the pool's current configuration.
+func (p *Project) Config() *Config { return p.pool.Config() }
+
+func (p *Project) reconfigure(c *Config) {
+	p.SetRules(c.Catalog().Rules())
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for id, d := range p.languages {
+		d.markers.Close()
+		delete(p.languages, id)
+	}
+}
+
+// A Target is a server that can be used for some files.
+type Target struct {
+	Language *drivers.Language
+	Root     string
+	Server   sdk.Server
+
+	path     string // the file that it was discovered for
+	config   *Config
+	stamps   []string // of Server.Watch
+	identity text.Hash
+}
+
+// Same reports whether two targets are served by one server.
+func (t *Target) Same(other *Target) bool { return t.key() == other.key() }
+
+func (t *Target) key() slotKey { return slotKey{t.Language.ID, t.Root} }
+
+func stamps(paths []string) []string {
+	var list []string
+	for _, path := range paths {
+		list = append(list, workspace.Stamp(path))
+	}
+	return list
+}
+
+func (p *Project) discoveries(l *drivers.Language) *discoveries {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.languages[l.ID] == nil {
+		p.languages[l.ID] = &discoveries{markers: p.Follow(l.AffectsDiscovery), byFolder: map[string]*Target{}}
+	}
+	return p.languages[l.ID]
+}
+
+// Find returns the server for a file, as of the last refresh. The error is a
+// [Skip] if none is installed and allowed.
+func (p *Project) Find(ctx context.Context, l *drivers.Language, path string) (*Target, error) {
+	config := p.Config()
+	if err := config.Forbids(l); err != nil {
+		return nil, err
+	}
+	known := p.discoveries(l)
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	if len(known.markers.Take()) > 0 {
+		clear(known.byFolder)
+	}
+	if t := known.byFolder[filepath.Dir(path)]; t != nil && t.config == config && slices.Equal(t.stamps, stamps(t.Server.Watch)) {
+		return t, nil
+	}
+	d, err := p.Discover(ctx, l, path, known.verify)
+	if err != nil {
+		return nil, err
+	}
+	t, err := p.Target(l, path, d)
+	if err == nil {
+		known.byFolder[filepath.Dir(path)] = t
+	}
+	return t, err
+}
+
+// distrust makes later discoveries prove their servers, and reports whether that is news.
+func (p *Project) distrust(l *drivers.Language) bool {
+	known := p.discoveries(l)
+	known.mu.Lock()
+	defer known.mu.Unlock()
+	clear(known.byFolder)
+	news := !known.verify
+	known.verify = true
+	return news
+}
+
+// Target turns a discovery into a target, or into the reason why there is none.
+func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Target, error) {
+	switch {
+	case d.Server == nil && d.Broken != "":
+		return nil, fmt.Errorf("the %s server is broken: %s; %s", l.ID, d.Broken, cmp.Or(d.Fix, l.InstallHint, "see houston-lsp doctor"))
+	case d.Server == nil:
+		return nil, &Skip{fmt.Sprintf("no %s server is installed; %s", l.ID, cmp.Or(l.InstallHint, "see houston-lsp doctor"))}
+	case len(d.Server.Command) == 0 || l.Checker && !d.Server.Standalone:
+		return nil, fmt.Errorf("the %s driver described a server that can't be run", l.ID)
+	}
+	t := &Target{Language: l, Root: filepath.Clean(d.Root), Server: *d.Server, path: path, config: p.Config(), stamps: stamps(d.Server.Watch)}
+	if !workspace.Within(string(p.Root), t.Root) {
+		t.Root = string(p.Root)
+	}
+	t.Server.Name = cmp.Or(t.Server.Name, filepath.Base(t.Server.Command[0]))
+	launch := t.Server
+	launch.Version = ""
+	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path})
+	if err != nil {
+		return nil, fmt.Errorf("the %s driver gave options that are not JSON: %w", l.ID, err)
+	}
+	t.identity = text.Sum(string(description))
+	return t, nil
+}
+
+// Discover asks a driver for a file's server, and remembers nothing.
+func (p *Project) Discover(ctx context.Context, l *drivers.Language, path string, verify bool) (sdk.Discovery, error) {
+	at := p.home(l)
+	defer at.close()
+	return p.discoverAt(ctx, at, nil, path, verify)
+}
+
+func (p *Project) discoverAt(ctx context.Context, at *place, view workspace.View, path string, verify bool) (sdk.Discovery, error) {
+	l, limit := at.language, at.config.CheckTimeout
+	if verify {
+		limit = at.config.StartTimeout
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the %s driver found no server within %s; try again", l.ID, limit))
+	defer cancel()
+	driver, err := l.Driver.Hold(ctx)
+	if err != nil {
+		return sdk.Discovery{}, err
+	}
+	defer l.Driver.Release()
+	session := at.session("", sdk.Server{}, view)
+	return driver.Discover(ctx, session, sdk.DiscoverRequest{Path: path, Verify: verify, Entry: l.Entry})
+}
+
+// Missing asks a driver which dependencies are missing, without starting the server.
+func (p *Project) Missing(ctx context.Context, t *Target) (sdk.Missing, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, t.config.CheckTimeout, errors.New("the search for missing dependencies took too long"))
+	defer cancel()
+	driver, err := t.Language.Driver.Hold(ctx)
+	if err != nil {
+		return sdk.Missing{}, err
+	}
+	defer t.Language.Driver.Release()
+	at := p.home(t.Language)
+	defer at.close()
+	if err := at.furnish(t.Server); err != nil {
+		return sdk.Missing{}, err
+	}
+	readiness, err := driver.Prepare(ctx, at.session(t.Root, t.Server, nil), sdk.PrepareRequest{Path: t.path})
+	return readiness.Missing, err
+}
+
+// Notice says in a sentence what is missing, or returns "".
+func (p *Project) Notice(t *Target, m sdk.Missing) string {
+	if len(m.Names) == 0 {
+		return ""
+	}
+	where := "the project"
+	if t.Root != string(p.Root) {
+		where = p.Rel(t.Root)
+	}
+	return text.OneLine(fmt.Sprintf("missing dependencies, which can cause false errors and hide real ones: %s. Servers have no network; run `%s` in %s",
+		text.List(m.Names, 10), m.Fix, where), 1000)
+}

@@ -1,0 +1,150 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A tracker works out how the view differs from the last one that a reader was shown.
+type tracker struct {
+	feed *workspace.Feed
+	view workspace.View
+}
+
+func (t *tracker) advance(view workspace.View) []sdk.Change {
+	onDisk := map[string]workspace.Change{}
+	for _, c := range t.feed.Take() {
+		onDisk[c.Path] = c
+	}
+	for _, overrides := range []workspace.View{t.view, view} {
+		for path := range overrides {
+			if _, known := onDisk[path]; !known {
+				exists := workspace.Stamp(path) != ""
+				onDisk[path] = workspace.Change{Path: path, Existed: exists, Exists: exists}
+			}
+		}
+	}
+	var changes []sdk.Change
+	for _, path := range slices.Sorted(maps.Keys(onDisk)) {
+		change := sdk.Change{Path: path, Kind: sdk.Changed}
+		if !view.Has(path, onDisk[path].Exists) {
+			change.Kind = sdk.Deleted
+		} else if !t.view.Has(path, onDisk[path].Existed) {
+			change.Kind = sdk.Created
+		}
+		changes = append(changes, change)
+	}
+	t.view = view
+	return changes
+}
+
+// overlays returns a view as open documents, if this server can be shown it that way.
+func (r *run) overlays(view workspace.View) (map[string]string, bool) {
+	config, overlays := r.target.Server, map[string]string{}
+	for path, content := range view {
+		onDisk := workspace.Stamp(path) != ""
+		switch {
+		case !r.target.Language.IsSource(path) || r.target.Language.IsManifest(r.project.Rel(path)):
+			return nil, false
+		case content != nil && (onDisk || config.SeesUnsaved):
+			overlays[path] = *content
+		case content == nil && onDisk && config.Tombstone != "":
+			overlays[path] = config.Tombstone
+		case content != nil || onDisk:
+			return nil, false
+		}
+	}
+	return overlays, true
+}
+
+// session brings the server, if one is wanted, and the driver up to date with a view.
+func (r *run) session(ctx context.Context, view workspace.View, connected bool) (*drivers.Session, error) {
+	session := r.at.session(r.target.Root, r.target.Server, view)
+	var s *server
+	if connected {
+		var err error
+		if s, err = r.connect(ctx); err != nil {
+			return nil, err
+		}
+	}
+	if err := r.project.Refresh(); err != nil {
+		return nil, err
+	}
+	if connected {
+		overlays, _ := r.overlays(view)
+		s.conn.Trim()
+		if err := s.conn.Present(overlays, r.forServer.advance(nil)); err != nil {
+			return nil, err
+		}
+		session.Conn = s.conn
+	}
+	for _, c := range r.forDriver.advance(view) {
+		if c.Kind != sdk.Changed || r.untold[c.Path] != sdk.Created {
+			r.untold[c.Path] = c.Kind
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(r.untold)) {
+		session.Changes = append(session.Changes, sdk.Change{Path: path, Kind: r.untold[path]})
+	}
+	r.project.pool.mu.Lock()
+	defer r.project.pool.mu.Unlock()
+	session.Run, session.LiveRuns = r.id, slices.Collect(maps.Keys(r.project.pool.runs))
+	return session, nil
+}
+
+// diagnoseOnCopy shows a view to a second server, which lives for this one verdict.
+func (r *run) diagnoseOnCopy(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
+	r.at.mu.Lock()
+	defer r.at.mu.Unlock()
+	if err := r.at.show(view); err != nil {
+		return sdk.Verdict{}, err
+	}
+	at, tree := r.at.copied(), r.at.copy
+	files := make([]string, len(req.Files))
+	for i, path := range req.Files {
+		files[i] = tree.In(path)
+	}
+	req.Files, req.Edits = files, slices.Clone(req.Edits)
+	for i := range req.Edits {
+		req.Edits[i].Path = tree.In(req.Edits[i].Path)
+	}
+
+	d, err := r.project.discoverAt(ctx, at, view, tree.In(r.target.path), r.target.Server.Version != "")
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
+	if d.Server == nil || len(d.Server.Command) == 0 {
+		return sdk.Verdict{}, errors.New("no server was found for the old text")
+	}
+	if !workspace.Within(tree.Path, d.Root) {
+		d.Root = tree.Path
+	}
+	if err := at.furnish(*d.Server); err != nil {
+		return sdk.Verdict{}, err
+	}
+	s, err := at.start(d.Root, *d.Server)
+	if err != nil {
+		return sdk.Verdict{}, errors.New(err.Error())
+	}
+	defer s.stop(false)
+	if err := s.conn.Ready(ctx); err != nil {
+		return sdk.Verdict{}, s.cause(err)
+	}
+	session := at.session(d.Root, *d.Server, view)
+	session.Conn = s.conn
+	verdict, err := r.driver.Diagnose(ctx, session, req)
+	for i := range verdict.Files {
+		file := &verdict.Files[i]
+		file.Path, file.Reason = tree.Out(file.Path), tree.Out(file.Reason)
+		for j := range file.Diagnostics {
+			file.Diagnostics[j].Message = tree.Out(file.Diagnostics[j].Message)
+		}
+	}
+	return verdict, err
+}

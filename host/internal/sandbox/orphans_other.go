@@ -1,0 +1,10 @@
+//go:build unix && !linux
+
+package sandbox
+
+import "syscall"
+
+// These systems can't adopt orphans, so only the process group is killed.
+func adoptOrphans() (*syscall.SysProcAttr, error) { return &syscall.SysProcAttr{Setpgid: true}, nil }
+
+func killOrphans() {}

@@ -1,0 +1,83 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+)
+
+const (
+	leakNetwork = "use the network"
+	leakSocket  = "connect to Unix sockets"
+	leakWrite   = "write outside its folders"
+	leakHidden  = "read hidden files"
+
+	probeDone    = "probed"
+	probeTimeout = 10 * time.Second
+)
+
+// probe runs houston-lsp in the sandbox against targets of our own, and returns what it managed.
+func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, err error) {
+	dir, err := os.MkdirTemp(scratch, "probe")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
+	own, hidden := filepath.Join(dir, "own"), filepath.Join(dir, "hidden")
+	if err := errors.Join(os.Mkdir(own, 0o700), os.WriteFile(hidden, []byte("secret"), 0o600)); err != nil {
+		return nil, err
+	}
+	args := []string{s.supervisor, probeCommand, dir}
+	for _, address := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", filepath.Join(dir, "socket")}} {
+		listener, err := new(net.ListenConfig).Listen(ctx, address[0], address[1])
+		if err != nil {
+			return nil, fmt.Errorf("the probe can't listen: %w", err)
+		}
+		defer listener.Close()
+		args = append(args, listener.Addr().String())
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
+	defer cancel()
+	policy := Policy{Read: []string{dir, s.supervisor}, Write: []string{own}, Hide: []string{hidden}}
+	out, err := s.Run(ctx, Command{Args: args, Dir: dir, Policy: policy, Temp: dir}, nil)
+	if err != nil {
+		return nil, err
+	}
+	if !strings.Contains(string(out.Stdout), probeDone) {
+		return nil, out.Failure()
+	}
+	for _, leak := range []string{leakNetwork, leakSocket, leakWrite, leakHidden} {
+		if strings.Contains(string(out.Stdout), leak) {
+			leaks = append(leaks, leak)
+		}
+	}
+	return leaks, nil
+}
+
+// attempt is the probe's inside half.
+func attempt(args []string) error {
+	if len(args) != 3 {
+		return errors.New("this command is for the host's own use")
+	}
+	dir, dialer := args[0], net.Dialer{Timeout: time.Second}
+	if _, err := dialer.Dial("tcp", args[1]); err == nil {
+		fmt.Println(leakNetwork)
+	}
+	if _, err := dialer.Dial("unix", args[2]); err == nil {
+		fmt.Println(leakSocket)
+	}
+	if os.WriteFile(filepath.Join(dir, "written"), nil, 0o600) == nil {
+		fmt.Println(leakWrite)
+	}
+	if secret, _ := os.ReadFile(filepath.Join(dir, "hidden")); len(secret) > 0 {
+		fmt.Println(leakHidden)
+	}
+	fmt.Println(probeDone)
+	return nil
+}

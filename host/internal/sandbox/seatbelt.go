@@ -1,0 +1,49 @@
+package sandbox
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// What any program needs in order to start. With no network operation and
+// hardly a Mach service allowed, it can't ask another process to act for it.
+const seatbeltBase = `(version 1)
+(deny default)
+(allow process-exec process-fork)
+(allow signal process-info* (target same-sandbox))
+(allow sysctl-read)
+(allow ipc-posix-sem)
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.bsd.dirhelper")
+  (global-name "com.apple.FSEvents"))
+(allow file-read* file-map-executable)
+(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper"))
+`
+
+// seatbeltArgs returns the arguments of sandbox-exec for a policy. Paths are
+// passed as parameters, so that none is ever read as part of the profile.
+func seatbeltArgs(p Policy) []string {
+	var args []string
+	var profile strings.Builder
+	profile.WriteString(seatbeltBase)
+	rule := func(action string, paths []string) {
+		for _, path := range paths {
+			name := fmt.Sprintf("PATH_%d", len(args)/2)
+			args = append(args, "-D", name+"="+path)
+			fmt.Fprintf(&profile, "(%s (subpath (param %q)))\n", action, name)
+		}
+	}
+	// The last rule that matches wins.
+	rule("deny file-read-data", slices.Concat(p.Hide, p.Blank))
+	rule("allow file-read-data file-write*", p.Write)
+	return append(args, "-p", profile.String())
+}
+
+func seatbelt() backend {
+	return backend{"seatbelt", func(l *launch, p Policy) error {
+		l.Args = slices.Concat([]string{"/usr/bin/sandbox-exec"}, seatbeltArgs(p), []string{"--"}, l.Args)
+		return nil
+	}}
+}

@@ -1,0 +1,320 @@
+// Package settings reads and validates the user's settings. It never looks in a project.
+package settings
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/tailscale/hujson"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// The values of lspEnabled and diagnosticsOnSave.
+const (
+	Auto   = "auto"
+	Always = "always"
+	Never  = "never"
+
+	Server          = "server"
+	ServerOrChecker = "server-or-checker"
+	Off             = "off"
+)
+
+const (
+	maxSize  = 1 << 20
+	maxDepth = 100
+)
+
+// Settings are valid, and hold a default for whatever the user left out.
+type Settings struct {
+	Enabled     string
+	Diagnostics string
+	Servers     []sdk.Entry
+	ApplyPatch  Rules
+
+	CheckTimeout      time.Duration
+	StartTimeout      time.Duration // in place of CheckTimeout, for a call that starts a server
+	DependentsTimeout time.Duration
+	IdleTimeout       time.Duration
+
+	MaxServers     int
+	PluginDirs     []string
+	SandboxCommand []string
+
+	Warnings []string // about keys that mean nothing to this version
+}
+
+// Rules are globs of root-relative paths.
+type Rules struct{ Deny, Ask, Allow []string }
+
+// DefaultFile returns the file that is read when the user names none.
+func DefaultFile() string { return filepath.Join(userdir.Config(), "settings.json") }
+
+// Load reads a settings file or, given "", the default one if it exists.
+func Load(path string) (*Settings, error) {
+	named := path != ""
+	if !named {
+		path = DefaultFile()
+	}
+	file, err := os.Open(path)
+	if !named && errors.Is(err, fs.ErrNotExist) {
+		return Parse(nil, "")
+	}
+	var data []byte
+	if err == nil {
+		defer file.Close()
+		data, err = io.ReadAll(io.LimitReader(file, maxSize+1))
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidSettings, "can't read the settings: %w", err)
+	}
+	dir, _ := filepath.Abs(filepath.Dir(path))
+	s, err := Parse(data, dir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, nil
+}
+
+// Parse reads settings. Relative plugin folders start at dir, and are an error without one.
+func Parse(data []byte, dir string) (*Settings, error) {
+	s := &Settings{
+		Enabled: Auto, Diagnostics: Server, MaxServers: 6,
+		CheckTimeout: 15 * time.Second, StartTimeout: time.Minute,
+		DependentsTimeout: 3 * time.Second, IdleTimeout: 10 * time.Minute,
+	}
+	value, err := ParseJSON(data)
+	if err == nil {
+		value.Standardize()
+		err = s.read(value.Pack(), dir)
+	}
+	if err != nil {
+		return nil, fault.New(fault.InvalidSettings, "bad settings: %w", err)
+	}
+	return s, nil
+}
+
+// ParseJSON reads JSON as people save it: with comments, trailing commas, a
+// byte order mark, or nothing at all, which stands for an empty object.
+func ParseJSON(data []byte) (hujson.Value, error) {
+	if len(data) > maxSize {
+		return hujson.Value{}, errors.New("the file is larger than 1 MiB")
+	}
+	source := text.Decode(string(data))
+	if text.Depth(source) > maxDepth {
+		return hujson.Value{}, fmt.Errorf("it is nested more than %d deep", maxDepth)
+	}
+	if value, err := hujson.Parse([]byte(source + "{}\n")); err == nil {
+		return value, nil
+	}
+	if !strings.HasSuffix(source, "\n") {
+		source += "\n" // a comment on the last line needs one
+	}
+	value, err := hujson.Parse([]byte(source))
+	if err != nil {
+		return value, fmt.Errorf("not valid JSON: %s", strings.TrimPrefix(err.Error(), "hujson: "))
+	}
+	return value, nil
+}
+
+func (s *Settings) read(data []byte, dir string) error {
+	var timeout time.Duration
+	err := s.object(data, "", fields{
+		"lspEnabled":        choice(&s.Enabled, Auto, Always, Never),
+		"diagnosticsOnSave": choice(&s.Diagnostics, Server, ServerOrChecker, Off),
+		"lspServers":        s.readServers,
+		"applyPatch": func(data []byte, name string) error {
+			rules := &s.ApplyPatch
+			return s.object(data, name, fields{"deny": globs(&rules.Deny), "ask": globs(&rules.Ask), "allow": globs(&rules.Allow)})
+		},
+		"checkTimeout":      duration(&timeout),
+		"dependentsTimeout": duration(&s.DependentsTimeout),
+		"idleTimeout":       duration(&s.IdleTimeout),
+		"maxServers":        typed(&s.MaxServers, "a whole number"),
+		"pluginDirs":        typed(&s.PluginDirs, "a list of folders"),
+		"sandboxCommand":    typed(&s.SandboxCommand, "a list of strings: a program and its arguments"),
+	})
+	if err != nil {
+		return err
+	}
+	if timeout != 0 {
+		s.CheckTimeout, s.StartTimeout = timeout, timeout
+	}
+	if s.MaxServers < 1 {
+		return errors.New("maxServers must be 1 or more")
+	}
+	for i, path := range s.PluginDirs {
+		if path = expandHome(path); !filepath.IsAbs(path) {
+			if dir == "" {
+				return fmt.Errorf("pluginDirs[%d] must be an absolute path", i)
+			}
+			path = filepath.Join(dir, path)
+		}
+		s.PluginDirs[i] = path
+	}
+	return nil
+}
+
+func expandHome(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && strings.HasPrefix(path, "~/") {
+		return filepath.Join(home, path[2:])
+	}
+	return path
+}
+
+func (s *Settings) readServers(data []byte, name string) error {
+	var list []json.RawMessage
+	if err := typed(&list, "a list of servers")(data, name); err != nil {
+		return err
+	}
+	for i, item := range list {
+		var label struct{ ID string }
+		name := fmt.Sprintf("%s[%d]", name, i)
+		if json.Unmarshal(item, &label) == nil && label.ID != "" {
+			name += fmt.Sprintf(" (%q)", label.ID)
+		}
+		entry, err := s.readServer(item, name)
+		if err != nil {
+			return err
+		}
+		s.Servers = append(s.Servers, entry)
+	}
+	return nil
+}
+
+func (s *Settings) readServer(data []byte, name string) (sdk.Entry, error) {
+	var e sdk.Entry
+	err := s.object(data, name, fields{
+		"id":                    typed(&e.ID, "a string"),
+		"command":               typed(&e.Command, "a string; arguments go in args"),
+		"extensions":            typed(&e.Extensions, `a list of strings, such as [".rb"]`),
+		"args":                  typed(&e.Args, "a list of strings"),
+		"languageId":            typed(&e.LanguageID, "a string"),
+		"rootMarkers":           globs(&e.RootMarkers),
+		"initializationOptions": typed(&e.InitializationOptions, "JSON"),
+		"settings":              typed(&e.Settings, "JSON"),
+		"env":                   typed(&e.Env, "an object of strings"),
+	})
+	e.ID, e.Command = strings.TrimSpace(e.ID), expandHome(strings.TrimSpace(e.Command))
+	switch {
+	case err != nil:
+		return e, err
+	case e.ID == "":
+		return e, fmt.Errorf("%s.id is missing", name)
+	case slices.ContainsFunc(s.Servers, func(other sdk.Entry) bool { return strings.EqualFold(other.ID, e.ID) }):
+		return e, fmt.Errorf("%s.id is used by an earlier entry", name)
+	case e.Command == "":
+		return e, fmt.Errorf("%s.command is missing", name)
+	case len(e.Extensions) == 0:
+		return e, fmt.Errorf("%s.extensions is missing or empty", name)
+	}
+	for i, given := range e.Extensions {
+		bare := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(given)), ".")
+		if bare == "" || strings.ContainsAny(bare, `/\*?, `) {
+			return e, fmt.Errorf(`%s.extensions has %q, which is not an extension such as ".rb"`, name, given)
+		}
+		e.Extensions[i] = "." + bare
+	}
+	return e, nil
+}
+
+// A field reads one value, and names it in its error.
+type field func(data []byte, name string) error
+
+type fields map[string]field
+
+// object reads keys in any letter case. A null value counts as left out.
+func (s *Settings) object(data []byte, name string, known fields) error {
+	value, err := hujson.Parse(data)
+	object, ok := value.Value.(*hujson.Object)
+	if err != nil || !ok {
+		return errors.New(strings.TrimSpace(name + " must be a JSON object"))
+	}
+	keys, seen := slices.Sorted(maps.Keys(known)), map[int]bool{}
+	for _, member := range object.Members {
+		key := member.Name.Value.(hujson.Literal).String()
+		full := strings.TrimPrefix(name+"."+key, ".")
+		i := slices.IndexFunc(keys, func(k string) bool { return strings.EqualFold(k, strings.TrimSpace(key)) })
+		switch {
+		case i < 0 && key != "$schema":
+			s.Warnings = append(s.Warnings, fmt.Sprintf("unknown key %s; the keys are %s", full, strings.Join(keys, ", ")))
+		case seen[i]:
+			return fmt.Errorf("%s is set twice; remove one", full)
+		case i >= 0 && member.Value.Value.Kind() != 'n':
+			seen[i] = true
+			member.Value.Minimize()
+			if err := known[keys[i]](member.Value.Pack(), full); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func mustBe(name, want string, data []byte) error {
+	return fmt.Errorf("%s must be %s, not %s", name, want, text.OneLine(string(data), 60))
+}
+
+func typed[T any](into *T, want string) field {
+	return func(data []byte, name string) error {
+		if json.Unmarshal(data, into) != nil {
+			return mustBe(name, want, data)
+		}
+		return nil
+	}
+}
+
+// choice also takes true and false, which is how Houston stores the second and third word.
+func choice(into *string, words ...string) field {
+	return func(data []byte, name string) error {
+		word := map[string]string{"true": words[1], "false": words[2]}[string(data)]
+		if word == "" {
+			_ = json.Unmarshal(data, &word)
+		}
+		if *into = strings.ToLower(strings.TrimSpace(word)); !slices.Contains(words, *into) {
+			return mustBe(name, fmt.Sprintf("%q, %q or %q", words[0], words[1], words[2]), data)
+		}
+		return nil
+	}
+}
+
+func duration(into *time.Duration) field {
+	return func(data []byte, name string) error {
+		var written string
+		_ = json.Unmarshal(data, &written)
+		if *into, _ = time.ParseDuration(strings.ToLower(strings.TrimSpace(written))); *into <= 0 {
+			return mustBe(name, `a time above zero with its unit, such as "15s" or "10m"`, data)
+		}
+		return nil
+	}
+}
+
+func globs(into *[]string) field {
+	return func(data []byte, name string) error {
+		if err := typed(into, "a list of globs")(data, name); err != nil {
+			return err
+		}
+		for i, glob := range *into {
+			glob = strings.TrimPrefix(strings.TrimSpace(glob), "./")
+			if glob == "" || strings.HasPrefix(glob, "/") || !doublestar.ValidatePattern(glob) {
+				return fmt.Errorf(`%s[%d] is %q, which is not a relative glob such as "src/**"`, name, i, glob)
+			}
+			(*into)[i] = glob
+		}
+		return nil
+	}
+}

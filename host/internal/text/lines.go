@@ -1,0 +1,112 @@
+package text
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Lines indexes a text. As in LSP, a line ends at LF, CRLF or a lone CR, and
+// there is a last line, perhaps empty, after the last of those.
+type Lines struct {
+	text   string
+	starts []int
+}
+
+// Split indexes a text.
+func Split(s string) Lines {
+	starts := []int{0}
+	for i := range len(s) {
+		if s[i] == '\n' || s[i] == '\r' && !strings.HasPrefix(s[i+1:], "\n") {
+			starts = append(starts, i+1)
+		}
+	}
+	return Lines{s, starts}
+}
+
+// Len returns the number of lines.
+func (l Lines) Len() int { return len(l.starts) }
+
+// Line returns line n, counted from 0, without its end; or "" if there is none.
+func (l Lines) Line(n int) string {
+	if n < 0 || n >= len(l.starts) {
+		return ""
+	}
+	end := len(l.text)
+	if n+1 < len(l.starts) {
+		end = l.starts[n+1]
+	}
+	return strings.TrimRight(l.text[l.starts[n]:end], "\r\n")
+}
+
+// Offset converts a position. It fails past the end of a line or of the text,
+// and inside a character.
+func (l Lines) Offset(p sdk.Position) (int, bool) {
+	if p.Line == len(l.starts) && p.Character == 0 {
+		return len(l.text), true // how servers write the end of a text with no final newline
+	}
+	if p.Line < 0 || p.Line >= len(l.starts) {
+		return 0, false
+	}
+	line, units := l.Line(p.Line), 0
+	for i, r := range line {
+		if units == p.Character {
+			return l.starts[p.Line] + i, true
+		}
+		units += utf16.RuneLen(r)
+	}
+	return l.starts[p.Line] + len(line), units == p.Character
+}
+
+// Find returns where a name is on line n: its whole-word matches or, if there
+// are none, its matches as a substring. whole says which.
+func (l Lines) Find(n int, name string) (found []sdk.Position, whole bool) {
+	var words, substrings []sdk.Position
+	line, units, counted := l.Line(n), 0, 0
+	for from := 0; name != ""; {
+		i := strings.Index(line[from:], name)
+		if i < 0 {
+			break
+		}
+		start := from + i
+		from = start + len(name)
+		for _, r := range line[counted:start] {
+			units += utf16.RuneLen(r)
+		}
+		counted = start
+		substrings = append(substrings, sdk.Position{Line: n, Character: units})
+		before, _ := utf8.DecodeLastRuneInString(line[:start])
+		after, _ := utf8.DecodeRuneInString(line[from:])
+		if !InWord(before) && !InWord(after) {
+			words = append(words, substrings[len(substrings)-1])
+		}
+	}
+	if len(words) > 0 {
+		return words, true
+	}
+	return substrings, false
+}
+
+// InWord reports whether a character can be part of a name.
+func InWord(r rune) bool {
+	return r == '_' || r == '$' || unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark)
+}
+
+// Align corrects a position on the first line that is one to the right of a
+// name, as it is from a server that counts a byte order mark.
+func (l Lines) Align(p sdk.Position, name string) sdk.Position {
+	at := func(p sdk.Position) bool {
+		offset, ok := l.Offset(p)
+		return ok && strings.HasPrefix(l.text[offset:], name)
+	}
+	if left := (sdk.Position{Character: p.Character - 1}); p.Line == 0 && !at(p) && at(left) {
+		return left
+	}
+	return p
+}
+
+// Shown returns a position as users count it.
+func Shown(p sdk.Position) (line, column int) { return p.Line + 1, p.Character + 1 }

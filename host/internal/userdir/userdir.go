@@ -1,0 +1,65 @@
+// Package userdir names the folders in which houston-lsp keeps a user's files.
+package userdir
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+const product = "houston-lsp"
+
+func under(variable string, fallback func() (string, error)) string {
+	if dir := os.Getenv(variable); filepath.IsAbs(dir) {
+		return filepath.Join(dir, product)
+	}
+	if dir, err := fallback(); err == nil {
+		return filepath.Join(dir, product)
+	}
+	// With no home folder, nothing outlives the temporary one.
+	dir, _ := Runtime()
+	return filepath.Join(dir, strings.ToLower(variable))
+}
+
+// Config holds the settings and the user's drivers.
+func Config() string { return under("XDG_CONFIG_HOME", os.UserConfigDir) }
+
+// Cache holds the private folders of sandboxed programs. It can be deleted.
+func Cache() string { return under("XDG_CACHE_HOME", os.UserCacheDir) }
+
+// State holds what no sandbox may see or change: plans, journals and sessions.
+func State() string {
+	return under("XDG_STATE_HOME", func() (string, error) {
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, ".local", "state"), err
+	})
+}
+
+// Runtime creates the folder for sockets, which only the user can enter.
+func Runtime() (string, error) {
+	// A socket's whole path must fit in about a hundred bytes.
+	const longest = 40
+	parent := "/tmp"
+	for _, dir := range []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR")} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && (len(dir) <= longest || !unix) {
+			parent = dir
+		}
+	}
+	dir := filepath.Join(parent, fmt.Sprintf("%s-%d", product, os.Getuid()))
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	if info, err := os.Lstat(dir); err != nil || !private(info) {
+		return "", fmt.Errorf("%s is not a folder that only you can enter; remove it, or set XDG_RUNTIME_DIR", dir)
+	}
+	return dir, nil
+}
+
+// Key returns a short file name that stands for the parts.
+func Key(parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,155 @@
+package workspace
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+)
+
+const gitTimeout = 30 * time.Second
+
+// git runs a read in dir. A repository's configuration can name programs, so
+// everything that would start one is turned off, and git needs no sandbox.
+func (r Root) git(ctx context.Context, dir, stdin string, config []string, args ...string) ([]byte, error) {
+	program, err := r.LookPath("git")
+	if err != nil {
+		return nil, fault.New(fault.Git, "%w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, program, args...)
+	cmd.Dir, cmd.Stdin, cmd.WaitDelay = dir, strings.NewReader(stdin), time.Second
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
+		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_GLOBAL=")
+	})
+	config = append(config, "core.fsmonitor", "false", "core.hooksPath", os.DevNull)
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=",
+		"GIT_CONFIG_COUNT="+strconv.Itoa(len(config)/2))
+	for i := 0; i < len(config); i += 2 {
+		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i/2, config[i]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i/2, config[i+1]))
+	}
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return nil, fault.New(fault.Git, "git %s failed: %w: %s", args[0], err, text.OneLine(stderr.String(), 200))
+	}
+	return out, nil
+}
+
+func (r Root) gitPaths(ctx context.Context, config []string, args ...string) ([]string, error) {
+	out, err := r.git(ctx, string(r), "", config, args...)
+	var paths []string
+	for name := range strings.SplitSeq(string(out), "\x00") {
+		if name != "" {
+			paths = append(paths, filepath.Join(string(r), name))
+		}
+	}
+	return paths, err
+}
+
+func (r Root) gitIgnored() map[string]bool {
+	ignored := map[string]bool{}
+	if Enclosing(string(r)) != "" {
+		paths, _ := r.gitPaths(context.Background(), nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+		for _, path := range paths {
+			ignored[path] = true
+		}
+	}
+	return ignored
+}
+
+// Commit resolves a revision, or says why it can't be compared with.
+func (r Root) Commit(ctx context.Context, revision string) (string, error) {
+	if Enclosing(string(r)) == "" {
+		return "", fault.New(fault.Git, "the project is not in a git repository, so there is no %s to compare with", revision)
+	}
+	if _, err := r.git(ctx, string(r), "", nil, "rev-parse", "--git-dir"); err != nil {
+		return "", err
+	}
+	out, err := r.git(ctx, string(r), "", nil, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	switch {
+	case err == nil:
+		return strings.TrimSpace(string(out)), nil
+	case revision == "HEAD":
+		return "", fault.New(fault.Git, "the repository has no commit yet, so there is no HEAD to compare with")
+	}
+	return "", fault.New(fault.Git, "the repository has no commit named %q", revision)
+}
+
+// Differing lists the files that may differ from a commit, and the untracked ones.
+func (r Root) Differing(ctx context.Context, commit string) ([]string, error) {
+	var noFilters []string
+	keys, _ := r.git(ctx, string(r), "", nil, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
+	for key := range strings.SplitSeq(strings.TrimSuffix(string(keys), "\x00"), "\x00") {
+		if key != "" {
+			noFilters = append(noFilters, key, "")
+		}
+	}
+	changed, err := r.gitPaths(ctx, noFilters, "diff-index", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=all", commit, "--")
+	if err != nil {
+		return nil, err
+	}
+	untracked, err := r.gitPaths(ctx, nil, "ls-files", "-z", "--others", "--exclude-standard")
+	paths := slices.Concat(changed, untracked)
+	slices.Sort(paths)
+	return slices.Compact(paths), err
+}
+
+// At returns the texts that files had in a commit of the project's repository.
+// For a file in a nested repository it takes that one's HEAD. It leaves out the
+// files of which git can't say.
+func (r Root) At(ctx context.Context, commit string, paths []string) View {
+	byTree := map[string][]string{}
+	for _, path := range paths {
+		if tree := Enclosing(filepath.Dir(path)); tree != "" && !strings.ContainsAny(path, "\r\n") {
+			byTree[tree] = append(byTree[tree], path)
+		}
+	}
+	view := View{}
+	for tree, paths := range byTree {
+		revision := "HEAD"
+		if Within(tree, string(r)) {
+			revision = commit
+		}
+		query := revision + "\n"
+		for _, path := range paths {
+			query += revision + ":" + Root(tree).Rel(path) + "\n"
+		}
+		out, err := r.git(ctx, tree, query, nil, "cat-file", "--batch")
+		objects := bufio.NewReader(bytes.NewReader(out))
+		if err != nil || nextObject(objects) == nil {
+			continue
+		}
+		for _, path := range paths {
+			view[path] = nextObject(objects)
+		}
+	}
+	return view
+}
+
+// nextObject reads one answer of `git cat-file --batch`; nil if the object is missing.
+func nextObject(objects *bufio.Reader) *string {
+	header, _ := objects.ReadString('\n')
+	size, err := strconv.Atoi(strings.TrimSpace(header[strings.LastIndexByte(header, ' ')+1:]))
+	if err != nil {
+		return nil
+	}
+	content := make([]byte, size+1)
+	if _, err := io.ReadFull(objects, content); err != nil {
+		return nil
+	}
+	return new(text.Decode(string(content[:size])))
+}

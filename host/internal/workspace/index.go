@@ -1,0 +1,375 @@
+package workspace
+
+import (
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+	"unicode/utf8"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+)
+
+// MaxEntries is the number of files and folders in the largest project.
+const MaxEntries = 1_000_000
+
+// A file can change again within the resolution of its time stamp, so a stamp
+// this young is not trusted alone.
+const racyAge = 2 * time.Second
+
+// Rules say what the drivers care about.
+type Rules struct {
+	SkipDirs, SkipMarkers []string
+	Tracks                func(rel string) bool // whether any language has a use for a file
+}
+
+// skipsName and skipsContents tell the folders that hold none of the project's own files.
+func (rules Rules) skipsName(name string) bool {
+	return name == ".git" || name == ".hg" || name == ".svn" || name == ".jj" || slices.Contains(rules.SkipDirs, name)
+}
+
+func (rules Rules) skipsContents(dir, name string) bool {
+	return name == "CACHEDIR.TAG" || slices.Contains(rules.SkipMarkers, name) || name == ".git" && linkedWorkTree(dir)
+}
+
+func (rules Rules) list(root Root, dir string) (entries []fs.DirEntry, skipped bool) {
+	if dir != string(root) && rules.skipsName(filepath.Base(dir)) {
+		return nil, true
+	}
+	entries, _ = os.ReadDir(dir)
+	if dir != string(root) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return rules.skipsContents(dir, e.Name()) }) {
+		return nil, true
+	}
+	// The protocols can't carry a name that is not UTF-8.
+	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !utf8.ValidString(e.Name()) }), false
+}
+
+// Walk calls visit for each of the project's regular files, shallow ones first,
+// until it returns false. It needs no index, and reads nothing but names.
+func (r Root) Walk(rules Rules, visit func(path string) bool) {
+	for queue, seen := []string{string(r)}, 0; len(queue) > 0 && seen < MaxEntries; queue = queue[1:] {
+		entries, _ := rules.list(r, queue[0])
+		seen += len(entries)
+		for _, e := range entries {
+			if path := filepath.Join(queue[0], e.Name()); e.IsDir() {
+				queue = append(queue, path)
+			} else if e.Type().IsRegular() && !visit(path) {
+				return
+			}
+		}
+	}
+}
+
+type stamp struct{ size, modified, changed int64 }
+
+func stampOf(info fs.FileInfo) stamp {
+	return stamp{info.Size(), info.ModTime().UnixNano(), changeTime(info)}
+}
+
+type kind uint8
+
+const (
+	regular kind = iota
+	folder
+	opaque // a link, a special file or a skipped folder
+)
+
+type entry struct {
+	kind  kind
+	racy  bool
+	stamp stamp
+	hash  *text.Hash // of the decoded text, if it is known
+	clock uint64     // when the index saw the last change
+}
+
+// An Index knows a project's files, and notices each change to them whoever
+// makes it. Where the system reports changes, a refresh costs only what changed.
+type Index struct {
+	Root
+
+	mu          sync.Mutex
+	rules       Rules
+	dirs        map[string]map[string]*entry // by folder, then name; nil until the first refresh
+	count       int
+	clock       uint64
+	watcher     *watcher // nil where the tree must be walked
+	feeds       map[*Feed]bool
+	credentials map[string]bool
+	secretSet   *secretSet      // nil when out of date
+	ignored     map[string]bool // what git ignores; nil when out of date
+	detached    bool
+}
+
+// NewIndex returns an index that is filled by its first refresh.
+func NewIndex(root Root, rules Rules) *Index {
+	return &Index{Root: root, rules: rules, feeds: map[*Feed]bool{}, credentials: map[string]bool{}}
+}
+
+// Close releases the system's watches.
+func (x *Index) Close() {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.unwatch()
+}
+
+func (x *Index) unwatch() {
+	if x.watcher != nil {
+		x.watcher.close()
+		x.watcher = nil
+	}
+}
+
+// SetRules applies new rules.
+func (x *Index) SetRules(rules Rules) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.rules = rules; x.dirs != nil {
+		x.scan(string(x.Root))
+	}
+}
+
+// Detached reports whether the root folder was removed or replaced, which ends the index's use.
+func (x *Index) Detached() bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.watcher != nil {
+		x.catchUp()
+	}
+	_, err := os.Stat(string(x.Root))
+	return x.detached || Absent(err)
+}
+
+// Refresh takes in every change that was complete before the call.
+func (x *Index) Refresh() error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	switch {
+	case x.dirs == nil:
+		x.dirs, x.watcher = map[string]map[string]*entry{}, newWatcher(string(x.Root))
+		fallthrough
+	case x.watcher == nil || x.count > MaxEntries:
+		x.scan(string(x.Root))
+	default:
+		x.catchUp()
+	}
+	if x.count > MaxEntries {
+		return fault.New(fault.TooLarge, "the project has more than %d files; choose a narrower root", MaxEntries)
+	}
+	return nil
+}
+
+func (x *Index) catchUp() {
+	paths, overflowed := x.watcher.drain()
+	if overflowed {
+		x.scan(string(x.Root))
+	}
+	for _, path := range paths {
+		dir, name := filepath.Dir(path), filepath.Base(path)
+		switch {
+		case path == string(x.Root):
+			x.detached = true
+		case x.dirs[dir] == nil || !utf8.ValidString(name):
+		case dir != string(x.Root) && x.rules.skipsContents(dir, name):
+			x.visit(dir)
+		default:
+			x.visit(path)
+		}
+	}
+}
+
+// scan brings a folder and all below it up to date, and reports whether it is skipped.
+func (x *Index) scan(dir string) (skipped bool) {
+	// Watch before listing, so that nothing falls between the two.
+	watch := x.watcher != nil && (dir == string(x.Root) || !x.rules.skipsName(filepath.Base(dir)))
+	if watch && !x.watcher.add(dir) {
+		x.unwatch()
+	}
+	entries, skipped := x.rules.list(x.Root, dir)
+	if skipped {
+		x.dropFolder(dir)
+		return true
+	}
+	if x.dirs[dir] == nil {
+		x.dirs[dir] = make(map[string]*entry, len(entries))
+	}
+	vanished := maps.Clone(x.dirs[dir])
+	for _, e := range entries {
+		delete(vanished, e.Name())
+		if x.count <= MaxEntries {
+			x.visit(filepath.Join(dir, e.Name()))
+		}
+	}
+	for name := range vanished {
+		x.drop(filepath.Join(dir, name))
+	}
+	return false
+}
+
+func (x *Index) entry(path string) *entry { return x.dirs[filepath.Dir(path)][filepath.Base(path)] }
+
+func (x *Index) put(path string, e *entry) {
+	if x.entry(path) == nil {
+		x.count++
+		x.ignored = nil
+	}
+	x.dirs[filepath.Dir(path)][filepath.Base(path)] = e
+}
+
+func (x *Index) visit(path string) {
+	info, err := os.Lstat(path)
+	old := x.entry(path)
+	if old != nil && (err != nil || old.kind == regular && !info.Mode().IsRegular() || old.kind == folder && !info.IsDir()) {
+		x.drop(path)
+		old = nil
+	}
+	switch {
+	case err != nil:
+	case info.Mode().IsRegular():
+		x.visitFile(path, old, stampOf(info))
+	case info.IsDir() && !x.scan(path):
+		x.put(path, &entry{kind: folder})
+	default:
+		x.put(path, &entry{kind: opaque})
+	}
+}
+
+func (x *Index) visitFile(path string, old *entry, now stamp) {
+	if old != nil && old.kind != regular {
+		old = nil
+	}
+	if old != nil && old.stamp == now && !old.racy {
+		return
+	}
+	credential := x.Credential(path)
+	e := &entry{stamp: now}
+	if credential || x.rules.Tracks(x.Rel(path)) {
+		e.racy = time.Since(time.Unix(0, max(now.modified, now.changed))) < racyAge
+		if e.racy || old != nil && old.hash != nil {
+			if content, err := x.Root.Read(path); err == nil {
+				e.hash = new(text.Sum(content))
+			}
+		}
+	}
+	x.put(path, e)
+	if old != nil && old.hash != nil && e.hash != nil && *old.hash == *e.hash {
+		e.clock = old.clock
+		return
+	}
+	if credential {
+		x.credentials[path] = true
+	}
+	e.clock = x.changed(path, old)
+}
+
+func (x *Index) drop(path string) {
+	old := x.entry(path)
+	if old == nil {
+		return
+	}
+	x.dropFolder(path)
+	delete(x.dirs[filepath.Dir(path)], filepath.Base(path))
+	x.count--
+	if old.kind == regular {
+		x.changed(path, old)
+		delete(x.credentials, path)
+	}
+}
+
+func (x *Index) dropFolder(dir string) {
+	for name := range x.dirs[dir] {
+		x.drop(filepath.Join(dir, name))
+	}
+	delete(x.dirs, dir)
+	if x.watcher != nil {
+		x.watcher.remove(dir)
+	}
+}
+
+func (x *Index) changed(path string, old *entry) uint64 {
+	if x.credentials[path] {
+		x.secretSet = nil
+	}
+	if filepath.Base(path) == ".gitignore" {
+		x.ignored = nil
+	}
+	for feed := range x.feeds {
+		feed.record(path, old)
+	}
+	x.clock++
+	return x.clock
+}
+
+// Read is [Root.Read], and remembers the text's hash for the file's next [Change].
+func (x *Index) Read(path string) (string, error) {
+	raw, info, err := x.read(path)
+	if err != nil {
+		return "", err
+	}
+	content := text.Decode(raw)
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if e := x.entry(path); e != nil && e.hash == nil && !e.racy && e.stamp == stampOf(info) {
+		e.hash = new(text.Sum(content))
+	}
+	return content, nil
+}
+
+// Skipped reports whether a path lies in a folder that the index passes over.
+func (x *Index) Skipped(path string) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for dir := filepath.Dir(path); len(dir) > len(x.Root); dir = filepath.Dir(dir) {
+		if e := x.entry(dir); e != nil {
+			return e.kind == opaque
+		}
+	}
+	return false
+}
+
+// Credentials returns the project's credential files.
+func (x *Index) Credentials() []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Sorted(maps.Keys(x.credentials))
+}
+
+// each calls visit for every entry that git does not ignore and, without
+// descending into them, for those that it does. The caller holds the lock.
+func (x *Index) each(dir string, visit func(path string, e *entry, ignored bool)) {
+	if x.ignored == nil {
+		x.ignored = x.gitIgnored()
+	}
+	prefix := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
+	for name, e := range x.dirs[dir] {
+		path := prefix + name
+		visit(path, e, x.ignored[path])
+		if e.kind == folder && !x.ignored[path] {
+			x.each(path, visit)
+		}
+	}
+}
+
+// Files lists, sorted, the files of a view that match, but for credential
+// files and what git ignores.
+func (x *Index) Files(view View, match func(rel string) bool) []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	var files []string
+	x.each(string(x.Root), func(path string, e *entry, ignored bool) {
+		if _, overridden := view[path]; e.kind == regular && !ignored && !overridden && match(x.Rel(path)) && !x.credentials[path] {
+			files = append(files, path)
+		}
+	})
+	for path, content := range view {
+		if content != nil && match(x.Rel(path)) {
+			files = append(files, path)
+		}
+	}
+	slices.Sort(files)
+	return files
+}

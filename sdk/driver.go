@@ -1,0 +1,204 @@
+// Package sdk is all that the author of a houston-lsp driver imports.
+//
+// A driver is a program named houston-lsp-driver-* whose main calls [Serve].
+// It holds what is known about one language: where its server is, and how to
+// get a certain answer out of it. The host owns every process, the connection
+// to the server, the open documents and the sandbox, and lends them to each
+// operation as a [Session].
+//
+// A driver runs outside the sandbox, so it may read files but must never start
+// a program or write a file itself. [Session.Run] and [Server.HomeFiles] do that.
+//
+// All paths are absolute. This package never imports the host.
+package sdk
+
+import (
+	"context"
+	"encoding/json"
+)
+
+// A Driver knows one or more languages. It may also be a [Diagnoser], a
+// [Preparer] or a [Renamer]; where it is not, [Diagnose], [Prepare] and
+// [Rename] stand in.
+//
+// Operations on one server never overlap. Those on different servers do.
+type Driver interface {
+	// Describe lists the driver's languages. The host caches the answer, so it
+	// must depend on nothing but the request.
+	Describe(ctx context.Context, req DescribeRequest) ([]Language, error)
+
+	// Discover finds the server for a file. No server is connected yet.
+	Discover(ctx context.Context, s *Session, req DiscoverRequest) (Discovery, error)
+}
+
+// A Diagnoser has its own way to a certain verdict.
+type Diagnoser interface {
+	// Diagnose reports on the session's view. An error means that there is no
+	// verdict; its text should give the cause and what to do, on one line.
+	Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, error)
+}
+
+// A Preparer knows when its server's answers are whole.
+type Preparer interface {
+	// Prepare runs before every query, and returns once the answer will be
+	// complete, or says why it can't be.
+	Prepare(ctx context.Context, s *Session, req PrepareRequest) (Readiness, error)
+}
+
+// A Renamer needs more than one textDocument/rename to rename a symbol.
+type Renamer interface {
+	// Rename returns an LSP WorkspaceEdit, which the host validates.
+	Rename(ctx context.Context, s *Session, req RenameRequest) (json.RawMessage, error)
+}
+
+// DescribeRequest is the argument of [Driver.Describe].
+type DescribeRequest struct {
+	Entries []Entry // the user's lspServers setting
+}
+
+// An Entry is one server that the user defined in the settings.
+type Entry struct {
+	ID                    string
+	Command               string
+	Args                  []string
+	Extensions            []string // lower case, each with its dot
+	LanguageID            string
+	RootMarkers           []string
+	InitializationOptions json.RawMessage
+	Settings              json.RawMessage
+	Env                   map[string]string
+}
+
+// A Language is a set of files that one kind of server or checker covers.
+//
+// A glob without a slash matches a file's name; one with a slash matches its
+// path from the project's root.
+type Language struct {
+	ID string
+
+	// Extensions maps a lower-case extension, with its dot, to an LSP language id.
+	Extensions map[string]string
+
+	// RootMarkers are globs of files whose change repeats discovery.
+	RootMarkers []string
+
+	// Manifests are globs of files whose change repeats discovery and is checked like any edit.
+	Manifests []string
+
+	// Inputs are globs of other files whose changes the server must hear of.
+	Inputs []string
+
+	// SkipDirs names folders of installed dependencies, and SkipMarkers names
+	// files that mark such a folder. The host neither lists nor watches them.
+	SkipDirs, SkipMarkers []string
+
+	InstallHint string // the command that installs a server
+
+	// Checker marks a fast checker: a Diagnose with no server, used for files
+	// that have none. Its [Server] must be Standalone.
+	Checker bool
+
+	// FromSettings marks a language made from the [Entry] of the same ID. It
+	// wins its ID and its extensions from every other.
+	FromSettings bool
+}
+
+// DiscoverRequest is the argument of [Driver.Discover].
+type DiscoverRequest struct {
+	// Path is a source file or manifest. It may not exist. The host uses the
+	// answer for every file of the language in the same folder.
+	Path string
+
+	// Verify asks for proof that the server runs, and for its version. The host
+	// sets it for doctor and after a failed start; otherwise it wants speed.
+	Verify bool
+
+	Entry *Entry // set if the language is FromSettings
+}
+
+// A Discovery says that a server is found (Server is set), broken (Broken is
+// set) or absent.
+type Discovery struct {
+	// Root is the widest folder that one server can serve, never above the
+	// project. Empty means the project.
+	Root string
+
+	Server *Server
+
+	// Broken says why an installed server can't be used, and Fix what to do.
+	// Beside a Server they tell of a candidate that was passed over.
+	Broken, Fix string
+
+	Searched []string // where the driver looked
+}
+
+// A Server is how to run a language server. The host restarts it when a later
+// discovery for the same root differs in anything but Version.
+type Server struct {
+	Name    string
+	Version string
+	Command []string          // an absolute path, then arguments
+	Env     map[string]string // added to a short allow-list, for [Session.Run] too
+
+	Capabilities          json.RawMessage // merged over the host's client capabilities
+	InitializationOptions json.RawMessage
+	Settings              json.RawMessage // answers workspace/configuration, by dotted section
+
+	// Read lists what the server reads outside the project.
+	Read []string
+
+	// Watch lists files and folders, anywhere, that the server reads only at its
+	// start. When one appears, goes or gets a new time stamp, the host repeats
+	// discovery and restarts the server.
+	Watch []string
+
+	// HomeFiles and HomeLinks are laid in [Session.Home], by relative path.
+	HomeFiles map[string][]byte
+	HomeLinks map[string]string
+
+	// Standalone means that Diagnose only runs commands, and honours the view
+	// itself. The server is then started for queries alone.
+	Standalone bool
+
+	// SeesUnsaved means that an open document counts as a file even if it is
+	// not on disk. Tombstone is a text that makes an open document count as no
+	// file. The host shows a view as open documents where these allow it and no
+	// manifest differs; otherwise it starts a second server on a private copy.
+	SeesUnsaved bool
+	Tombstone   string
+}
+
+// PrepareRequest is the argument of [Preparer.Prepare].
+type PrepareRequest struct {
+	// Method is the LSP request that will follow. It is empty when the host
+	// asks only about missing dependencies; no server is then connected.
+	Method string
+
+	Path     string // an open document; for workspace/symbol, any file of the server
+	Position Position
+	Symbol   string // the name at Position, or the query of workspace/symbol
+}
+
+// Readiness is the result of [Preparer.Prepare].
+type Readiness struct {
+	// Incomplete says why the answer may lack something. It refuses a rename.
+	Incomplete string
+
+	Missing Missing
+}
+
+// Missing names dependencies that are not on this machine. While there are
+// any, the host asks again before each call, and restarts the server when the
+// names change.
+type Missing struct {
+	Names []string
+	Fix   string // the command that fetches them
+}
+
+// RenameRequest is the argument of [Renamer.Rename].
+type RenameRequest struct {
+	Path     string // an open document
+	Position Position
+	Symbol   string
+	NewName  string
+}

@@ -1,0 +1,122 @@
+package sdk
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"time"
+)
+
+// DiagnoseRequest is the argument of [Diagnoser.Diagnose].
+type DiagnoseRequest struct {
+	// Files each need a verdict, whatever the time. They exist in the view.
+	Files []string
+
+	// Edits are the source files and manifests whose dependents need a verdict
+	// too. There are none for a baseline.
+	Edits []Edit
+
+	// DependentsTimeout is the time to spend on dependents, nearest first, once
+	// Files are done. List those that are left as [Unreached].
+	DependentsTimeout time.Duration
+}
+
+// An Edit is how a file in the view differs from what it was.
+type Edit struct {
+	Path    string
+	Before  []byte // the old text, as UTF-8 with no byte order mark
+	Created bool   // the file is new, or its old text is unknown
+	Deleted bool
+}
+
+// A State says how much of the truth a file's diagnostics hold.
+type State int
+
+// The states, from least to most known.
+const (
+	Unreached      State = iota // the file was not looked at
+	Masked                      // some errors may be hidden, as by a syntax error
+	WarningsMasked              // the errors are whole, but warnings may be hidden
+	Final
+)
+
+// A Verdict is the result of [Diagnoser.Diagnose].
+type Verdict struct {
+	Files []FileVerdict
+
+	// Rest is the state of every other file of the server, none of which has a
+	// diagnostic. Leave it Unreached unless the whole project was diagnosed; that
+	// only says that the edits can't affect the rest.
+	Rest State
+
+	Missing Missing
+}
+
+// A FileVerdict holds all the diagnostics of one file.
+type FileVerdict struct {
+	Path        string
+	State       State
+	Reason      string // why it is Unreached or Masked; empty for lack of time
+	Diagnostics []Diagnostic
+}
+
+// A Severity is an LSP diagnostic severity. The host drops all but these.
+type Severity int
+
+// The severities that are reported.
+const (
+	Error   Severity = 1
+	Warning Severity = 2
+)
+
+// A Position counts lines and UTF-16 units from 0, as LSP does.
+type Position struct {
+	Line      int `json:"line"`
+	Character int `json:"character"`
+}
+
+// A Diagnostic is one problem.
+type Diagnostic struct {
+	Start    Position
+	Severity Severity
+	Code     string
+	Source   string
+	Message  string
+}
+
+// UnmarshalJSON reads an LSP Diagnostic, in the loose forms that servers send.
+func (d *Diagnostic) UnmarshalJSON(data []byte) error {
+	var wire struct {
+		Range struct {
+			Start struct{ Line, Character float64 }
+		}
+		Severity float64
+		Code     any
+		Source   string
+		Message  any
+	}
+	if err := json.Unmarshal(data, &wire); err != nil {
+		return fmt.Errorf("the server sent a malformed diagnostic: %w", err)
+	}
+	*d = Diagnostic{
+		Start:    Position{max(0, int(wire.Range.Start.Line)), max(0, int(wire.Range.Start.Character))},
+		Severity: cmp.Or(Severity(wire.Severity), Error),
+		Code:     scalar(wire.Code),
+		Source:   wire.Source,
+		Message:  scalar(wire.Message),
+	}
+	return nil
+}
+
+// scalar renders a string, a number, or an object that holds one as its value.
+func scalar(v any) string {
+	switch v := v.(type) {
+	case string:
+		return v
+	case float64:
+		return fmt.Sprintf("%.0f", v)
+	case map[string]any:
+		return scalar(v["value"])
+	}
+	return ""
+}
