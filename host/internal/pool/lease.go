@@ -345,7 +345,7 @@ func Memo[T any](l *Lease, create func() *T) *T {
 }
 
 // Warm opens a file in its language's server if that is running. It never starts one.
-func (p *Project) Warm(l *drivers.Language, path string) {
+func (p *Project) Warm(ctx context.Context, l *drivers.Language, path string) {
 	p.pool.mu.Lock()
 	var r *run
 	for _, candidate := range p.pool.runs {
@@ -361,7 +361,7 @@ func (p *Project) Warm(l *drivers.Language, path string) {
 	}
 	s, _ := p.enter(r.target)
 	defer p.leave(s)
-	ctx, cancel := context.WithTimeout(context.Background(), r.target.config.CheckTimeout)
+	ctx, cancel := context.WithTimeout(ctx, r.target.config.CheckTimeout)
 	defer cancel()
 	if s.access.Acquire(ctx, int64(Shared)) != nil {
 		return

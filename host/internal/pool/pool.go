@@ -43,6 +43,8 @@ type Pool struct {
 	chores   sync.WaitGroup
 	pruning  sync.Once
 
+	configuring sync.Mutex
+
 	mu       sync.Mutex // guards the fields of projects and slots that say so, too
 	config   *Config
 	projects map[workspace.Root]*Project
@@ -98,8 +100,20 @@ func (p *Pool) Config() *Config {
 
 // Configure applies settings, looks for drivers and a sandbox anew, and stops
 // the servers that would not be started in the same way now.
-func (p *Pool) Configure(s *settings.Settings, fresh bool) {
-	c := p.configure(s, fresh)
+func (p *Pool) Configure(s *settings.Settings) {
+	p.configuring.Lock()
+	defer p.configuring.Unlock()
+	p.adopt(p.configure(s, false))
+}
+
+// Reexamine is Configure with the same settings, and trusts nothing that drivers said before.
+func (p *Pool) Reexamine() {
+	p.configuring.Lock()
+	defer p.configuring.Unlock()
+	p.adopt(p.configure(p.Config().Settings, true))
+}
+
+func (p *Pool) adopt(c *Config) {
 	p.mu.Lock()
 	p.config = c
 	projects, runs := slices.Collect(maps.Values(p.projects)), slices.Collect(maps.Values(p.runs))
@@ -327,4 +341,18 @@ func (p *Pool) Running() []Running {
 		}
 	}
 	return list
+}
+
+// Uncovered says that no language claims a file, and why that may be.
+func (c *Config) Uncovered(rel string) string {
+	reason := "no server covers " + rel
+	if len(c.Catalog().Drivers) == 0 {
+		return reason + ", because no driver is installed; " + drivers.InstallHint
+	}
+	for _, d := range c.Catalog().Drivers {
+		if d.Failure != "" {
+			reason += "; " + d.Failure
+		}
+	}
+	return reason
 }

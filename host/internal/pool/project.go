@@ -224,3 +224,23 @@ func (p *Project) Notice(t *Target, m sdk.Missing) string {
 	return text.OneLine(fmt.Sprintf("missing dependencies, which can cause false errors and hide real ones: %s. Servers have no network; run `%s` in %s",
 		text.List(m.Names, 10), m.Fix, where), 1000)
 }
+
+// Samples returns enough of a language's files to discover all its servers. A
+// root can begin only at a marker, so that is one file for each marked folder.
+func (p *Project) Samples(l *drivers.Language) []string {
+	catalog, marked, sampled := p.Config().Catalog(), map[string]bool{}, map[string]bool{}
+	for _, marker := range p.Files(nil, l.AffectsDiscovery) {
+		marked[filepath.Dir(marker)] = true
+	}
+	var samples []string
+	for _, path := range p.Files(nil, func(rel string) bool { return l.IsSource(rel) && catalog.Source(rel, l.Checker) == l }) {
+		dir := filepath.Dir(path)
+		for !marked[dir] && len(dir) > len(p.Root) {
+			dir = filepath.Dir(dir)
+		}
+		if !sampled[dir] {
+			sampled[dir], samples = true, append(samples, path)
+		}
+	}
+	return samples
+}

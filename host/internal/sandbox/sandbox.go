@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 // A Policy says what a program may touch. It never has a network.
@@ -209,5 +210,5 @@ func RunHidden(args []string) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(127)
 	}
-	os.Exit(0)
+	syscall.Exit(0) // os.Exit would linger for a second under the race detector
 }

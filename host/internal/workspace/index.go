@@ -148,6 +148,10 @@ func (x *Index) Detached() bool {
 func (x *Index) Refresh() error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	return x.refresh()
+}
+
+func (x *Index) refresh() error {
 	switch {
 	case x.dirs == nil:
 		x.dirs, x.watcher = map[string]map[string]*entry{}, newWatcher(string(x.Root))
@@ -359,6 +363,9 @@ func (x *Index) each(dir string, visit func(path string, e *entry, ignored bool)
 func (x *Index) Files(view View, match func(rel string) bool) []string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if x.dirs == nil {
+		_ = x.refresh() // a project that is too large fails its next refresh too
+	}
 	var files []string
 	x.each(string(x.Root), func(path string, e *entry, ignored bool) {
 		if _, overridden := view[path]; e.kind == regular && !ignored && !overridden && match(x.Rel(path)) && !x.credentials[path] {

@@ -140,30 +140,44 @@ func (r Root) Read(path string) (string, error) {
 	return text.Decode(raw), err
 }
 
+// Regular returns an error unless a resolved path is a regular file.
+func (r Root) Regular(path string) error {
+	info, err := os.Stat(path)
+	return r.regular(path, info, err)
+}
+
+func (r Root) regular(path string, info fs.FileInfo, err error) error {
+	switch {
+	case Absent(err):
+		return fault.New(fault.NotFound, "%s: %w", r.Rel(path), cause(err))
+	case err != nil:
+		return fault.New(fault.NotAFile, "%s can't be read: %w", r.Rel(path), cause(err))
+	case info.IsDir():
+		return fault.New(fault.NotAFile, "%s is a folder; name the files in it", r.Rel(path))
+	case !info.Mode().IsRegular():
+		return fault.New(fault.NotAFile, "%s is not a regular file", r.Rel(path))
+	}
+	return nil
+}
+
 func (r Root) read(path string) (string, fs.FileInfo, error) {
 	// Without O_NONBLOCK, opening a named pipe would hang.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if Absent(err) {
-		return "", nil, fault.New(fault.NotFound, "%s: %w", r.Rel(path), cause(err))
-	} else if err != nil {
-		return "", nil, fault.New(fault.NotAFile, "%s can't be read: %w", r.Rel(path), cause(err))
+	if err != nil {
+		return "", nil, r.regular(path, nil, err)
 	}
 	defer file.Close()
 	info, err := file.Stat()
-	switch {
-	case err != nil:
-		return "", nil, cause(err)
-	case info.IsDir():
-		return "", nil, fault.New(fault.NotAFile, "%s is a folder; name the files in it", r.Rel(path))
-	case !info.Mode().IsRegular():
-		return "", nil, fault.New(fault.NotAFile, "%s is not a regular file", r.Rel(path))
-	case info.Size() > MaxFileSize:
+	if err := r.regular(path, info, err); err != nil {
+		return "", nil, err
+	}
+	if info.Size() > MaxFileSize {
 		return "", nil, fault.New(fault.TooLarge, "%s is over the limit of %d MiB for a file", r.Rel(path), MaxFileSize>>20)
 	}
 	var raw strings.Builder
 	raw.Grow(int(info.Size()))
 	if _, err := io.Copy(&raw, io.LimitReader(file, MaxFileSize)); err != nil {
-		return "", nil, fault.New(fault.NotAFile, "%s can't be read: %w", r.Rel(path), cause(err))
+		return "", nil, r.regular(path, nil, err)
 	}
 	info, err = file.Stat()
 	return raw.String(), info, cause(err)
@@ -202,3 +216,6 @@ func Stamp(path string) string {
 	}
 	return fmt.Sprint(stampOf(info))
 }
+
+// Abs undoes [Root.Rel].
+func (r Root) Abs(rel string) string { return filepath.Join(string(r), filepath.FromSlash(rel)) }

@@ -1,0 +1,187 @@
+package check
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Known is some of a file's diagnostics, and the text that they are about.
+type Known struct {
+	Text        string
+	Diagnostics []sdk.Diagnostic
+}
+
+// Files is what is known of some files, by path.
+type Files map[string]Known
+
+// Subtract returns the diagnostics in now that none of the old sets accounts for.
+func Subtract(now Files, old ...Files) Files { return selectMatched(now, old, false) }
+
+// Intersect returns the diagnostics in now that one of the old sets accounts for.
+func Intersect(now Files, old ...Files) Files { return selectMatched(now, old, true) }
+
+func selectMatched(now Files, sets []Files, want bool) Files {
+	matched := map[spot]bool{}
+	for _, old := range sets {
+		maps.Copy(matched, match(old, now))
+	}
+	selected := Files{}
+	for path, file := range now {
+		var kept []sdk.Diagnostic
+		for i, d := range file.Diagnostics {
+			if matched[spot{path, i}] == want {
+				kept = append(kept, d)
+			}
+		}
+		if len(kept) > 0 {
+			selected[path] = Known{file.Text, kept}
+		}
+	}
+	return selected
+}
+
+// A spot is one diagnostic of a Files.
+type spot struct {
+	path  string
+	index int
+}
+
+// traits are what two diagnostics can have in common, with places in the new text.
+type traits struct {
+	severity      sdk.Severity
+	code, message string
+	path          string
+	line, column  int
+	hunk          int    // the change that its line is part of
+	source        string // its line, without indentation
+}
+
+type candidate struct {
+	traits
+	at      spot
+	kept    bool // its line is in both texts
+	loose   bool // the edit rewrote or moved its line
+	inEdit  bool // its file changed
+	matched bool
+}
+
+// Each pass pairs the leftovers that agree on some traits, the surest first.
+// It returns false for a diagnostic that the pass does not apply to.
+var passes = []func(c *candidate) (traits, bool){
+	func(c *candidate) (traits, bool) { return traits{path: c.path, line: c.line, column: c.column}, c.kept },
+	func(c *candidate) (traits, bool) { return traits{path: c.path, line: c.line}, c.kept },
+	func(c *candidate) (traits, bool) {
+		return traits{path: c.path, hunk: c.hunk, source: c.source}, c.hunk > 0
+	},
+	// When lines move, a diff may call either side of the move the changed one.
+	func(c *candidate) (traits, bool) { return traits{path: c.path, source: c.source}, c.inEdit },
+	func(c *candidate) (traits, bool) { return traits{path: c.path, hunk: c.hunk}, c.hunk > 0 },
+	func(c *candidate) (traits, bool) { return traits{path: c.path}, c.loose },
+	// Moved to another file of the same edit.
+	func(c *candidate) (traits, bool) { return traits{source: c.source}, c.hunk > 0 },
+}
+
+// match returns the diagnostics of now that are one of old's, each used once.
+func match(old, now Files) map[spot]bool {
+	var olds, news []*candidate
+	for _, path := range slices.Sorted(maps.Keys(now)) {
+		before, after := old[path], now[path]
+		if len(before.Diagnostics)+len(after.Diagnostics) == 0 {
+			continue
+		}
+		lines, edited := text.Compare(before.Text, after.Text), before.Text != after.Text
+		for i, d := range before.Diagnostics {
+			c := newCandidate(spot{path, i}, d, lines.Old, lines.OldHunk(d.Start.Line), edited)
+			c.line, c.kept = lines.Kept(d.Start.Line)
+			olds = append(olds, c)
+		}
+		for i, d := range after.Diagnostics {
+			c := newCandidate(spot{path, i}, d, lines.New, lines.NewHunk(d.Start.Line), edited)
+			c.line, c.kept = min(d.Start.Line, lines.New.Len()-1), c.hunk == 0
+			news = append(news, c)
+		}
+	}
+	matched := map[spot]bool{}
+	for _, pass := range passes {
+		waiting := map[traits][]*candidate{}
+		for _, c := range news {
+			if key, ok := c.key(pass); ok {
+				waiting[key] = append(waiting[key], c)
+			}
+		}
+		for _, c := range olds {
+			if key, ok := c.key(pass); ok && len(waiting[key]) > 0 {
+				rivals := waiting[key]
+				best := closest(c.source, rivals)
+				c.matched, rivals[best].matched, matched[rivals[best].at] = true, true, true
+				copy(rivals[1:], rivals[:best])
+				waiting[key] = rivals[1:]
+			}
+		}
+	}
+	return matched
+}
+
+// Messages that point at another place quote its line, which an edit shifts.
+var quotedPlace = regexp.MustCompile(`(\.\w+[:(]|\b[Ll]ines? )\d+(?:[:,-] ?\d+)*`)
+
+func newCandidate(at spot, d sdk.Diagnostic, lines text.Lines, hunk int, edited bool) *candidate {
+	// A problem with the end of a file moves with the end, wherever the edit was.
+	atEnd := d.Start.Line >= lines.Len()-2
+	return &candidate{
+		at: at, inEdit: edited, loose: hunk > 0 || edited && atEnd && atLineEnd(lines, d.Start),
+		traits: traits{
+			severity: d.Severity, code: d.Code, message: quotedPlace.ReplaceAllString(d.Message, "$1#"),
+			path: at.path, column: d.Start.Character, hunk: hunk, source: strings.TrimSpace(lines.Line(d.Start.Line)),
+		},
+	}
+}
+
+func atLineEnd(lines text.Lines, p sdk.Position) bool {
+	p.Character++
+	_, inside := lines.Offset(p)
+	return !inside
+}
+
+func (c *candidate) key(pass func(*candidate) (traits, bool)) (traits, bool) {
+	key, ok := pass(c)
+	key.severity, key.code, key.message = c.severity, c.code, c.message
+	return key, ok && !c.matched
+}
+
+// closest picks, among the first few rivals, the line that starts and ends most like source.
+func closest(source string, rivals []*candidate) int {
+	const few = 16
+	best, bestScore := 0, -1
+	for i, rival := range rivals[:min(few, len(rivals))] {
+		a, b, score := source, rival.source, 0
+		for ; a != "" && b != "" && a[0] == b[0] && score < 200; score++ {
+			a, b = a[1:], b[1:]
+		}
+		for ; a != "" && b != "" && a[len(a)-1] == b[len(b)-1] && score < 400; score++ {
+			a, b = a[:len(a)-1], b[:len(b)-1]
+		}
+		if score > bestScore {
+			best, bestScore = i, score
+		}
+	}
+	return best
+}
+
+// Follow moves diagnostics to another text of their file, and drops those whose lines it lacks.
+func Follow(known Known, to string) []sdk.Diagnostic {
+	var moved []sdk.Diagnostic
+	lines := text.Compare(known.Text, to)
+	for _, d := range known.Diagnostics {
+		if line, kept := lines.Kept(d.Start.Line); kept {
+			d.Start.Line = line
+			moved = append(moved, d)
+		}
+	}
+	return moved
+}

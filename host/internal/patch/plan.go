@@ -1,0 +1,84 @@
+// Package patch is the only code that writes to a project. A plan passes the
+// rules, is stored in a journal, and is then applied or reverted whole. It knows
+// nothing of servers.
+package patch
+
+import (
+	"crypto/rand"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/settings"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+)
+
+// A File is the whole of a file before and after, byte for byte. Both are valid UTF-8.
+type File struct {
+	Path   string `json:"path"` // root-relative
+	Before string `json:"before"`
+	After  string `json:"after"`
+}
+
+// The decisions of the rules.
+const (
+	Allow = "allow"
+	Ask   = "ask"
+	Deny  = "deny"
+)
+
+// Decide applies the rules to a root-relative path.
+func Decide(rules settings.Rules, rel string) string {
+	// Restrictions hold in any letter case, since the file system may not tell cases apart.
+	restricts := func(glob string) bool {
+		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(rel))
+	}
+	switch {
+	case slices.ContainsFunc(rules.Deny, restricts):
+		return Deny
+	case slices.ContainsFunc(rules.Ask, restricts):
+		return Ask
+	case slices.ContainsFunc(rules.Allow, func(glob string) bool { return doublestar.MatchUnvalidated(glob, rel) }):
+		return Allow
+	}
+	return Ask
+}
+
+// permit checks that a file may be written. It is asked when planning, and again when writing.
+func permit(root workspace.Root, rules settings.Rules, rel string) error {
+	path, err := root.Resolve(rel)
+	switch {
+	case err != nil:
+		return err
+	case root.Rel(path) != rel:
+		return fault.New(fault.Stale, "%s now leads through a link; nothing was written", rel)
+	case root.Credential(path):
+		return fault.New(fault.Refused, "%s is a credential file; nothing was written", rel)
+	case Decide(rules, rel) == Deny:
+		return fault.New(fault.Refused, "the applyPatch rules deny changes to %s; nothing was written", rel)
+	}
+	return nil
+}
+
+// Propose stores a plan that the rules do not deny.
+func Propose(root workspace.Root, rules settings.Rules, title string, files []File) (*Plan, error) {
+	for _, file := range files {
+		if err := permit(root, rules, file.Path); err != nil {
+			return nil, err
+		}
+	}
+	plan := &Plan{
+		Version: journalVersion, ID: strings.ToLower(rand.Text()[:idLength]), Root: string(root),
+		Title: title, State: planned, Time: time.Now(), Files: files,
+	}
+	j := journal{root}
+	j.prune()
+	if err := j.save(plan); err != nil {
+		return nil, fmt.Errorf("the plan could not be stored: %w", err)
+	}
+	return plan, nil
+}

@@ -1,0 +1,61 @@
+package host
+
+import (
+	"github.com/houstonlsp/houston-lsp/host/internal/check"
+)
+
+// A Status is the gist of a [Report].
+type Status string
+
+// With several files, the first status that applies wins.
+const (
+	Problems  Status = "problems"  // there are errors or warnings to report
+	Unchecked Status = "unchecked" // a server covers a file, but is broken or gave no verdict
+	Clean     Status = "clean"     // there was a verdict, and nothing to report
+	Skipped   Status = "skipped"   // nothing is installed and allowed for the files, or checks are off
+)
+
+// A Report is the result of a check.
+type Report struct {
+	Status Status `json:"status"`
+
+	// Text is for the agent, and empty when there is nothing to tell it. It lists
+	// up to 20 errors and 5 warnings, those in edited files first.
+	Text string `json:"text"`
+
+	// Complete is false if a file went unchecked or unreached, or if an old
+	// problem may hide new errors. It is not about truncation.
+	Complete bool `json:"complete"`
+
+	// Notices name such things as missing dependencies. Text carries each once a
+	// session, and again beside errors that it may explain.
+	Notices []string `json:"notices"`
+
+	Problems []Problem `json:"problems"` // up to 1,000
+	Errors   int       `json:"errors"`   // the counts before any truncation
+	Warnings int       `json:"warnings"`
+
+	Unchecked []string `json:"unchecked"`        // the files that got no verdict
+	Unreached int      `json:"unreached"`        // how many dependents were not looked at
+	Reason    string   `json:"reason,omitempty"` // why the status is Skipped
+}
+
+// A Problem is an error or a warning.
+type Problem struct {
+	Path     string `json:"path"`
+	Line     int    `json:"line"`
+	Column   int    `json:"column"`
+	Severity string `json:"severity"` // "error" or "warning"
+	Code     string `json:"code"`
+	Source   string `json:"source"`
+	Message  string `json:"message"`
+}
+
+func (c call) report(o *check.Outcome, first []string, w check.Wording) Report {
+	r := o.Report(c.Index, first, w)
+	return Report{
+		Status: Status(r.Status), Text: r.Text, Complete: r.Complete, Notices: r.Notices,
+		Problems: convert(r.Problems, func(p check.Problem) Problem { return Problem(p) }),
+		Errors:   r.Errors, Warnings: r.Warnings, Unchecked: r.Unchecked, Unreached: r.Unreached, Reason: r.Reason,
+	}
+}

@@ -1,0 +1,194 @@
+package host
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
+	"github.com/houstonlsp/houston-lsp/host/internal/patch"
+	"github.com/houstonlsp/houston-lsp/host/internal/settings"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+)
+
+// A Tool is one that an agent can call.
+type Tool struct {
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	InputSchema json.RawMessage `json:"inputSchema"`
+	ReadOnly    bool            `json:"readOnly"` // it needs no approval, and may run in parallel with others
+}
+
+// Tools lists the tools, or none unless the project uses a language whose
+// server is installed and allowed. It starts no server.
+func (h *Host) Tools(ctx context.Context, scope Scope) ([]Tool, error) {
+	return in(ctx, h, scope, func(ctx context.Context, c call) ([]Tool, error) {
+		if !navigate.Offered(ctx, c.Project) {
+			return []Tool{}, ctx.Err()
+		}
+		return convert(navigate.Tools, func(t navigate.Tool) Tool {
+			return Tool{t.Name, t.Description, t.Schema(), t.Name != navigate.Rename}
+		}), nil
+	})
+}
+
+// A ToolRequest is an agent's call of a [Tool].
+type ToolRequest struct {
+	Scope
+	Name      string          `json:"name"`
+	Arguments json.RawMessage `json:"arguments"`
+}
+
+// A ToolResult is a tool's answer.
+type ToolResult struct {
+	Text      string     `json:"text"`     // for the agent
+	IsError   bool       `json:"isError"`  // Text says what to try next
+	Complete  bool       `json:"complete"` // if not, Text says why; it is not about truncation
+	Locations []Location `json:"locations"`
+	Notices   []string   `json:"notices"`
+	Plan      *Plan      `json:"plan,omitempty"` // from lsp_rename
+}
+
+// A Location is a place in the project.
+type Location struct {
+	Path   string `json:"path"`
+	Line   int    `json:"line"`
+	Column int    `json:"column"`
+}
+
+// A Plan is a rename that has not been written. Either pass its ID to
+// [Host.Apply], or apply its Patch with an approval and undo of your own.
+type Plan struct {
+	ID    string     `json:"id"`
+	Patch string     `json:"patch"` // one apply_patch envelope
+	Diff  string     `json:"diff"`  // a unified diff that `git apply` takes
+	Files []PlanFile `json:"files"`
+
+	// Check has the problems that the plan would introduce, at their places in
+	// the new text. Show its Text beside the diff.
+	Check Report `json:"check"`
+}
+
+// A PlanFile is a file of a [Plan], and what the applyPatch rules say of it.
+type PlanFile struct {
+	Path     string `json:"path"`
+	Decision string `json:"decision"` // "allow" or "ask"
+}
+
+// CallTool runs a tool, and never writes to the project. A bad argument, a
+// refusal or a server's failure is a result with IsError set, not an error.
+func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error) {
+	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (ToolResult, error) {
+		result := ToolResult{Locations: []Location{}, Notices: []string{}}
+		args, err := navigate.Parse(req.Name, req.Arguments)
+		if err == nil && req.Name == navigate.Rename {
+			err = c.rename(ctx, args, &result)
+		} else if err == nil {
+			err = c.query(ctx, req.Name, args, &result)
+		}
+		if err != nil {
+			result.IsError, result.Text = true, text.Cut(text.Printable(err.Error()), 2000)
+		}
+		return result, ctx.Err()
+	})
+}
+
+func (c call) query(ctx context.Context, tool string, args navigate.Arguments, result *ToolResult) error {
+	answer, err := navigate.Query(ctx, c.Project, tool, args)
+	if err != nil {
+		return err
+	}
+	result.Text, result.Complete = answer.Text, len(answer.Incomplete) == 0
+	result.Locations = convert(answer.Locations, func(l navigate.Location) Location { return Location(l) })
+	for _, reason := range slices.Compact(answer.Incomplete) {
+		result.Text += "\n[may be incomplete: " + reason + "]"
+	}
+	c.notify(result, answer.Notices)
+	return nil
+}
+
+func (c call) notify(result *ToolResult, notices []string) {
+	for _, notice := range notices {
+		if result.Notices = append(result.Notices, notice); c.session.Unsaid(notice) {
+			result.Text += "\n[" + notice + "]"
+		}
+	}
+}
+
+func (c call) rename(ctx context.Context, args navigate.Arguments, result *ToolResult) error {
+	renaming, err := navigate.PlanRename(ctx, c.Project, args)
+	if err != nil {
+		return err
+	}
+	rules, title := c.Config().ApplyPatch, fmt.Sprintf("Rename %s to %s", strings.TrimSpace(args.Symbol), strings.TrimSpace(args.NewName))
+	stored, err := patch.Propose(c.Root, rules, title, renaming.Files)
+	if err != nil {
+		return err
+	}
+	plan := &Plan{ID: stored.ID, Patch: patch.Envelope(stored.Files), Diff: patch.Diff(stored.Files)}
+	plan.Files = convert(stored.Files, func(f patch.File) PlanFile { return PlanFile{f.Path, patch.Decide(rules, f.Path)} })
+	plan.Check = c.report(renaming.Proof, nil, check.Wording{Adjective: "new ", Occasion: " if this rename is applied", Unsaid: c.session.Unsaid})
+
+	paths := convert(plan.Files, func(f PlanFile) string { return f.Path })
+	result.Plan, result.Complete = plan, true
+	result.Text = text.Printable(fmt.Sprintf("%s: %s in %s (%s).", title, text.Count(renaming.Edits, "edit"), text.Count(len(paths), "file"), text.List(paths, 20)))
+	switch {
+	case plan.Check.Text != "":
+		result.Text += "\n" + plan.Check.Text
+	case plan.Check.Complete:
+		result.Text += " The renamed text has no new problems."
+	default:
+		result.Text += " Old errors may hide problems in the renamed text."
+	}
+	c.notify(result, renaming.Notices)
+	return nil
+}
+
+// A PatchRequest names a [Plan], made by this process or an earlier one.
+type PatchRequest struct {
+	Scope
+	ID string `json:"id"`
+}
+
+// A PatchResult lists what was written.
+type PatchResult struct {
+	ID    string   `json:"id"`
+	Files []string `json:"files"`
+}
+
+// Apply writes all the files of a plan, or none. Calling it is the approval. It
+// refuses if a file has changed since the plan, or the rules now deny one.
+func (h *Host) Apply(ctx context.Context, req PatchRequest) (PatchResult, error) {
+	return h.write(ctx, req, patch.Apply)
+}
+
+// Revert undoes all of an applied plan, or none of it, on the same conditions
+// as [Host.Apply]. An empty ID means the project's last applied plan.
+func (h *Host) Revert(ctx context.Context, req PatchRequest) (PatchResult, error) {
+	return h.write(ctx, req, patch.Revert)
+}
+
+func (h *Host) write(ctx context.Context, req PatchRequest,
+	do func(context.Context, workspace.Root, settings.Rules, string) (*patch.Plan, error),
+) (result PatchResult, err error) {
+	err = h.guard(ctx, func(ctx context.Context) error {
+		if h.readOnly {
+			return fault.New(fault.Refused, "this host never writes to a project; run `houston-lsp apply` or `houston-lsp revert`")
+		}
+		root, err := h.rootOf(req.Scope)
+		if err != nil {
+			return err
+		}
+		plan, err := do(ctx, root, h.pool.Config().ApplyPatch, req.ID)
+		if err == nil {
+			result = PatchResult{plan.ID, convert(plan.Files, func(f patch.File) string { return f.Path })}
+		}
+		return err
+	})
+	return result, err
+}

@@ -1,0 +1,144 @@
+// Package golang is the driver for Go: gopls, and gofmt as the fast checker.
+package golang
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"go/build"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+const (
+	checkerID   = "gofmt"
+	installHint = "go install golang.org/x/tools/gopls@latest"
+)
+
+// Driver is the Go driver.
+type Driver struct{}
+
+// Describe implements [sdk.Driver].
+func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
+	extensions := map[string]string{".go": "go"}
+	return []sdk.Language{{
+		ID: "go", Extensions: extensions, InstallHint: installHint,
+		Manifests: []string{"go.mod", "go.work"},
+		Inputs:    []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s"},
+	}, {
+		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: "install Go, which includes gofmt",
+	}}, nil
+}
+
+const options = `{
+	"diagnosticsDelay": "1h",
+	"diagnosticsTrigger": "Save",
+	"symbolScope": "workspace",
+	"linksInHover": false,
+	"importsSource": "off",
+	"analysisProgressReporting": false
+}`
+
+// Discover implements [sdk.Driver].
+func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
+	if s.Language == checkerID {
+		return discoverGofmt(ctx, s, req), nil
+	}
+	user := readGoEnv()
+	gopath := filepath.SplitList(cmp.Or(user.get("GOPATH"), build.Default.GOPATH, s.Home))
+	places := sdk.OnPath("gopls")
+	if bin := user.get("GOBIN"); filepath.IsAbs(bin) {
+		places = append(places, filepath.Join(bin, "gopls"))
+	}
+	for _, dir := range gopath {
+		places = append(places, filepath.Join(dir, "bin", "gopls"))
+	}
+	d := s.Find(ctx, req, sdk.Search{Places: places, Fix: installHint, Probe: func(gopls string) sdk.Command {
+		return sdk.Command{Args: []string{gopls, "version"}, Env: map[string]string{"GO_TELEMETRY_CHILD": "2"}}
+	}})
+	if d.Server == nil {
+		return d, nil
+	}
+	goCommand := findTool("go")
+	if goCommand == "" {
+		return sdk.Discovery{Searched: d.Searched, Broken: "gopls needs the go command, which is not on PATH", Fix: "install Go, and put its bin folder on PATH"}, nil
+	}
+	modules, err := findModules(ctx, s)
+	if err != nil {
+		return d, err
+	}
+	d.Root = modules.root(s, req.Path)
+
+	modCache := cmp.Or(user.get("GOMODCACHE"), filepath.Join(gopath[0], "pkg", "mod"))
+	env := map[string]string{
+		"GOENV": user.file, "GOPATH": strings.Join(gopath, string(filepath.ListSeparator)), "GOMODCACHE": modCache, "GOPROXY": "off",
+		"GOCACHE": filepath.Join(s.Cache, "go-build"), "GOPLSCACHE": filepath.Join(s.Cache, "gopls"),
+	}
+	if !slices.Contains(sdk.OnPath("go"), strings.TrimSuffix(goCommand, ".exe")) {
+		env["PATH"] = filepath.Dir(goCommand) + string(filepath.ListSeparator) + os.Getenv("PATH")
+	}
+	for _, name := range passedOn {
+		if value, ok := os.LookupEnv(name); ok {
+			env[name] = value
+		}
+	}
+	d.Server.Env, d.Server.Read = env, []string{modCache, user.file, filepath.Dir(filepath.Dir(goCommand))}
+	d.Server.InitializationOptions = json.RawMessage(options)
+	d.Server.Watch = []string{user.file, d.Server.Command[0]}
+	// Otherwise gopls starts a second process to send telemetry.
+	d.Server.HomeFiles = map[string][]byte{
+		".config/go/telemetry/mode": []byte("off"), "Library/Application Support/go/telemetry/mode": []byte("off"),
+	}
+	d.Server.SeesUnsaved, d.Server.Tombstone = true, "//go:build houston_lsp_absent\n\npackage absent\n"
+	return d, nil
+}
+
+// The variables that decide what the user's own build would compile.
+var passedOn = []string{
+	"GOROOT", "GOTOOLCHAIN", "GOFLAGS", "GOWORK", "GO111MODULE", "GOOS", "GOARCH", "GOEXPERIMENT", "GOAMD64",
+	"CGO_ENABLED", "CGO_CFLAGS", "CGO_CPPFLAGS", "CGO_CXXFLAGS", "CGO_LDFLAGS", "CC", "CXX", "PKG_CONFIG_PATH",
+}
+
+// findTool returns the path of a program of the Go distribution, or "".
+func findTool(name string) string {
+	for _, place := range toolPlaces(name) {
+		if path, err := exec.LookPath(place); err == nil {
+			return path
+		}
+	}
+	return ""
+}
+
+func toolPlaces(name string) []string {
+	places := sdk.OnPath(name)
+	if root := os.Getenv("GOROOT"); filepath.IsAbs(root) {
+		places = append(places, filepath.Join(root, "bin", name))
+	}
+	return places
+}
+
+// A goEnv is the environment plus what `go env -w` stored. Reading it spares
+// running go, which would first have to load the project.
+type goEnv struct {
+	file   string
+	stored map[string]string
+}
+
+func readGoEnv() goEnv {
+	config, _ := os.UserConfigDir()
+	e := goEnv{cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")), map[string]string{}}
+	content, _ := os.ReadFile(e.file)
+	for line := range strings.Lines(string(content)) {
+		if name, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok {
+			e.stored[name] = value
+		}
+	}
+	return e
+}
+
+func (e goEnv) get(name string) string { return cmp.Or(os.Getenv(name), e.stored[name]) }

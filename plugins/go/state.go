@@ -1,0 +1,163 @@
+package golang
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A state is what the driver remembers of one gopls.
+type state struct {
+	modules  modules
+	loaded   bool
+	anchors  map[*module]string // a file of each module that has been asked for
+	health   map[string]health  // by module folder, until something changes
+	excluded map[string][]byte  // the files that build constraints leave out; nil until needed
+	sawCycle bool
+}
+
+// update takes in the session's changes.
+func update(ctx context.Context, s *sdk.Session) (*state, error) {
+	st := sdk.Memory[state](s)
+	for _, change := range s.Changes {
+		st.health = nil
+		if !isGo(change.Path) {
+			st.loaded = false
+			continue
+		}
+		if change.Kind != sdk.Changed {
+			st.anchors = nil
+		}
+		if st.excluded != nil {
+			st.classify(s, change.Path)
+		}
+	}
+	if !st.loaded {
+		var err error
+		if st.modules, err = findModules(ctx, s); err != nil {
+			return nil, err
+		}
+		st.loaded, st.anchors = true, nil
+	}
+	return st, nil
+}
+
+func isGo(path string) bool { return strings.HasSuffix(path, ".go") }
+
+// anchor returns a file whose opening loads a module, or "".
+func (st *state) anchor(ctx context.Context, s *sdk.Session, m *module) (string, error) {
+	if st.anchors == nil {
+		files, err := s.Files(ctx)
+		if err != nil {
+			return "", err
+		}
+		st.anchors = map[*module]string{}
+		for _, m := range st.modules {
+			st.anchors[m] = st.modules.anyFile(files, m)
+		}
+	}
+	return st.anchors[m], nil
+}
+
+// openBuilds makes sure that each of the modules' builds has an open file.
+func (st *state) openBuilds(ctx context.Context, s *sdk.Session, wanted modules) error {
+	if len(wanted) == 0 {
+		return nil
+	}
+	status, err := s.Status(ctx)
+	if err != nil {
+		return err
+	}
+	open := map[string]bool{}
+	for _, d := range status.Open {
+		if m := st.modules.of(d.Path); m != nil {
+			open[m.build] = true
+		}
+	}
+	for _, m := range wanted {
+		if open[m.build] {
+			continue
+		}
+		file, err := st.anchor(ctx, s, m)
+		if err == nil && file != "" {
+			_, err = s.Open(ctx, file)
+			open[m.build] = true
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// newPackages returns a file of each folder that had no Go file before. gopls
+// ignores the events for such a package until one of its files has been open.
+func newPackages(s *sdk.Session) []string {
+	created := map[string][]string{}
+	for _, change := range s.Changes {
+		if dir := filepath.Dir(change.Path); change.Kind == sdk.Created && isGo(change.Path) && !ignoredByGo(s.Root, change.Path) {
+			created[dir] = append(created[dir], change.Path)
+		}
+	}
+	var files []string
+	for dir, paths := range created {
+		if !slices.ContainsFunc(goFiles(dir), func(path string) bool { return !slices.Contains(paths, path) && !s.Overridden(path) }) {
+			files = append(files, paths[max(0, slices.IndexFunc(paths, plainName))])
+		}
+	}
+	return files
+}
+
+func goFiles(dir string) []string {
+	var files []string
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if isGo(entry.Name()) && entry.Type().IsRegular() {
+			files = append(files, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return files
+}
+
+// diagnoseViews has gopls diagnose every build that has an open file, and those of
+// the named files. Its pushes for all their packages precede the answer.
+func diagnoseViews(ctx context.Context, s *sdk.Session, named []string) (open []string, err error) {
+	status, err := s.Status(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var uris []string
+	for _, d := range status.Open {
+		open, uris = append(open, d.Path), append(uris, sdk.URI(d.Path))
+	}
+	for _, path := range named {
+		uris = append(uris, sdk.URI(path))
+	}
+	return open, s.Call(ctx, "workspace/executeCommand", map[string]any{
+		"command": "gopls.diagnose_files", "arguments": []any{map[string]any{"Files": uris}},
+	}, nil)
+}
+
+// openBriefly opens those files that are not open, and returns a function that closes them again.
+func openBriefly(ctx context.Context, s *sdk.Session, paths []string) (closeThem func()) {
+	var opened []string
+	if len(paths) > 0 {
+		status, _ := s.Status(ctx)
+		for _, path := range paths {
+			if !slices.ContainsFunc(status.Open, func(d sdk.Document) bool { return d.Path == path }) {
+				if _, err := s.Open(ctx, path); err == nil { // it may be gone again
+					opened = append(opened, path)
+				}
+			}
+		}
+	}
+	return func() {
+		for _, path := range opened {
+			_ = s.Close(ctx, path)
+		}
+	}
+}
