@@ -1,9 +1,11 @@
 package golang
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"go/parser"
+	"go/scanner"
+	"go/token"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -30,6 +32,9 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return sdk.Verdict{}, err
 	}
 	defer openBriefly(ctx, s, d.passing)()
+	if err := d.load(ctx); err != nil {
+		return sdk.Verdict{}, err
+	}
 
 	askErr := d.ask(ctx)
 	if _, refused := errors.AsType[*sdk.ResponseError](askErr); askErr != nil && !refused {
@@ -55,12 +60,12 @@ type diagnosis struct {
 	touched   modules  // those that hold the files in question
 	passing   []string // files that are opened for this verdict alone
 	deleted   []string
+	strays    []string // those in question that are in no package
 	opened    []string
 	published map[string]sdk.Publication
 }
 
 func (d *diagnosis) open(ctx context.Context) error {
-	d.passing = newPackages(d.Session)
 	paths, packages := slices.Clone(d.req.Files), map[string]bool{}
 	for _, path := range d.req.Files {
 		packages[filepath.Dir(path)] = true
@@ -69,7 +74,7 @@ func (d *diagnosis) open(ctx context.Context) error {
 			if _, err := d.Open(ctx, path); err != nil {
 				return err
 			}
-		case len(packages) <= analyzedInBaseline || d.unusual(path):
+		case len(packages) <= analyzedInBaseline || !plainName(path) || len(d.modules) > 1 && d.modules.of(path) == nil:
 			d.passing = append(d.passing, path)
 		}
 	}
@@ -90,6 +95,17 @@ func (d *diagnosis) open(ctx context.Context) error {
 		return nil
 	}
 	return d.openBuilds(ctx, d.Session, builds)
+}
+
+func (d *diagnosis) load(ctx context.Context) error {
+	for _, path := range d.req.Files {
+		if inPackage, err := load(ctx, d.Session, path); err != nil {
+			return err
+		} else if !inPackage {
+			d.strays = append(d.strays, path)
+		}
+	}
+	return loadChanged(ctx, d.Session, d.req.Files)
 }
 
 func (d *diagnosis) ask(ctx context.Context) (err error) {
@@ -145,7 +161,7 @@ func brokenImport(_ string, d sdk.Diagnostic) bool { return d.Code == "BrokenImp
 func (d *diagnosis) examine(ctx context.Context, askErr error) (health, error) {
 	status, err := d.Status(ctx)
 	inManifest := func(path string, _ sdk.Diagnostic) bool { return !isGo(path) }
-	if err != nil || askErr == nil && len(status.Working) == 0 && !d.has(brokenImport) && !d.has(inManifest) {
+	if err != nil || askErr == nil && len(status.Working)+len(d.strays) == 0 && !d.has(brokenImport) && !d.has(inManifest) {
 		return health{}, err
 	}
 	h, err := d.healthOf(ctx, d.Session, d.touched)
@@ -208,17 +224,15 @@ func (d *diagnosis) verdict(ctx context.Context) (sdk.Verdict, error) {
 	}
 	mask(files)
 
+	// The sweep is silent about a file that is in no package, or in one that go ignores.
 	for _, path := range d.req.Files {
-		if !d.unusual(path) {
-			continue
-		}
-		// The sweep is silent about a file that is in no package, or in one that go ignores.
-		pulled, err := d.Pull(ctx, path)
-		if _, refused := errors.AsType[*sdk.ResponseError](err); refused {
-			files[path] = sdk.FileVerdict{Reason: "its name or build constraints keep it out of every package; if it needs tags, add -tags to GOFLAGS"}
-		} else if err != nil {
-			return sdk.Verdict{}, err
+		if slices.Contains(d.strays, path) && files[path].State != sdk.Masked {
+			files[path] = d.stray(path)
 		} else if ignoredByGo(d.Root, path) {
+			pulled, err := d.Pull(ctx, path)
+			if err != nil {
+				return sdk.Verdict{}, err
+			}
 			files[path] = sdk.FileVerdict{State: sdk.WarningsMasked, Diagnostics: pulled.Diagnostics}
 		}
 	}
@@ -254,7 +268,13 @@ func mask(files map[string]sdk.FileVerdict) {
 	}
 }
 
-func (d *diagnosis) unusual(path string) bool {
+// stray gives the syntax error that keeps a file out of its package, such as a broken package clause.
+func (d *diagnosis) stray(path string) sdk.FileVerdict {
 	content, _ := d.ReadFile(path)
-	return !plainName(path) || ignoredByGo(d.Root, path) || d.modules.of(path) == nil || constrained(content) || bytes.Contains(content, []byte(`"C"`))
+	_, err := parser.ParseFile(token.NewFileSet(), "", content, parser.ImportsOnly)
+	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
+		start := position(strings.Split(string(content), "\n"), list[0].Pos.Line, list[0].Pos.Column)
+		return sdk.FileVerdict{State: sdk.Masked, Diagnostics: []sdk.Diagnostic{{Start: start, Severity: sdk.Error, Source: "syntax", Message: list[0].Msg}}}
+	}
+	return sdk.FileVerdict{Reason: "its name or build constraints keep it out of every package; if it needs tags, add -tags to GOFLAGS"}
 }

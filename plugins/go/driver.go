@@ -40,7 +40,6 @@ const options = `{
 	"diagnosticsTrigger": "Save",
 	"symbolScope": "workspace",
 	"linksInHover": false,
-	"importsSource": "off",
 	"analysisProgressReporting": false
 }`
 

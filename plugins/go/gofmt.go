@@ -50,10 +50,14 @@ func parseGofmt(stderr, source string) []sdk.Diagnostic {
 	for _, match := range gofmtError.FindAllStringSubmatch(stderr, -1) {
 		line, _ := strconv.Atoi(match[1])
 		column, _ := strconv.Atoi(match[2])
-		line = max(0, min(line, len(lines))-1)
-		before := lines[line][:max(0, min(column-1, len(lines[line])))] // gofmt counts bytes
-		start := sdk.Position{Line: line, Character: len(utf16.Encode([]rune(before)))}
-		found = append(found, sdk.Diagnostic{Start: start, Severity: sdk.Error, Source: "gofmt", Message: match[3]})
+		found = append(found, sdk.Diagnostic{Start: position(lines, line, column), Severity: sdk.Error, Source: "gofmt", Message: match[3]})
 	}
 	return found
+}
+
+// position converts one of Go's own, which counts lines and bytes from 1.
+func position(lines []string, line, column int) sdk.Position {
+	line = max(0, min(line, len(lines))-1)
+	before := lines[line][:max(0, min(column-1, len(lines[line])))]
+	return sdk.Position{Line: line, Character: len(utf16.Encode([]rune(before)))}
 }

@@ -32,11 +32,8 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if err != nil || req.Method == "" {
 		return ready, err
 	}
-	if files := newPackages(s); len(files) > 0 {
-		defer openBriefly(ctx, s, files)()
-		if _, err := diagnoseViews(ctx, s, nil); err != nil {
-			return ready, err
-		}
+	if err := loadChanged(ctx, s, nil); err != nil {
+		return ready, err
 	}
 	switch {
 	case req.Method == "textDocument/documentSymbol":

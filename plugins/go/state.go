@@ -2,6 +2,7 @@ package golang
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,8 +85,9 @@ func (st *state) openBuilds(ctx context.Context, s *sdk.Session, wanted modules)
 		}
 		file, err := st.anchor(ctx, s, m)
 		if err == nil && file != "" {
-			_, err = s.Open(ctx, file)
-			open[m.build] = true
+			if _, err = s.Open(ctx, file); err == nil {
+				open[m.build], err = load(ctx, s, file)
+			}
 		}
 		if err != nil {
 			return err
@@ -94,22 +96,32 @@ func (st *state) openBuilds(ctx context.Context, s *sdk.Session, wanted modules)
 	return nil
 }
 
-// newPackages returns a file of each folder that had no Go file before. gopls
-// ignores the events for such a package until one of its files has been open.
-func newPackages(s *sdk.Session) []string {
-	created := map[string][]string{}
+// load has gopls find a file's package, and reports whether it has one. Events and
+// didOpen alone leave a package in a new folder invisible, or race with the next request.
+func load(ctx context.Context, s *sdk.Session, path string) (inPackage bool, err error) {
+	err = s.Call(ctx, "workspace/executeCommand", map[string]any{
+		"command": "gopls.list_imports", "arguments": []any{map[string]string{"URI": sdk.URI(path)}},
+	}, nil)
+	if _, refused := errors.AsType[*sdk.ResponseError](err); refused {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// loadChanged loads the package of every folder in which a file has appeared or changed.
+func loadChanged(ctx context.Context, s *sdk.Session, except []string) error {
+	loaded := map[string]bool{}
 	for _, change := range s.Changes {
-		if dir := filepath.Dir(change.Path); change.Kind == sdk.Created && isGo(change.Path) && !ignoredByGo(s.Root, change.Path) {
-			created[dir] = append(created[dir], change.Path)
+		path, dir := change.Path, filepath.Dir(change.Path)
+		if change.Kind == sdk.Deleted || loaded[dir] || !isGo(path) || !plainName(path) || ignoredByGo(s.Root, path) || slices.Contains(except, path) {
+			continue
+		}
+		var err error
+		if loaded[dir], err = load(ctx, s, path); err != nil {
+			return err
 		}
 	}
-	var files []string
-	for dir, paths := range created {
-		if !slices.ContainsFunc(goFiles(dir), func(path string) bool { return !slices.Contains(paths, path) && !s.Overridden(path) }) {
-			files = append(files, paths[max(0, slices.IndexFunc(paths, plainName))])
-		}
-	}
-	return files
+	return nil
 }
 
 func goFiles(dir string) []string {

@@ -1,0 +1,44 @@
+package trial
+
+import (
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+)
+
+// A Runner is one way to do a job. Round counts from 0, so that each can have its own text.
+type Runner struct {
+	Name string
+	Run  func(round int)
+}
+
+// Race times the runners in turn for b.N rounds, after one that warms them up,
+// and prints each one's median and 95th percentile, and the first one's ratio to it.
+// Run it with -benchtime=Nx.
+func Race(b *testing.B, runners ...Runner) {
+	for _, r := range runners {
+		r.Run(0)
+	}
+	times := make([][]time.Duration, len(runners))
+	for round := 1; b.Loop(); round++ {
+		for i, r := range runners {
+			start := time.Now()
+			r.Run(round)
+			times[i] = append(times[i], time.Since(start))
+		}
+	}
+	quantile := func(i int, q float64) float64 {
+		slices.Sort(times[i])
+		return times[i][int(q*float64(len(times[i])-1)+0.5)].Seconds() * 1000
+	}
+	fmt.Printf("\n%s, %d rounds\n", b.Name(), len(times[0]))
+	for i, r := range runners {
+		fmt.Printf("  %-28s median %9.1f ms   p95 %9.1f ms", r.Name, quantile(i, 0.5), quantile(i, 0.95))
+		if i > 0 {
+			fmt.Printf("   %s is %.2f times this", runners[0].Name, quantile(0, 0.5)/quantile(i, 0.5))
+		}
+		fmt.Println()
+	}
+	b.ReportMetric(quantile(0, 0.5)*1e6, "ns/op")
+}
