@@ -82,10 +82,8 @@ func (h *Host) Check(ctx context.Context, req CheckRequest) (Report, error) {
 			if outcome, err = check.Edits(ctx, c.Project, edits, req.Since == ""); err != nil {
 				return Report{}, err
 			}
-			// Where nothing differs from the commit, nothing can have been introduced.
-			outcome.Verdicts = outcome.Verdicts || len(edits) == 0 && req.Since != "" && c.Config().Off() == nil
-			if off := c.Config().Off(); off != nil && len(edits) == 0 {
-				outcome.Skips = []string{off.Error()}
+			if off := c.Config().Off(); len(edits) == 0 { // nothing differs from the commit
+				outcome.Verdicts, outcome.Skips = off == "", []string{off}
 			}
 		}
 		if req.Since == "" {

@@ -115,8 +115,8 @@ func (health *Health) examineSetup(config *pool.Config) {
 	health.Sandbox = SandboxHealth{box.Backend, box.Confines, convert(box.Faults, text.Printable)}
 	forbidden := config.Forbids(&drivers.Language{})
 	health.Enabled = forbidden == nil
-	if off := config.Off(); off != nil {
-		health.fault("settings", false, off.Error(), `unset HOUSTON_LSP, and set lspEnabled to "auto"`)
+	if off := config.Off(); off != "" {
+		health.fault("settings", false, off, `unset HOUSTON_LSP, and set lspEnabled to "auto"`)
 	} else if details := strings.Join(box.Faults, "; "); forbidden != nil {
 		health.fault("sandbox", true, "servers stay off, because no sandbox works: "+details, box.Fix+`, or set lspEnabled to "always"`)
 	} else if !box.Confines {

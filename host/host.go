@@ -18,6 +18,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"runtime/debug"
 	"sync"
 
@@ -40,7 +41,8 @@ type Options struct {
 	Root string
 
 	// Settings is the JSON of the settings. If it is nil they are read from
-	// SettingsFile, which defaults to the user's own.
+	// SettingsFile, which defaults to the user's own. Relative pluginDirs start at
+	// that file's folder.
 	//
 	// Unless houston-lsp and its drivers lie beside the running program or in the
 	// user's plugin folder, pluginDirs must name their folder.
@@ -128,7 +130,11 @@ func New(options Options) (*Host, error) {
 	}
 	var s *settings.Settings
 	if options.Settings != nil {
-		s, err = settings.Parse(options.Settings, "")
+		dir := ""
+		if options.SettingsFile != "" {
+			dir, _ = filepath.Abs(filepath.Dir(options.SettingsFile))
+		}
+		s, err = settings.Parse(options.Settings, dir)
 	} else {
 		s, err = settings.Load(options.SettingsFile)
 	}

@@ -52,6 +52,9 @@ type ToolResult struct {
 	Locations []Location `json:"locations"`
 	Notices   []string   `json:"notices"`
 	Plan      *Plan      `json:"plan,omitempty"` // from lsp_rename
+
+	// Kind is set with IsError. It is an [Error]'s kind, or "unavailable" if no server could answer.
+	Kind string `json:"kind,omitempty"`
 }
 
 // A Location is a place in the project.
@@ -93,6 +96,9 @@ func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error
 		}
 		if err != nil {
 			result.IsError, result.Text = true, text.Cut(text.Printable(err.Error()), 2000)
+			if result.Kind = string(fault.KindOf(err)); fault.KindOf(err) == fault.Internal {
+				result.Kind = string(fault.Refused)
+			}
 		}
 		return result, ctx.Err()
 	})

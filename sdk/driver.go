@@ -92,6 +92,10 @@ type Language struct {
 	// files that mark such a folder. The host neither lists nor watches them.
 	SkipDirs, SkipMarkers []string
 
+	// Variables names the environment variables that Discover reads, besides PATH
+	// and HOME. Processes share warm servers only if they agree on these.
+	Variables []string
+
 	InstallHint string // the command that installs a server
 
 	// Checker marks a fast checker: a Diagnose with no server, used for files

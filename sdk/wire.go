@@ -67,7 +67,7 @@ func languageTo(l Language) *driverpb.Language {
 	return &driverpb.Language{
 		Id: l.ID, Extensions: l.Extensions, RootMarkers: l.RootMarkers, Manifests: l.Manifests, Inputs: l.Inputs,
 		SkipDirs: l.SkipDirs, SkipMarkers: l.SkipMarkers, InstallHint: l.InstallHint,
-		Checker: l.Checker, FromSettings: l.FromSettings,
+		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings,
 	}
 }
 

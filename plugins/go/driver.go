@@ -29,6 +29,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,
 		Manifests: []string{"go.mod", "go.work"},
+		Variables: append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
 		Inputs:    []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s"},
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: "install Go, which includes gofmt",

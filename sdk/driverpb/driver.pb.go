@@ -335,6 +335,7 @@ type Language struct {
 	InstallHint   string                 `protobuf:"bytes,8,opt,name=install_hint,json=installHint,proto3" json:"install_hint,omitempty"`
 	Checker       bool                   `protobuf:"varint,9,opt,name=checker,proto3" json:"checker,omitempty"`
 	FromSettings  bool                   `protobuf:"varint,10,opt,name=from_settings,json=fromSettings,proto3" json:"from_settings,omitempty"`
+	Variables     []string               `protobuf:"bytes,11,rep,name=variables,proto3" json:"variables,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -437,6 +438,13 @@ func (x *Language) GetFromSettings() bool {
 		return x.FromSettings
 	}
 	return false
+}
+
+func (x *Language) GetVariables() []string {
+	if x != nil {
+		return x.Variables
+	}
+	return nil
 }
 
 type HostMessage struct {
@@ -3151,7 +3159,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xa4\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc2\x03\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -3165,7 +3173,8 @@ const file_driver_proto_rawDesc = "" +
 	"\finstall_hint\x18\b \x01(\tR\vinstallHint\x12\x18\n" +
 	"\achecker\x18\t \x01(\bR\achecker\x12#\n" +
 	"\rfrom_settings\x18\n" +
-	" \x01(\bR\ffromSettings\x1a=\n" +
+	" \x01(\bR\ffromSettings\x12\x1c\n" +
+	"\tvariables\x18\v \x03(\tR\tvariables\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x01\n" +

@@ -25,6 +25,7 @@ const (
 	Git             Kind = "git"
 	Stale           Kind = "stale"
 	Refused         Kind = "refused"
+	Unavailable     Kind = "unavailable"
 	WriteFailed     Kind = "write_failed"
 	Cancelled       Kind = "cancelled"
 	Internal        Kind = "internal"

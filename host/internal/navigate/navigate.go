@@ -13,6 +13,7 @@ import (
 
 	"go.lsp.dev/jsonrpc2"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -70,7 +71,7 @@ func newQuery(ctx context.Context, p *pool.Project, args Arguments, atSymbol boo
 	if q.source, err = p.Read(path); err != nil {
 		return nil, err
 	} else if text.Binary(q.source) {
-		return nil, fmt.Errorf("%s is a binary file; name a source file", p.Rel(path))
+		return nil, fault.New(fault.BinaryFile, "%s is a binary file; name a source file", p.Rel(path))
 	}
 	if atSymbol {
 		if err := q.locate(); err != nil {
@@ -79,13 +80,13 @@ func newQuery(ctx context.Context, p *pool.Project, args Arguments, atSymbol boo
 	}
 	language := p.Config().Catalog().Source(path, false)
 	if language == nil {
-		return nil, fmt.Errorf("%s; search the text instead", p.Config().Uncovered(p.Rel(path)))
+		return nil, fault.New(fault.Unavailable, "%s; search the text instead", p.Config().Uncovered(p.Rel(path)))
 	}
 	if err := p.Refresh(); err != nil {
 		return nil, err
 	}
 	if q.target, err = p.Find(ctx, language, path); err != nil {
-		return nil, errors.New(p.Scrub(err.Error(), ""))
+		return nil, unavailable(p, err)
 	}
 	return q, nil
 }
@@ -143,6 +144,7 @@ func (u unsupported) Error() string {
 // use runs do on a server that is ready to answer a method in full, or has said why it is not.
 func (q *query) use(ctx context.Context, access pool.Access, method string, do func(context.Context, *pool.Lease) error) error {
 	name := q.target.Server.Name
+	var own error // as opposed to a failure of the server
 	err := q.Use(ctx, q.target, access, func(ctx context.Context, l *pool.Lease) error {
 		incomplete, err := l.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: q.path, Position: q.position, Symbol: q.args.Symbol + q.args.Query})
 		if err != nil {
@@ -157,8 +159,13 @@ func (q *query) use(ctx context.Context, access pool.Access, method string, do f
 			!slices.Contains(l.Conn().Status().Registered, method) {
 			return unsupported{name, method}
 		}
-		return do(ctx, l)
+		own = do(ctx, l)
+		return own
 	})
+	kind := fault.Unavailable
+	if own != nil && errors.Is(err, own) {
+		kind = fault.Refused
+	}
 	if response, ok := errors.AsType[*sdk.ResponseError](err); ok {
 		if response.Code == int(jsonrpc2.MethodNotFound) {
 			return unsupported{name, method}
@@ -168,7 +175,11 @@ func (q *query) use(ctx context.Context, access pool.Access, method string, do f
 	if _, ok := errors.AsType[unsupported](err); ok || err == nil || ctx.Err() != nil {
 		return err
 	}
-	return errors.New(text.OneLine(q.Scrub(err.Error(), q.source), 1000))
+	return fault.New(kind, "%s", text.OneLine(q.Scrub(err.Error(), q.source), 1000))
+}
+
+func unavailable(p *pool.Project, err error) error {
+	return fault.New(fault.Unavailable, "%s", p.Scrub(err.Error(), ""))
 }
 
 // ask sends one request, with the file and position among its params.
@@ -260,7 +271,7 @@ func (q *query) hover(ctx context.Context) error {
 // Offered reports whether the project uses a language whose server is installed
 // and allowed. It starts no server, and stops walking at the first such file.
 func Offered(ctx context.Context, p *pool.Project) (offered bool) {
-	if p.Config().Off() != nil {
+	if p.Config().Off() != "" {
 		return false
 	}
 	catalog, tried := p.Config().Catalog(), map[[2]string]bool{}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -106,7 +107,7 @@ func symbolQueries(ctx context.Context, p *pool.Project, args Arguments, result 
 		return nil, err
 	}
 	var queries []*query
-	cause := errors.New("the project has no file that a server covers; search the text instead")
+	cause := fault.New(fault.Unavailable, "the project has no file that a server covers; search the text instead")
 	for _, l := range p.Config().Catalog().Languages {
 		if l.Checker {
 			continue
@@ -114,7 +115,7 @@ func symbolQueries(ctx context.Context, p *pool.Project, args Arguments, result 
 		for _, path := range p.Samples(l) {
 			target, err := p.Find(ctx, l, path)
 			if err != nil {
-				cause = errors.New(p.Scrub(err.Error(), ""))
+				cause = unavailable(p, err)
 				if _, skipped := errors.AsType[*pool.Skip](err); !skipped {
 					result.Incomplete = append(result.Incomplete, cause.Error())
 					break

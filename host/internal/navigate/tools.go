@@ -3,11 +3,12 @@ package navigate
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 )
 
 // The names of the tools.
@@ -73,11 +74,11 @@ func Parse(name string, raw json.RawMessage) (Arguments, error) {
 		for _, t := range Tools {
 			known = append(known, t.Name)
 		}
-		return Arguments{}, fmt.Errorf("there is no tool named %q; the tools are %s", name, strings.Join(known, ", "))
+		return Arguments{}, fault.New(fault.InvalidParams, "there is no tool named %q; the tools are %s", name, strings.Join(known, ", "))
 	}
 	var given map[string]json.RawMessage
 	if len(raw) > 0 && json.Unmarshal(raw, &given) != nil {
-		return Arguments{}, fmt.Errorf("the arguments of %s must be a JSON object", name)
+		return Arguments{}, fault.New(fault.InvalidParams, "the arguments of %s must be a JSON object", name)
 	}
 	maps.DeleteFunc(given, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 
@@ -89,12 +90,12 @@ func Parse(name string, raw json.RawMessage) (Arguments, error) {
 	for _, key := range slices.Concat(Tools[i].Required, Tools[i].Optional) {
 		value, required := given[key], slices.Contains(Tools[i].Required, key)
 		if value == nil && required {
-			return args, fmt.Errorf("%s is missing; %s needs %s", key, name, strings.Join(Tools[i].Required, ", "))
+			return args, fault.New(fault.InvalidParams, "%s is missing; %s needs %s", key, name, strings.Join(Tools[i].Required, ", "))
 		} else if value == nil {
 			continue
 		}
 		if want := decode(value, fields[key], required); want != "" {
-			return args, fmt.Errorf("%s must be %s", key, want)
+			return args, fault.New(fault.InvalidParams, "%s must be %s", key, want)
 		}
 	}
 	return args, nil

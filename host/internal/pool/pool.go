@@ -7,7 +7,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -76,7 +75,7 @@ func (p *Pool) configure(s *settings.Settings, fresh bool) *Config {
 	c := &Config{Settings: s}
 	c.Catalog = sync.OnceValue(func() *drivers.Catalog { return p.registry.Catalog(s, fresh) })
 	c.Sandbox = sync.OnceValue(func() *sandbox.Sandbox {
-		config := sandbox.Config{Supervisor: drivers.Supervisor(s), Wrapper: p.options.Wrapper, LookPath: p.options.Root.LookPath}
+		config := sandbox.Config{Supervisor: drivers.Supervisor(s), Wrapper: p.options.Wrapper, LookPath: p.options.Root.LookPath, State: userdir.State()}
 		if config.Wrapper == nil && len(s.SandboxCommand) > 0 {
 			config.Wrapper = func(args []string, _ sandbox.Policy) ([]string, error) {
 				return slices.Concat(s.SandboxCommand, args), nil
@@ -139,21 +138,10 @@ type Skip struct{ Reason string }
 
 func (s *Skip) Error() string { return s.Reason }
 
-// Off returns why servers are turned off, or nil.
-func (c *Config) Off() error {
-	switch {
-	case strings.EqualFold(strings.TrimSpace(os.Getenv("HOUSTON_LSP")), "off"):
-		return &Skip{"language servers are turned off by HOUSTON_LSP=off"}
-	case c.Enabled == settings.Never:
-		return &Skip{`language servers are turned off by the setting lspEnabled: "never"`}
-	}
-	return nil
-}
-
 // Forbids returns why a language's programs may not run, or nil.
 func (c *Config) Forbids(l *drivers.Language) error {
-	if err := c.Off(); err != nil && !l.Checker {
-		return err
+	if reason := c.Off(); reason != "" && !l.Checker {
+		return &Skip{reason}
 	}
 	if box := c.Sandbox(); !box.Confines && c.Enabled != settings.Always {
 		return &Skip{fmt.Sprintf(`no sandbox works here (%s); %s, or set lspEnabled to "always" to run servers unconfined`,

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -24,8 +25,8 @@ func bubblewrap(c Config) backend {
 			return err
 		}
 		// A real file, because one covered with /dev/null can't be opened.
-		empty := filepath.Join(c.Scratch, "empty")
-		if err := os.WriteFile(empty, nil, 0o600); err != nil {
+		empty := filepath.Join(c.State, "empty")
+		if err := errors.Join(os.MkdirAll(c.State, 0o700), os.WriteFile(empty, nil, 0o600)); err != nil {
 			return err
 		}
 

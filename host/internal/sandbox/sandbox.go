@@ -51,7 +51,8 @@ type Config struct {
 	Supervisor string                            // the path of houston-lsp, or "" if it was not found
 	Wrapper    Wrapper                           // the embedder's own, in place of the built-in ones
 	LookPath   func(name string) (string, error) // finds a backend's program
-	Scratch    string                            // a folder for the probe's files
+	Scratch    string                            // a folder with a short path, for the probe's files
+	State      string                            // a hidden folder for lasting files
 }
 
 // A Sandbox starts programs.

@@ -55,11 +55,23 @@ type Settings struct {
 	PluginDirs     []string
 	SandboxCommand []string
 
+	Source   []byte   // what they were read from
 	Warnings []string // about keys that mean nothing to this version
 }
 
 // Rules are globs of root-relative paths.
 type Rules struct{ Deny, Ask, Allow []string }
+
+// Off returns why servers are turned off, or "".
+func (s *Settings) Off() string {
+	switch {
+	case strings.EqualFold(strings.TrimSpace(os.Getenv("HOUSTON_LSP")), "off"):
+		return "language servers are turned off by HOUSTON_LSP=off"
+	case s.Enabled == Never:
+		return `language servers are turned off by the setting lspEnabled: "never"`
+	}
+	return ""
+}
 
 // DefaultFile returns the file that is read when the user names none.
 func DefaultFile() string { return filepath.Join(userdir.Config(), "settings.json") }
@@ -93,7 +105,7 @@ func Load(path string) (*Settings, error) {
 // Parse reads settings. Relative plugin folders start at dir, and are an error without one.
 func Parse(data []byte, dir string) (*Settings, error) {
 	s := &Settings{
-		Enabled: Auto, Diagnostics: Server, MaxServers: 6,
+		Source: append([]byte{}, data...), Enabled: Auto, Diagnostics: Server, MaxServers: 6,
 		CheckTimeout: 15 * time.Second, StartTimeout: time.Minute,
 		DependentsTimeout: 3 * time.Second, IdleTimeout: 10 * time.Minute,
 	}

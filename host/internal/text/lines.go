@@ -6,6 +6,8 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/width"
+
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -110,3 +112,24 @@ func (l Lines) Align(p sdk.Position, name string) sdk.Position {
 
 // Shown returns a position as users count it.
 func Shown(p sdk.Position) (line, column int) { return p.Line + 1, p.Character + 1 }
+
+// Excerpt returns a printable part of the line around a place as users count
+// it, and how many terminal cells come before the place.
+func (l Lines) Excerpt(line, column int) (excerpt string, lead int) {
+	const side = 80
+	start, _ := l.Offset(sdk.Position{Line: line - 1})
+	at, ok := l.Offset(sdk.Position{Line: line - 1, Character: column - 1})
+	whole := l.Line(line - 1)
+	if !ok || at-start > len(whole) {
+		at = start
+	}
+	plain := func(s string) string { return Printable(strings.ReplaceAll(s, "\t", " ")) }
+	before := []rune(strings.TrimLeft(plain(whole[:at-start]), " "))
+	before = before[max(0, len(before)-side):]
+	for _, r := range before {
+		if lead++; width.LookupRune(r).Kind() == width.EastAsianWide || width.LookupRune(r).Kind() == width.EastAsianFullwidth {
+			lead++
+		}
+	}
+	return string(before) + Cut(plain(whole[at-start:]), side), lead
+}

@@ -42,8 +42,9 @@ func State() string {
 func Runtime() (string, error) {
 	// A socket's whole path must fit in about a hundred bytes.
 	const longest = 40
+	// The last that fits wins. Agents often start MCP servers without XDG_RUNTIME_DIR, hence its usual value.
 	parent := "/tmp"
-	for _, dir := range []string{os.TempDir(), os.Getenv("XDG_RUNTIME_DIR")} {
+	for _, dir := range []string{os.TempDir(), fmt.Sprint("/run/user/", os.Getuid()), os.Getenv("XDG_RUNTIME_DIR")} {
 		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && (len(dir) <= longest || !unix) {
 			parent = dir
 		}

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/term"
+
+	"github.com/houstonlsp/houston-lsp/host"
+	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
+)
+
+type colour string
+
+const (
+	bold   colour = "1"
+	faint  colour = "2"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
+	cyan   colour = "36"
+)
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+var coloured = sync.OnceValue(func() bool {
+	return isTerminal(os.Stdout) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+})
+
+func (c colour) on(s string) string {
+	if !coloured() || s == "" {
+		return s
+	}
+	return "\x1b[" + string(c) + "m" + s + "\x1b[0m"
+}
+
+func severityColour(severity string) colour {
+	if severity == "error" {
+		return red
+	}
+	return yellow
+}
+
+// showProgress says on a terminal which server is loading, until the returned function is called.
+func (r run) showProgress() (stop func()) {
+	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
+		return func() {}
+	}
+	ctx, cancel := context.WithCancel(r.ctx)
+	var shown sync.WaitGroup
+	shown.Go(func() {
+		const eraseLine = "\r\x1b[K"
+		began, ticks, written := time.Now(), time.Tick(250*time.Millisecond), false
+		for {
+			select {
+			case <-ctx.Done():
+				if written {
+					fmt.Fprint(os.Stderr, eraseLine)
+				}
+				return
+			case <-ticks:
+			}
+			var running rpc.Servers
+			_ = r.Call(ctx, rpc.ListServers, nil, &running)
+			if i := slices.IndexFunc(running.Servers, func(s host.Server) bool { return s.State == "loading" && s.Project == string(r.Root) }); i >= 0 {
+				fmt.Fprintf(os.Stderr, "%s%s is loading the project… %.0fs", eraseLine, text.OneLine(running.Servers[i].Name, 40), time.Since(began).Seconds())
+				written = true
+			}
+		}
+	})
+	return func() {
+		cancel()
+		shown.Wait()
+	}
+}
+
+// printReport writes a report's text and, on a terminal, the source line under each problem.
+func printReport(report host.Report, source func(rel string) string) {
+	for line := range strings.SplitSeq(report.Text, "\n") {
+		i := slices.IndexFunc(report.Problems, func(p host.Problem) bool { return strings.HasPrefix(line, placeOf(p)+" "+p.Severity) })
+		switch {
+		case line == "":
+		case i < 0 || !isTerminal(os.Stdout):
+			fmt.Println(bold.on(line))
+		default:
+			p := report.Problems[i]
+			fmt.Println(bold.on(placeOf(p)), severityColour(p.Severity).on(p.Severity)+strings.TrimPrefix(line, placeOf(p)+" "+p.Severity))
+			if excerpt, lead := text.Split(source(p.Path)).Excerpt(p.Line, p.Column); excerpt != "" {
+				fmt.Printf("    %s\n    %s%s\n", faint.on(excerpt), strings.Repeat(" ", lead), severityColour(p.Severity).on("^"))
+			}
+		}
+	}
+}
+
+func placeOf(p host.Problem) string { return fmt.Sprintf("%s:%d:%d", p.Path, p.Line, p.Column) }
+
+func printDiff(diff string) {
+	if !isTerminal(os.Stdout) {
+		fmt.Print(diff) // byte for byte, for git apply
+		return
+	}
+	for line := range strings.Lines(text.Printable(diff)) {
+		line = strings.TrimSuffix(line, "\n")
+		switch {
+		case strings.HasPrefix(line, "--- "), strings.HasPrefix(line, "+++ "):
+			line = bold.on(line)
+		case strings.HasPrefix(line, "@@"):
+			line = cyan.on(line)
+		case strings.HasPrefix(line, "-"):
+			line = red.on(line)
+		case strings.HasPrefix(line, "+"):
+			line = green.on(line)
+		}
+		fmt.Println(line)
+	}
+}
+
+func confirm(ctx context.Context, question string) bool {
+	fmt.Fprintf(os.Stderr, "%s [y/N] ", question)
+	answer := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(os.Stdin).ReadString('\n')
+		answer <- strings.ToLower(strings.TrimSpace(line))
+	}()
+	select {
+	case word := <-answer:
+		return word == "y" || word == "yes"
+	case <-ctx.Done():
+		return false
+	}
+}
