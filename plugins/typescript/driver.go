@@ -1,0 +1,172 @@
+// Package typescript is the driver for TypeScript and JavaScript:
+// typescript-language-server, vtsls or TypeScript 7's own server, and eslint as
+// the fast checker.
+//
+// None of the servers can say which files an edit affects, and asking about all
+// of them takes seconds. So the driver reads an outline of each source itself,
+// and errs on the side of too many dependents wherever it is unsure.
+package typescript
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+const (
+	checkerID   = "eslint"
+	installHint = "npm install -g typescript-language-server@5 typescript@5"
+)
+
+// The servers. The first two are front ends to tsserver.
+const (
+	tls    = "typescript-language-server"
+	vtsls  = "vtsls"
+	native = "tsc"
+)
+
+// compilerVar, in the server's environment, names the folder of the TypeScript that it runs.
+const compilerVar = "HOUSTON_LSP_TYPESCRIPT"
+
+var (
+	extensions = map[string]string{
+		".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact",
+		".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact",
+	}
+	manifests = []string{"package.json", "tsconfig*.json", "jsconfig*.json"}
+)
+
+func languageOf(path string) string { return extensions[strings.ToLower(filepath.Ext(path))] }
+
+func isSource(path string) bool { return languageOf(path) != "" }
+
+// Driver is the TypeScript and JavaScript driver.
+type Driver struct{}
+
+// Describe implements [sdk.Driver].
+func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
+	skipped := []string{"node_modules"}
+	return []sdk.Language{{
+		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
+		Manifests: manifests, Inputs: []string{"*.json"},
+	}, {
+		ID: checkerID, Extensions: extensions, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
+		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},
+	}}, nil
+}
+
+// Discover implements [sdk.Driver].
+func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
+	if s.Language == checkerID {
+		return discoverESLint(ctx, s, req), nil
+	}
+	packages, err := packageDirs(ctx, s)
+	if err != nil {
+		return sdk.Discovery{}, err
+	}
+	root, own := chooseCompiler(s, req.Path, packages)
+	dirs := moduleDirs(s, root)
+	if root == s.Project {
+		dirs = append(dirs, packages[1:]...)
+	}
+
+	d := sdk.Discovery{Root: root, Searched: serverPlaces(own, dirs)}
+	for _, place := range d.Searched {
+		found := try(ctx, s, req, place, own)
+		d.Server, d.Broken, d.Fix = found.Server, cmp.Or(d.Broken, found.Broken), cmp.Or(d.Fix, found.Fix)
+		if d.Server != nil {
+			d.Server.Watch = append(installMarks(dirs), d.Server.Command[0])
+			d.Server.Read = append(d.Server.Read, inModules(dirs, "")...)
+			break
+		}
+	}
+	return d, nil
+}
+
+// serverPlaces lists the programs to try, the preferred first.
+func serverPlaces(own compiler, dirs []string) []string {
+	var places []string
+	if own.isNative() {
+		places = append(places, own.program())
+	}
+	for _, dir := range dirs {
+		places = append(places, inModules([]string{dir}, ".bin/"+tls, ".bin/"+vtsls)...)
+	}
+	places = append(places, sdk.OnPath(tls, vtsls)...)
+	if global := compilerOnPath(); own.dir == "" && global.isNative() {
+		places = append(places, global.program())
+	}
+	return places
+}
+
+func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place string, own compiler) sdk.Discovery {
+	d := s.Find(ctx, req, sdk.Search{Places: []string{place}, Fix: "reinstall it, and check that node is on PATH", Probe: versionProbe})
+	if d.Server == nil {
+		return d
+	}
+	server, used := d.Server, own
+	if server.Name = strings.TrimSuffix(server.Name, ".exe"); server.Name == native {
+		server.Command = append(server.Command, "--lsp", "--stdio")
+		server.Settings, server.Read = settings(compiler{}), []string{installOf(place)}
+		return d
+	}
+	if !used.hasTsserver() {
+		used = compilerBeside(place)
+	}
+	if !used.hasTsserver() && server.Name == tls {
+		// A shim hides where the package is, and so whether it has a TypeScript.
+		if used = compilerOnPath(); !used.hasTsserver() && strings.Contains(resolved(place), filepath.Join("node_modules", tls)) {
+			return sdk.Discovery{Broken: place + " has no TypeScript older than 7 to run", Fix: installHint}
+		}
+	}
+	if !used.hasTsserver() {
+		used = compiler{}
+	}
+	server.Command = append(server.Command, "--stdio")
+	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
+	server.Read = slices.DeleteFunc([]string{installOf(place), used.dir}, func(dir string) bool { return dir == "" })
+	if server.Name == vtsls {
+		server.Settings = settings(used)
+		return d
+	}
+	// Its own pushes go unused, and would compete with our requests.
+	server.Capabilities = json.RawMessage(`{"textDocument": {"publishDiagnostics": null}}`)
+	server.InitializationOptions = encode(object{
+		"disableAutomaticTypingAcquisition": true,
+		"preferences":                       object{"providePrefixAndSuffixTextForRename": true, "includePackageJsonAutoImports": "off"},
+		"tsserver":                          object{"path": used.tsserver(), "useSyntaxServer": "never", "useClientFileWatcher": used.takesFileEvents()},
+	})
+	return d
+}
+
+func versionProbe(program string) sdk.Command {
+	return sdk.Command{Args: []string{program, "--version"}}
+}
+
+// settings are those of the editor that vtsls and TypeScript 7 were written for.
+func settings(c compiler) json.RawMessage {
+	language := object{
+		"disableAutomaticTypeAcquisition": true,
+		"reportStyleChecksAsWarnings":     false,
+		"preferences":                     object{"useAliasesForRenames": true, "includePackageJsonAutoImports": "off"},
+		"tsserver":                        object{"useSyntaxServer": "never"},
+	}
+	all := object{"typescript": language, "javascript": language, "js/ts": language}
+	if c.dir != "" {
+		language["validate"] = object{"enable": false} // as with the pushes of typescript-language-server
+		all["vtsls"] = object{"typescript": object{"globalTsdk": filepath.Dir(c.tsserver())}}
+	}
+	return encode(all)
+}
+
+type object = map[string]any
+
+func encode(o object) json.RawMessage {
+	data, _ := json.Marshal(o)
+	return data
+}

@@ -1,0 +1,170 @@
+package typescript
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode/utf16"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+var (
+	identifier = regexp.MustCompile(`^#?[\pL\p{Nl}_$][\pL\p{Nl}\p{Mn}\p{Mc}\p{Nd}\p{Pc}$]*$`)
+	keywords   = strings.Fields(`await break case catch class const continue debugger default delete do else enum export
+		extends false finally for function if implements import in instanceof interface let new null package private
+		protected public return static super switch this throw true try typeof var void while with yield`)
+)
+
+type span struct {
+	Start sdk.Position `json:"start"`
+	End   sdk.Position `json:"end"`
+}
+
+type textEdit struct {
+	Range   span   `json:"range"`
+	NewText string `json:"newText"`
+}
+
+// A spot is the start of a name.
+type spot struct {
+	path string
+	sdk.Position
+}
+
+type renaming struct {
+	*server
+	old, name string
+}
+
+// Rename implements [sdk.Renamer].
+//
+// With aliases on, a server stops at each import and export, and writes `a as b`.
+// With them off, it breaks shorthand properties. So they stay on, and the rename
+// starts at the declaration and is taken up again wherever it stops.
+func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest) (json.RawMessage, error) {
+	if !identifier.MatchString(req.NewName) || slices.Contains(keywords, req.NewName) {
+		return nil, fmt.Errorf("%q is a keyword, or not an identifier", req.NewName)
+	}
+	s.Changes = nil // Prepare has taken them in
+	v, err := attach(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	// The host may have closed some of the files that Prepare opened.
+	if _, err := v.loadUsers(ctx, req.Path, req.Symbol); err != nil {
+		return nil, err
+	}
+	r, asked := renaming{v, req.Symbol, req.NewName}, spot{req.Path, req.Position}
+	edits, err := r.from(ctx, asked)
+	if err == nil && r.leavesAlias(edits) {
+		edits, err = r.fromOrigin(ctx, asked, edits)
+	}
+	changes := map[string][]textEdit{}
+	for at, edit := range edits {
+		changes[sdk.URI(at.path)] = append(changes[sdk.URI(at.path)], edit)
+	}
+	return encode(object{"changes": changes}), err
+}
+
+// from renames at a spot, and again at each export that would have kept the old name.
+func (r renaming) from(ctx context.Context, start spot) (map[spot]textEdit, error) {
+	edits := map[spot]textEdit{}
+	for queue := []spot{start}; len(queue) > 0; queue = queue[1:] {
+		var answer struct {
+			Changes         map[string][]textEdit
+			DocumentChanges []struct {
+				Kind         string
+				TextDocument struct{ URI string }
+				Edits        []textEdit
+			}
+		}
+		if err := r.callAt(ctx, "textDocument/rename", queue[0], object{"newName": r.name}, &answer); err != nil {
+			return nil, err
+		}
+		add := func(uri string, list []textEdit) {
+			for _, edit := range list {
+				at := spot{sdk.Path(uri), edit.Range.Start}
+				if _, seen := edits[at]; seen {
+					continue
+				}
+				if edit.NewText == r.name+" as "+r.old {
+					edit.NewText, queue = r.name, append(queue, at)
+				}
+				edits[at] = edit
+			}
+		}
+		for uri, list := range answer.Changes {
+			add(uri, list)
+		}
+		for _, change := range answer.DocumentChanges {
+			if change.Kind != "" {
+				return nil, errors.New("refused, because it would move a file")
+			}
+			add(change.TextDocument.URI, change.Edits)
+		}
+	}
+	return edits, nil
+}
+
+func (r renaming) leavesAlias(edits map[spot]textEdit) bool {
+	for _, edit := range edits {
+		if edit.NewText == r.old+" as "+r.name {
+			return true
+		}
+	}
+	return false
+}
+
+// fromOrigin renames an imported name where it was given: at its declaration, or
+// in an `export { a as name }`. Failing both, it returns the local edits.
+func (r renaming) fromOrigin(ctx context.Context, asked spot, local map[spot]textEdit) (map[spot]textEdit, error) {
+	for _, method := range []string{"textDocument/definition", "textDocument/references"} {
+		var found []struct {
+			URI   string
+			Range span
+		}
+		if err := r.callAt(ctx, method, asked, object{"context": object{"includeDeclaration": true}}, &found); err != nil {
+			return nil, err
+		}
+		for _, location := range found {
+			origin := spot{sdk.Path(location.URI), location.Range.Start}
+			before, after := r.around(origin)
+			if after[:wordLength(after)] != r.old || method == "textDocument/references" && !strings.HasSuffix(strings.TrimSpace(before), "as") {
+				continue
+			}
+			edits, err := r.from(ctx, origin)
+			if _, reaches := edits[asked]; err != nil || reaches && !r.leavesAlias(edits) {
+				return edits, err
+			}
+		}
+	}
+	return local, nil
+}
+
+func (r renaming) callAt(ctx context.Context, method string, at spot, params object, answer any) error {
+	if !within(r.Project, at.path) || slices.Contains(strings.Split(relative(r.Session, at.path), "/"), "node_modules") {
+		return errors.New("refused, because it would change a dependency or a file outside the project")
+	}
+	if err := r.keepOpen(ctx, at.path); err != nil {
+		return err
+	}
+	params["textDocument"], params["position"] = object{"uri": sdk.URI(at.path)}, at.Position
+	return r.Call(ctx, method, params, answer)
+}
+
+// around returns the two parts of a spot's line.
+func (r renaming) around(at spot) (before, after string) {
+	content, _ := r.ReadFile(at.path)
+	lines := strings.Split(string(content), "\n")
+	if at.Line < 0 || at.Line >= len(lines) {
+		return "", ""
+	}
+	units := utf16.Encode([]rune(lines[at.Line]))
+	split := max(0, min(at.Character, len(units)))
+	return string(utf16.Decode(units[:split])), string(utf16.Decode(units[split:]))
+}
