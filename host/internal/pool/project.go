@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -130,6 +131,8 @@ func (p *Project) Find(ctx context.Context, l *drivers.Language, path string) (*
 	}
 	t, err := p.Target(l, path, d)
 	if err == nil {
+		// Older answers for this root must not take turns with this one at restarting the server.
+		maps.DeleteFunc(known.byFolder, func(_ string, old *Target) bool { return old.Same(t) && old.identity != t.identity })
 		known.byFolder[filepath.Dir(path)] = t
 	}
 	return t, err
