@@ -1,0 +1,123 @@
+package python
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/pelletier/go-toml/v2"
+	"github.com/tailscale/hujson"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+const (
+	pyrightconfig = "pyrightconfig.json"
+	pyproject     = "pyproject.toml"
+)
+
+// A config is what the driver must know of a root's pyright configuration.
+type config struct {
+	files            []string // its own, then those that it extends; none if there is no configuration
+	based            bool     // it is written for basedpyright
+	include, exclude []string // absolute patterns
+	venv             string
+}
+
+func readConfig(s *sdk.Session, root string) (c config) {
+	path := filepath.Join(root, pyrightconfig)
+	if !exists(path) {
+		path = filepath.Join(root, pyproject)
+	}
+	for !slices.Contains(c.files, path) {
+		content, _ := s.ReadFile(path)
+		options, based, _ := decode(path, content)
+		if options == nil && filepath.Base(path) == pyproject && !toolTable.Match(content) {
+			break
+		}
+		c.files, c.based = append(c.files, path), c.based || based
+		resolve := func(value any) string {
+			name, _ := value.(string)
+			return choose(filepath.IsAbs(name), name, filepath.Join(filepath.Dir(path), name))
+		}
+		for key, patterns := range map[string]*[]string{"include": &c.include, "exclude": &c.exclude} {
+			if list, _ := options[key].([]any); *patterns == nil {
+				for _, pattern := range list {
+					*patterns = append(*patterns, resolve(pattern))
+				}
+			}
+		}
+		if venv, ok := options["venv"].(string); ok && options["venvPath"] != nil {
+			c.venv = cmp.Or(c.venv, filepath.Join(resolve(options["venvPath"]), venv))
+		}
+		if options["extends"] != nil {
+			path = resolve(options["extends"])
+		}
+	}
+	return c
+}
+
+// toolTable finds the configuration in a pyproject.toml that does not parse.
+var toolTable = regexp.MustCompile(`(?m)^\s*\[+tool\.(based)?pyright\b`)
+
+// decode returns pyright's options from a configuration file, or nil if it has none.
+func decode(path string, content []byte) (options map[string]any, based bool, err error) {
+	if filepath.Ext(path) != ".toml" {
+		if content, err = hujson.Standardize(slices.Concat(content, []byte("\n"))); err == nil {
+			err = json.Unmarshal(content, &options)
+		}
+		return options, false, err
+	}
+	var manifest struct {
+		Tool struct{ Pyright, Basedpyright map[string]any }
+	}
+	err = toml.Unmarshal(content, &manifest)
+	based = manifest.Tool.Basedpyright != nil
+	return choose(based, manifest.Tool.Basedpyright, manifest.Tool.Pyright), based, err
+}
+
+// reconfigures reports whether an edit to a manifest can change what pyright finds.
+func reconfigures(s *sdk.Session, edit sdk.Edit) bool {
+	content, _ := s.ReadFile(edit.Path)
+	before, _, _ := decode(edit.Path, edit.Before)
+	after, _, _ := decode(edit.Path, content)
+	return !reflect.DeepEqual(before, after)
+}
+
+var jsonPlace = regexp.MustCompile(`^hujson: line (\d+), column \d+: `)
+
+// syntaxError returns what keeps a configuration file from being parsed, if anything.
+func syntaxError(path string, content []byte) []sdk.Diagnostic {
+	_, _, err := decode(path, content)
+	if err == nil {
+		return nil
+	}
+	line, message := 1, err.Error()
+	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ = decodeErr.Position()
+	} else if match := jsonPlace.FindStringSubmatch(message); match != nil {
+		line, _ = strconv.Atoi(match[1])
+		message = message[len(match[0]):]
+	}
+	line = max(0, min(line-1, strings.Count(strings.TrimRight(string(content), "\n"), "\n")))
+	return []sdk.Diagnostic{{Start: sdk.Position{Line: line}, Severity: sdk.Error, Source: "syntax", Message: message}}
+}
+
+// covers reports whether pyright counts a file under root among the project's own.
+func (c config) covers(root, path string) bool {
+	matches := func(pattern string) bool {
+		pattern, _ = filepath.Rel(root, pattern)
+		name, _ := filepath.Rel(root, path)
+		pattern = strings.NewReplacer("[", `\[`, "{", `\{`).Replace(filepath.ToSlash(pattern))
+		return pattern == "." || doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(name))
+	}
+	hidden := matches(filepath.Join(root, "**", ".*"))
+	return !hidden && (c.include == nil || slices.ContainsFunc(c.include, matches)) && !slices.ContainsFunc(c.exclude, matches)
+}

@@ -1,0 +1,110 @@
+package python
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Diagnose implements [sdk.Diagnoser].
+func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
+	if s.Language == checkerID {
+		return lint(ctx, s, req)
+	}
+	v, err := attach(ctx, s)
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
+	verdict := sdk.Verdict{Files: v.manifests(req.Edits)}
+	if v.failure != "" {
+		for _, path := range req.Files {
+			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: v.failure})
+		}
+		return verdict, nil
+	}
+	for _, path := range req.Files {
+		if _, err := s.Open(ctx, path); err != nil {
+			return sdk.Verdict{}, err
+		}
+		file, err := v.pull(ctx, path)
+		if err != nil {
+			return sdk.Verdict{}, err
+		}
+		verdict.Files = append(verdict.Files, file)
+	}
+
+	dependents, err := v.dependents(ctx, req.Edits)
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
+	var own []string
+	for _, path := range dependents {
+		switch {
+		case slices.Contains(req.Files, path) || v.excluded(path):
+		case v.foreign(path):
+			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: "in a subproject with its own environment or configuration"})
+		default:
+			own = append(own, path)
+		}
+	}
+	files, err := sdk.Sweep(ctx, req.DependentsTimeout, own, v.pull)
+	verdict.Files = append(verdict.Files, files...)
+	return verdict, err
+}
+
+func (v server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) {
+	file, err := v.Pull(ctx, path)
+	// Syntax errors belong to no rule. The parser goes on, but drops what it can't read.
+	if slices.ContainsFunc(file.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity == sdk.Error && d.Code == "" }) {
+		file.State = sdk.Masked
+	}
+	return file, err
+}
+
+// manifests gives a verdict on the root's manifests, and on any other that was edited.
+func (v server) manifests(edits []sdk.Edit) (files []sdk.FileVerdict) {
+	paths := set{}
+	for _, edit := range edits {
+		if !isSource(edit.Path) {
+			paths[edit.Path] = true
+		}
+	}
+	for _, path := range paths.sorted() {
+		file := sdk.FileVerdict{Path: path, State: sdk.Final}
+		if content, err := v.ReadFile(path); err == nil {
+			file.Diagnostics = syntaxError(path, content)
+		}
+		if v.failure != "" && len(file.Diagnostics) == 0 {
+			file.State, file.Reason = sdk.Unreached, v.failure
+		}
+		files = append(files, file)
+	}
+	return files
+}
+
+// dependents returns the files that edits can affect, the likeliest first.
+func (v server) dependents(ctx context.Context, edits []sdk.Edit) ([]string, error) {
+	m := newImpact(v.read)
+	everything := false
+	for _, edit := range edits {
+		if isSource(edit.Path) {
+			m.edit(edit.Path, string(edit.Before), edit.Created || edit.Deleted)
+			everything = everything || filepath.Base(edit.Path) == "__builtins__.pyi"
+		} else {
+			everything = everything || reconfigures(v.Session, edit)
+		}
+	}
+	if everything {
+		files, err := v.Files(ctx)
+		return slices.DeleteFunc(files, v.foreign), err
+	}
+	if len(m.queue) == 0 {
+		return nil, nil
+	}
+	if err := v.loadGraph(ctx); err != nil {
+		return nil, err
+	}
+	return m.spread(v.linksTo), nil
+}

@@ -1,0 +1,104 @@
+package python
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Prepare implements [sdk.Preparer].
+func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
+	if req.Method == "" {
+		return sdk.Readiness{}, nil
+	}
+	v, err := attach(ctx, s)
+	if err != nil || req.Method == "textDocument/documentSymbol" {
+		return sdk.Readiness{}, err
+	}
+	if v.failure != "" || req.Method != "textDocument/references" && req.Method != "textDocument/rename" {
+		return sdk.Readiness{Incomplete: v.failure}, nil
+	}
+	incomplete, err := v.openUsers(ctx, place{req.Path, req.Position}, req.Symbol)
+	return sdk.Readiness{Incomplete: incomplete}, err
+}
+
+// openUsers opens the excluded files that may use a symbol, since the server
+// searches them only then. It says why, if some user can't be searched.
+func (v server) openUsers(ctx context.Context, at place, symbol string) (incomplete string, err error) {
+	unseen, err := v.unseenUsers(ctx, at, symbol)
+	for _, path := range unseen {
+		if v.foreign(path) {
+			return fmt.Sprintf("%s mentions %s, but has another environment or configuration, and so another server; search its text", path, symbol), nil
+		}
+		if _, err := v.Open(ctx, path); err != nil {
+			return fmt.Sprintf("%s mentions %s, but could not be searched: %v", path, symbol, err), ctx.Err()
+		}
+	}
+	return "", err
+}
+
+type place struct {
+	path     string
+	position sdk.Position
+}
+
+type location struct {
+	URI   string
+	Range span
+}
+
+type span struct {
+	Start sdk.Position `json:"start"`
+	End   sdk.Position `json:"end"`
+}
+
+func (v server) locate(ctx context.Context, method string, at place) (found []location, err error) {
+	err = v.Call(ctx, method, map[string]any{
+		"textDocument": map[string]string{"uri": sdk.URI(at.path)}, "position": at.position, "context": map[string]bool{"includeDeclaration": true},
+	}, &found)
+	return found, err
+}
+
+// unseenUsers returns the files that may use a symbol, and that the server does not search by itself.
+func (v server) unseenUsers(ctx context.Context, at place, symbol string) ([]string, error) {
+	if err := v.loadGraph(ctx); err != nil {
+		return nil, err
+	}
+	if v.unseen == nil {
+		v.unseen = set{}
+		for file := range v.graph.links {
+			if v.foreign(file) || v.excluded(file) {
+				v.unseen[file] = true
+			}
+		}
+	}
+	if len(v.unseen) == 0 {
+		return nil, nil
+	}
+	homes, err := v.definitions(ctx, at)
+	if err != nil {
+		return nil, err
+	}
+	var queue, users []string
+	for _, home := range homes {
+		queue = append(queue, home.path)
+	}
+	for reached := (set{}); len(queue) > 0; queue = queue[1:] {
+		file := queue[0]
+		if reached[file] {
+			continue
+		}
+		if reached[file] = true; v.unseen[file] && mentions(v.read(file), set{symbol: true}) {
+			users = append(users, file)
+		}
+		for importer, links := range v.linksTo(file) {
+			if len(links) > 0 {
+				queue = append(queue, importer)
+			}
+		}
+	}
+	slices.Sort(users)
+	return users, nil
+}

@@ -1,0 +1,91 @@
+package python
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+var identifier = regexp.MustCompile(`^[_\pL\p{Nl}][\pL\p{Nl}\p{Nd}\p{Mn}\p{Mc}\p{Pc}]*$`)
+
+// Rename implements [sdk.Renamer]. The server takes any text for a name, leaves
+// a method's overrides behind, and passes over the files that the configuration
+// excludes, as it often does tests.
+func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest) (json.RawMessage, error) {
+	if !identifier.MatchString(req.NewName) || slices.Contains(keywords, req.NewName) {
+		return nil, fmt.Errorf("%q can't be a name in Python", req.NewName)
+	}
+	v, changes := server{s, sdk.Memory[state](s)}, changes{}
+	if err := v.rename(ctx, req, changes); err != nil || len(changes) == 0 {
+		return json.RawMessage("null"), err
+	}
+	relatives, err := v.relatives(ctx, place{req.Path, req.Position}, req.Symbol)
+	if err != nil {
+		return nil, err
+	}
+	for _, relative := range relatives {
+		req.Path, req.Position = relative.path, relative.position
+		if incomplete, err := v.openUsers(ctx, relative, req.Symbol); err != nil || incomplete != "" {
+			return nil, cmp.Or(err, errors.New(incomplete))
+		}
+		if _, err := s.Open(ctx, req.Path); err != nil {
+			return nil, err
+		}
+		if err := v.rename(ctx, req, changes); err != nil {
+			return nil, err
+		}
+	}
+	return json.Marshal(map[string]any{"changes": changes})
+}
+
+type textEdit struct {
+	Range   span   `json:"range"`
+	NewText string `json:"newText"`
+}
+
+// changes are text edits by URI.
+type changes map[string][]textEdit
+
+func (c changes) add(uri string, edit textEdit) {
+	if !slices.Contains(c[uri], edit) {
+		c[uri] = append(c[uri], edit)
+	}
+}
+
+// rename adds the edits for one declaration.
+func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) error {
+	answer, err := sdk.Rename(ctx, v.Session, req)
+	if err != nil {
+		return err
+	}
+	var edit struct {
+		DocumentChanges []struct {
+			TextDocument struct{ URI string }
+			Edits        []textEdit
+		}
+	}
+	if err := json.Unmarshal(answer, &edit); err != nil {
+		return err
+	}
+	for _, change := range edit.DocumentChanges {
+		for _, e := range change.Edits {
+			to.add(change.TextDocument.URI, e)
+		}
+	}
+	if len(to) == 0 || len(v.unseen) == 0 {
+		return nil
+	}
+	uses, err := v.locate(ctx, "textDocument/references", place{req.Path, req.Position})
+	for _, use := range uses {
+		if v.unseen[sdk.Path(use.URI)] {
+			to.add(use.URI, textEdit{use.Range, req.NewName})
+		}
+	}
+	return err
+}
