@@ -1,0 +1,203 @@
+package clangd
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Diagnose implements [sdk.Diagnoser].
+func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
+	st, err := update(ctx, s)
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
+	d := &diagnosis{s: s, state: st, req: req, readings: map[string]reading{}, compiled: map[string]reading{}}
+	if err := inParallel(ctx, req.Files, d.examine); err != nil {
+		return sdk.Verdict{}, err
+	}
+	affected := d.affected()
+	limited, cancel := context.WithTimeout(ctx, req.DependentsTimeout)
+	defer cancel()
+	if err := inParallel(limited, affected, d.examine); err != nil && limited.Err() == nil {
+		return sdk.Verdict{}, err
+	}
+	return d.verdict(slices.Concat(req.Files, affected)), ctx.Err()
+}
+
+type diagnosis struct {
+	s *sdk.Session
+	*state
+	req sdk.DiagnoseRequest
+
+	// Guarded by the state's lock.
+	readings map[string]reading // of the files that have been examined
+	compiled map[string]reading // of the units that have been parsed whole
+	compiles sync.Map           // by unit: a func() (reading, error)
+}
+
+// affected returns the other files that the edits can break, the nearest first.
+func (d *diagnosis) affected() []string {
+	var edited, all []string
+	for _, edit := range d.req.Edits {
+		if isManifest(edit.Path) {
+			all = slices.DeleteFunc(slices.Sorted(maps.Keys(d.files)), func(path string) bool { return !d.isUnit(path) })
+		} else if len(d.includers(edit.Path)) > 0 && d.changesCode(edit) {
+			edited = append(edited, edit.Path)
+		}
+	}
+	if all == nil {
+		all = d.dependents(edited...)
+	}
+	return slices.DeleteFunc(all, func(path string) bool {
+		return slices.Contains(d.req.Files, path) || !isSource(path) && !isHeader(path)
+	})
+}
+
+func (d *diagnosis) changesCode(edit sdk.Edit) bool {
+	content, err := d.s.ReadFile(edit.Path)
+	return err != nil || edit.Created || !sameCode(string(edit.Before), string(content))
+}
+
+func (d *diagnosis) examine(ctx context.Context, path string) error {
+	r, err := d.judge(ctx, path)
+	if err == nil {
+		d.locked(func() { d.readings[path] = r })
+	}
+	return err
+}
+
+func (d *diagnosis) judge(ctx context.Context, path string) (reading, error) {
+	asked := slices.Contains(d.req.Files, path)
+	// C has no templates, so what a preamble skips does not depend on the rest of the file.
+	if d.isUnit(path) && (!asked || !isC(path)) && len(d.includers(path)) == 0 {
+		// A missing header ends a whole parse, but only the preamble of another.
+		if r, err := d.compile(ctx, path); err != nil || !r.lacksHeader() {
+			return r, err
+		}
+	}
+	r, err := d.parse(ctx, d.s, path, asked)
+	if err != nil {
+		return reading{}, err
+	}
+	for _, unit := range d.witnesses[path] {
+		if d.has(unit) && d.isUnit(unit) {
+			if _, err := d.compile(ctx, unit); err != nil {
+				return reading{}, err
+			}
+		}
+	}
+	if r.hasError() {
+		return d.confirm(ctx, path, r)
+	}
+	return r, nil
+}
+
+func (d *diagnosis) compile(ctx context.Context, unit string) (reading, error) {
+	once, _ := d.compiles.LoadOrStore(unit, sync.OnceValues(func() (reading, error) {
+		r, err := d.parseWhole(ctx, d.s, unit)
+		if err == nil {
+			d.locked(func() { d.compiled[unit] = r })
+		}
+		return r, err
+	}))
+	return once.(func() (reading, error))()
+}
+
+// confirm holds the errors that a header has alone to a unit that includes it,
+// since a header may rely on what comes before its #include.
+func (d *diagnosis) confirm(ctx context.Context, header string, alone reading) (reading, error) {
+	unit := d.unitOf(header)
+	if unit == "" {
+		return alone, nil
+	}
+	inUnit, err := d.compile(ctx, unit)
+	if err != nil || inUnit.failure != "" {
+		return inUnit, err
+	}
+	if len(inUnit.included) == 0 {
+		return reading{unsure: sdk.WarningsMasked}, nil
+	}
+	confirmed := reading{own: alone.own}
+	if len(alone.included) > 0 {
+		confirmed.unsure = sdk.Masked
+	}
+	first := slices.IndexFunc(alone.own, isError)
+	for _, e := range inUnit.included {
+		if d.home(unit, e) == header && (first < 0 || alone.own[first].Start != e.inFile.Start) {
+			return reading{unsure: sdk.Masked}, nil
+		}
+	}
+	return confirmed, nil
+}
+
+// home returns the project's file that holds an included error, or "".
+func (d *diagnosis) home(unit string, e includedError) string {
+	if path := resolve(d.db.directory(unit), e.file); d.has(path) && (isHeader(path) || isSource(path)) {
+		return path
+	}
+	return ""
+}
+
+// verdict reports each error of an included file once, and in that file.
+func (d *diagnosis) verdict(paths []string) sdk.Verdict {
+	files, witnesses := map[string]sdk.FileVerdict{}, map[string][]string{}
+	for _, path := range paths {
+		if files[path] = (sdk.FileVerdict{Path: path}); d.examined(path) {
+			files[path] = d.readings[path].verdict(path)
+		}
+	}
+	add := func(path string, diagnostic sdk.Diagnostic) {
+		file := files[path]
+		if file.State == sdk.Unreached || !hasError(file.Diagnostics) {
+			file.Path, file.State, file.Reason = path, sdk.Masked, diagnostic.Message
+		}
+		if !slices.ContainsFunc(file.Diagnostics, func(other sdk.Diagnostic) bool { return isError(other) && other.Start == diagnostic.Start }) {
+			file.Diagnostics = append(file.Diagnostics, diagnostic)
+			files[path] = file
+		}
+	}
+	readings, seen := maps.Clone(d.readings), map[sdk.Diagnostic]bool{}
+	maps.Copy(readings, d.compiled)
+	for _, unit := range slices.Sorted(maps.Keys(readings)) {
+		for _, e := range readings[unit].included {
+			home := d.home(unit, e)
+			if (home == "" || d.isNewLine(unit, e.atInclude.Start.Line)) && d.examined(unit) {
+				add(unit, e.atInclude)
+			}
+			if home != "" && !seen[e.inFile] {
+				seen[e.inFile], witnesses[home] = true, append(witnesses[home], unit)
+			}
+			if home != "" {
+				add(home, e.inFile)
+			}
+		}
+	}
+	var verdict sdk.Verdict
+	for _, path := range slices.Sorted(maps.Keys(files)) {
+		if verdict.Files = append(verdict.Files, files[path]); len(d.req.Edits) > 0 {
+			d.witnesses[path] = witnesses[path]
+		}
+	}
+	return verdict
+}
+
+func (d *diagnosis) examined(path string) bool {
+	_, ok := d.readings[path]
+	return ok
+}
+
+// isNewLine reports whether an edit added a line. An #include that it added is to blame even for old errors.
+func (d *diagnosis) isNewLine(path string, line int) bool {
+	i := slices.IndexFunc(d.req.Edits, func(edit sdk.Edit) bool { return edit.Path == path })
+	if i < 0 {
+		return false
+	}
+	content, _ := d.s.ReadFile(path)
+	lines := strings.Split(string(content), "\n")
+	return line < len(lines) && !strings.Contains(string(d.req.Edits[i].Before), strings.TrimSpace(lines[line]))
+}
