@@ -1,0 +1,219 @@
+package rust
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A build is one run of cargo check on a workspace.
+type build struct {
+	session   *sdk.Session
+	workspace string
+	tree      string
+	targetDir string
+	began     time.Time
+
+	succeeded bool
+	crates    map[string]*crate // by root file, as cargo names it
+	failure   string            // cargo's own first error, if the build failed
+	stderr    string
+}
+
+// A crate is a target of a package. Cargo compiles most of them twice, once for their tests.
+type crate struct {
+	target
+	local         bool // it comes from a folder, not from a registry or git
+	built, tested bool
+	depInfo       []string
+	messages      []message
+}
+
+type target struct {
+	Name    string
+	Kind    []string
+	SrcPath string `json:"src_path"`
+	Test    bool
+}
+
+func (st *state) cargo(ctx context.Context, s *sdk.Session, workspace string, env map[string]string, args ...string) (sdk.Output, error) {
+	args = append([]string{s.Server.Env["CARGO"]}, args...)
+	dir := workspace
+	if !within(s.Project, dir) {
+		dir = s.Root // the project is a part of the workspace
+	}
+	out, err := s.Run(ctx, sdk.Command{Args: args, Dir: dir, Env: env, InTree: true})
+	st.tree = cmp.Or(out.Tree, st.tree)
+	return out, err
+}
+
+// check runs cargo check on the packages that the flags select.
+func (st *state) check(ctx context.Context, s *sdk.Session, workspace string, selection ...string) (*build, error) {
+	if st.tree == "" {
+		if _, err := st.cargo(ctx, s, workspace, nil, "--version"); err != nil {
+			return nil, err
+		}
+	}
+	// Cargo goes by time stamps, so it would take one copy's results for those of another host's.
+	targetDir := filepath.Join(s.Cache, "check", digest(st.tree+workspace))
+	b := &build{session: s, workspace: workspace, tree: st.tree, targetDir: targetDir, began: time.Now()}
+	out, err := st.cargo(ctx, s, workspace, map[string]string{"CARGO_TARGET_DIR": targetDir, "CARGO_BUILD_BUILD_DIR": targetDir},
+		append([]string{"check", "--quiet", "--all-targets", "--keep-going", "--message-format=json-diagnostic-short"}, selection...)...)
+	if err != nil {
+		return nil, err
+	}
+	b.read(out)
+	if !b.succeeded && b.failure == "" {
+		return nil, errors.New("cargo check failed: " + out.Failure().Error())
+	}
+	return b, nil
+}
+
+// read takes in cargo's output. A procedural macro can print among its lines.
+func (b *build) read(out sdk.Output) {
+	b.crates, b.stderr = map[string]*crate{}, string(out.Stderr)
+	for line := range bytes.Lines(out.Stdout) {
+		var event struct {
+			Reason    string
+			PackageID string `json:"package_id"`
+			Target    target
+			Profile   struct{ Test bool }
+			Filenames []string
+			Message   *message
+			Success   bool
+		}
+		if json.Unmarshal(line, &event) != nil {
+			continue
+		}
+		if event.Reason == "build-finished" {
+			b.succeeded = event.Success && out.ExitCode == 0
+		}
+		if event.Target.SrcPath == "" {
+			continue
+		}
+		c := cmp.Or(b.crates[event.Target.SrcPath], &crate{target: event.Target, local: strings.Contains(event.PackageID, "path+file:")})
+		b.crates[c.SrcPath] = c
+		if event.Message != nil {
+			c.messages = append(c.messages, *event.Message)
+		} else if len(event.Filenames) > 0 {
+			c.built, c.tested = c.built || !event.Profile.Test, c.tested || event.Profile.Test
+			c.depInfo = append(c.depInfo, c.depInfoBeside(event.Filenames[0]))
+		}
+	}
+	if complaints := complaintsIn(b.stderr); !b.succeeded && len(complaints) > 0 {
+		b.failure = complaints[0].text
+	}
+}
+
+func (c *crate) is(kinds ...string) bool {
+	return slices.ContainsFunc(c.Kind, func(kind string) bool { return slices.Contains(kinds, kind) })
+}
+
+func (c *crate) stem() string { return strings.ReplaceAll(c.Name, "-", "_") }
+
+// depInfoBeside names the file in which rustc listed the sources of an artifact.
+func (c *crate) depInfoBeside(artifact string) string {
+	dir, hashed := filepath.Dir(artifact), strings.TrimSuffix(artifact, filepath.Ext(artifact))
+	if c.is("custom-build") {
+		hashed = dir
+	}
+	return filepath.Join(dir, c.stem()+"-"+hashed[strings.LastIndex(hashed, "-")+1:]+".d")
+}
+
+// sources returns the files that rustc read for a crate. There are none if it could not parse them.
+func (b *build) sources(c *crate) (files []string) {
+	depInfo := c.depInfo
+	if c.failed() {
+		depInfo = slices.Concat(depInfo, b.freshDepInfo(c))
+	}
+	for _, file := range depInfo {
+		content, _ := b.session.ReadFile(file)
+		if listed := parseDepInfo(string(content)); len(listed) > 0 && b.original(listed[0]) == b.original(c.SrcPath) {
+			files = append(files, listed...)
+		}
+	}
+	return files
+}
+
+// freshDepInfo finds what this build wrote under a crate's name. Cargo tells of no file for one that fails.
+func (b *build) freshDepInfo(c *crate) (files []string) {
+	folder := "deps"
+	if c.is("custom-build") {
+		folder = "build/*"
+	} else if c.is("example") {
+		folder = "examples"
+	}
+	for _, profile := range []string{"debug/", "*/debug/"} {
+		names, _ := fs.Glob(os.DirFS(b.targetDir), profile+folder+"/"+c.stem()+"-*.d")
+		for _, name := range names {
+			path := filepath.Join(b.targetDir, name)
+			if info, err := os.Stat(path); err == nil && !info.ModTime().Before(b.began) {
+				files = append(files, path)
+			}
+		}
+	}
+	return files
+}
+
+// parseDepInfo reads the empty make rule that rustc writes for each source, the crate's root first.
+func parseDepInfo(content string) (files []string) {
+	for line := range strings.Lines(content) {
+		if name, ok := strings.CutSuffix(strings.TrimSpace(line), ":"); ok && name != "" && name[0] != '#' {
+			files = append(files, strings.ReplaceAll(name, `\ `, " "))
+		}
+	}
+	return files
+}
+
+// original turns a path that cargo or rustc printed into the user's own.
+func (b *build) original(path string) string {
+	path, project := resolve(b.workspace, path), b.session.Project
+	// The copy also stands for the folders above the project.
+	mirror := strings.TrimSuffix(b.tree, project[len(filepath.VolumeName(project)):])
+	if rel, err := filepath.Rel(b.tree, path); err == nil && within(mirror, path) {
+		return filepath.Join(project, rel)
+	}
+	return path
+}
+
+// A complaint is an error of cargo's own, which it prints only as text.
+type complaint struct {
+	text string
+	file string // the place that it points at, if any
+	line int
+}
+
+var (
+	errorStart = regexp.MustCompile(`(?m)^error(\[\w+\])?: `)
+	pointer    = regexp.MustCompile(`(?m)(?:^ *--> |panicked at )(.+):(\d+):\d+:?$`)
+	noise      = regexp.MustCompile(`(?m)^\s*(\d* *\|.*|note: .*|warning: .*|As a reminder.*|--- std\w+|cargo:.*|Caused by:|process didn't exit.*)$|thread '.*' (\(\d+\) )?`)
+)
+
+func complaintsIn(stderr string) (complaints []complaint) {
+	for _, text := range errorStart.Split(stderr, -1)[1:] {
+		var c complaint
+		if m := pointer.FindStringSubmatch(text); m != nil {
+			c.file = m[1]
+			c.line, _ = strconv.Atoi(m[2])
+		}
+		var lines []string
+		for line := range strings.Lines(noise.ReplaceAllString(pointer.ReplaceAllString(text, ""), "")) {
+			lines = appendNew(lines, strings.TrimSpace(line))
+		}
+		c.text = strings.Join(lines[:min(len(lines), 6)], ": ")
+		complaints = append(complaints, c)
+	}
+	return complaints
+}

@@ -1,0 +1,199 @@
+package rust
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+const (
+	noManifest = "it is in no crate, since there is no Cargo.toml above it"
+	notInBuild = "it is in no crate that cargo check builds here; declare it with `mod`, or see that no feature or cfg leaves it out"
+)
+
+// Diagnose implements [sdk.Diagnoser].
+func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
+	st, err := update(ctx, s)
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
+	d := &diagnosis{state: st, session: s, req: req, files: findings{}, verdict: sdk.Verdict{Rest: sdk.Final}}
+	d.asked = slices.Clone(req.Files)
+	for _, edit := range req.Edits {
+		d.asked = appendNew(d.asked, edit.Path)
+	}
+	var workspaces []string
+	for _, path := range d.asked {
+		workspaces = appendNew(workspaces, st.workspaceOf(s, path))
+	}
+	if len(workspaces) == 0 { // a baseline for a manifest
+		workspaces = appendNew(nil, st.workspaceOf(s, filepath.Join(s.Root, manifestName)))
+	}
+	for _, workspace := range workspaces {
+		if err := d.checkOwn(ctx, workspace); err != nil {
+			return sdk.Verdict{}, err
+		}
+	}
+	if len(req.Edits) > 0 {
+		if err := d.checkUsers(ctx, st.users(s, appendNew(workspaces, s.Root)...)); err != nil {
+			return sdk.Verdict{}, err
+		}
+	}
+	for _, path := range req.Files {
+		if d.files[path] == nil && st.packageOf(s, path) == "" {
+			d.files.limit(path, sdk.Unreached, noManifest)
+		} else if d.files[path] == nil {
+			d.files.limit(path, sdk.Unreached, notInBuild)
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(d.files)) {
+		file := d.files[path]
+		slices.SortStableFunc(file.Diagnostics, func(a, b sdk.Diagnostic) int {
+			return cmp.Or(a.Start.Line-b.Start.Line, a.Start.Character-b.Start.Character, cmp.Compare(a.Message, b.Message))
+		})
+		if d.verdict.Rest != sdk.Final || file.State != sdk.Final || len(file.Diagnostics) > 0 {
+			d.verdict.Files = append(d.verdict.Files, *file)
+		}
+	}
+	return d.verdict, nil
+}
+
+// A diagnosis is a verdict in the making.
+type diagnosis struct {
+	*state
+	session *sdk.Session
+	req     sdk.DiagnoseRequest
+	asked   []string // the request's files and edits
+	files   findings
+	verdict sdk.Verdict
+}
+
+// checkOwn checks a workspace that holds an edit. It tries the whole at once,
+// because a part of it can get other features, and so be compiled a second time.
+func (d *diagnosis) checkOwn(ctx context.Context, workspace string) error {
+	s, limited := d.session, ctx
+	edited, selection := d.editedPackages(workspace)
+	if d.built[workspace] && len(d.req.Edits) > 0 && len(edited) > 0 && len(edited) < len(d.members(s, workspace)) {
+		var cancel context.CancelFunc
+		limited, cancel = context.WithTimeout(ctx, d.ownTime[workspace]+d.req.DependentsTimeout)
+		defer cancel()
+	}
+	b, err := d.check(limited, s, workspace, "--workspace")
+	partial := err != nil && limited.Err() != nil && ctx.Err() == nil
+	if partial {
+		if b, err = d.check(ctx, s, workspace, selection...); err == nil {
+			d.ownTime[workspace] = time.Since(b.began)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	d.built[workspace] = d.built[workspace] || len(b.crates) > 0
+	if !b.succeeded && len(d.verdict.Missing.Names) == 0 {
+		d.verdict.Missing = d.missing(s, workspace, b.stderr)
+	}
+	if err := d.take(ctx, b, func(string) bool { return true }); err != nil || !partial {
+		return err
+	}
+	d.verdict.Rest = sdk.Unreached
+	sources, err := d.sources(ctx, s, workspace)
+	for _, path := range sources {
+		if d.files[path] == nil && !slices.Contains(edited, d.packageOf(s, path)) {
+			d.files.limit(path, sdk.Unreached, "")
+		}
+	}
+	return err
+}
+
+// editedPackages returns the folders of the packages asked about, and the flags
+// that select them. There are none if the edit may be to the workspace itself.
+func (d *diagnosis) editedPackages(workspace string) (dirs, flags []string) {
+	for _, path := range d.asked {
+		dir := d.packageOf(d.session, path)
+		if d.workspaceOf(d.session, path) != workspace || slices.Contains(dirs, dir) {
+			continue
+		}
+		name := d.at(d.session, dir).Package.Name
+		if name == "" || filepath.Base(path) == manifestName {
+			return nil, nil
+		}
+		dirs, flags = append(dirs, dir), append(flags, "--package="+name)
+	}
+	return dirs, flags
+}
+
+// checkUsers checks other workspaces, for as long as dependents may take.
+func (d *diagnosis) checkUsers(ctx context.Context, workspaces []string) error {
+	s := d.session
+	limited, cancel := context.WithTimeout(ctx, d.req.DependentsTimeout)
+	defer cancel()
+	for _, workspace := range workspaces {
+		b, err := d.check(limited, s, workspace, "--workspace")
+		if err == nil && len(b.crates) > 0 {
+			// It compiles the edited crate too, perhaps with other features.
+			if err := d.take(ctx, b, func(path string) bool { return d.workspaceOf(s, path) == workspace }); err != nil {
+				return err
+			}
+			continue
+		}
+		var reason string
+		if err == nil {
+			reason = b.obstacle()
+		} else if limited.Err() == nil {
+			reason = err.Error()
+		}
+		sources, err := d.sources(ctx, s, workspace)
+		if err != nil {
+			return err
+		}
+		for _, path := range sources {
+			d.files.limit(path, sdk.Unreached, reason)
+		}
+	}
+	return nil
+}
+
+// take adds a build's findings on the wanted files, and marks those that a failure kept it from.
+func (d *diagnosis) take(ctx context.Context, b *build, wanted func(path string) bool) error {
+	found, err := b.findings(d.layout)
+	if err != nil {
+		return err
+	}
+	for path, file := range found {
+		if d.files[path] == nil && wanted(path) {
+			d.files[path] = file
+		}
+	}
+	obstacle := b.obstacle()
+	if obstacle == "" {
+		return nil
+	}
+	d.verdict.Rest = min(d.verdict.Rest, sdk.Masked)
+	reason := "it is in no crate that was compiled: " + obstacle
+	if len(b.crates) == 0 {
+		reason = "the workspace does not load: " + obstacle
+	}
+	for _, path := range d.asked {
+		if d.workspaceOf(d.session, path) != b.workspace {
+			continue
+		}
+		// With nothing compiled, even an old error of cargo's must not pass for clean.
+		if len(b.crates) == 0 {
+			d.files.limit(path, sdk.Unreached, reason)
+		} else if d.files[path] == nil && slices.Contains(d.req.Files, path) {
+			d.files.limit(path, sdk.Unreached, reason)
+		}
+	}
+	sources, err := d.sources(ctx, d.session, b.workspace)
+	for _, path := range sources {
+		if d.files[path] == nil {
+			d.files.limit(path, sdk.Masked, reason)
+		}
+	}
+	return err
+}

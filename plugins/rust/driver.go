@@ -1,0 +1,151 @@
+// Package rust is the driver for Rust. The verdict comes from cargo check,
+// because rust-analyzer's own diagnostics miss trait bounds, moves and borrows.
+// rust-analyzer answers the queries.
+package rust
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+const (
+	manifestName = "Cargo.toml"
+	lockName     = "Cargo.lock"
+	installHint  = "rustup component add rust-analyzer rust-src"
+)
+
+var configFiles = []string{"**/.cargo/config.toml", "**/.cargo/config"}
+
+// Driver is the Rust driver.
+type Driver struct{}
+
+// Describe implements [sdk.Driver].
+func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
+	return []sdk.Language{{
+		ID: "rust", Extensions: map[string]string{".rs": "rust"}, InstallHint: installHint,
+		Manifests:   []string{manifestName},
+		RootMarkers: toolchainFiles,
+		Inputs:      append(configFiles, lockName),
+		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
+	}}, nil
+}
+
+// With file operations on offer, renaming a module gets the host's refusal in place of an obscure error.
+const capabilities = `{
+	"experimental": {"serverStatusNotification": true},
+	"workspace": {"workspaceEdit": {"resourceOperations": ["create", "rename", "delete"]}}
+}`
+
+// Discover implements [sdk.Driver]. A server serves one Cargo workspace.
+func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
+	known := manifests{}
+	workspace := known.workspaceOf(s, req.Path)
+	root := s.Project
+	if within(s.Project, workspace) {
+		root = workspace
+	}
+	tools := findToolchain(s, root)
+	d := s.Find(ctx, req, sdk.Search{Places: tools.analyzerPlaces(), Fix: installHint, Probe: func(analyzer string) sdk.Command {
+		return sdk.Command{Args: []string{analyzer, "--version"}, Env: tools.env()}
+	}})
+	if d.Server == nil {
+		if proxy := tools.proxyFor("rust-analyzer"); d.Broken == "" && proxy != "" {
+			d.Broken, d.Fix = proxy+" is only rustup's proxy, and the toolchain has no rust-analyzer", installHint
+		}
+		return d, nil
+	}
+	if broken, fix := tools.fault(ctx, s, req.Verify); broken != "" {
+		return sdk.Discovery{Searched: d.Searched, Broken: broken, Fix: fix}, nil
+	}
+	library := tools.library(d.Server.Command[0])
+	if library == "" && d.Broken == "" {
+		d.Broken, d.Fix = "the sources of the standard library were not found, so navigation may be incomplete", "rustup component add rust-src"
+	}
+
+	d.Root, d.Server.Standalone = root, true
+	d.Server.Env = tools.env()
+	d.Server.Read = []string{tools.cargoHome, tools.rustupHome, tools.sysroot, cmp.Or(library, tools.sysroot)}
+	d.Server.Capabilities = json.RawMessage(capabilities)
+	if err := configure(s, d.Server, workspace, library); err != nil {
+		return d, err
+	}
+	// rust-analyzer reloads a manifest by itself, but nothing says when it has,
+	// and it never sees the new output of a build script.
+	watched, err := s.Files(ctx, append(configFiles, manifestName)...)
+	for _, path := range watched {
+		if filepath.Base(path) == manifestName {
+			watched = append(watched, known.buildScript(s, filepath.Dir(path)))
+		}
+	}
+	d.Server.Watch = append(watched, filepath.Join(cmp.Or(workspace, root), lockName), d.Server.Command[0], tools.cargo,
+		filepath.Join(tools.rustupHome, "settings.toml"), filepath.Join(tools.cargoHome, "config.toml"))
+	return d, err
+}
+
+// configure sets rust-analyzer's options, and the files that they name.
+func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (err error) {
+	build := filepath.Join(s.Cache, "analyzer", digest(workspace))
+	env := map[string]string{"CARGO_TARGET_DIR": build, "CARGO_BUILD_BUILD_DIR": build}
+	if !exists(filepath.Join(workspace, lockName)) {
+		// Cargo must write one, and the project is read-only. rust-analyzer does
+		// the same by itself for a lock file that exists.
+		env["CARGO_RESOLVER_LOCKFILE_PATH"] = filepath.Join(build, lockName)
+		env["CARGO_UNSTABLE_LOCKFILE_PATH"], env["__CARGO_TEST_CHANNEL_OVERRIDE_DO_NOT_USE_THIS"] = "true", "nightly"
+	}
+	cargo := map[string]any{"extraEnv": env}
+	if library != "" {
+		// Given the library's Cargo.toml, rust-analyzer would want its dependencies from the network.
+		farm := filepath.Join("library", digest(library))
+		cargo["sysrootSrc"], server.HomeLinks = filepath.Join(s.Home, farm), map[string]string{}
+		entries, _ := os.ReadDir(library)
+		for _, entry := range entries {
+			if entry.IsDir() {
+				server.HomeLinks[filepath.Join(farm, entry.Name())] = filepath.Join(library, entry.Name())
+			}
+		}
+	}
+	options := map[string]any{
+		"cargo": cargo, "checkOnSave": false,
+		"cachePriming": map[string]any{"enable": false},
+		"diagnostics":  map[string]any{"enable": false},
+		"hover":        map[string]any{"links": map[string]any{"enable": false}, "memoryLayout": map[string]any{"enable": false}},
+		"workspace":    map[string]any{"symbol": map[string]any{"search": map[string]any{"kind": "all_symbols", "limit": 1000}}},
+	}
+	if workspace != "" {
+		options["linkedProjects"] = []string{filepath.Join(workspace, manifestName)}
+	}
+	if server.InitializationOptions, err = json.Marshal(options); err == nil {
+		server.Settings, err = json.Marshal(map[string]any{"rust-analyzer": options})
+	}
+	return err
+}
+
+// digest makes a folder's name from a path.
+func digest(path string) string {
+	sum := sha256.Sum256([]byte(path))
+	return fmt.Sprintf("%x", sum[:6])
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}

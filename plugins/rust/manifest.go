@@ -1,0 +1,195 @@
+package rust
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"iter"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A manifest is what the driver needs of a Cargo.toml.
+type manifest struct {
+	Package struct {
+		Name, Workspace string
+		Build           any // a path, or a boolean
+	}
+	Lib struct {
+		ProcMacro bool `toml:"proc-macro"`
+	}
+	Workspace *workspaceTable
+	Target    map[string]dependencyTables
+	Patch     map[string]map[string]any
+	dependencyTables
+}
+
+type workspaceTable struct {
+	Members, Exclude []string
+	Dependencies     map[string]any
+}
+
+type dependencyTables struct {
+	Dependencies map[string]any
+	Dev          map[string]any `toml:"dev-dependencies"`
+	Build        map[string]any `toml:"build-dependencies"`
+}
+
+// A dependency is a package's name, and its folder if it is given by path.
+type dependency struct{ name, path string }
+
+func (m *manifest) dependencies() []dependency {
+	tables := slices.Collect(maps.Values(m.Patch))
+	for _, t := range append(slices.Collect(maps.Values(m.Target)), m.dependencyTables) {
+		tables = append(tables, t.Dependencies, t.Dev, t.Build)
+	}
+	if m.Workspace != nil {
+		tables = append(tables, m.Workspace.Dependencies)
+	}
+	var found []dependency
+	for _, table := range tables {
+		for key, value := range table {
+			details, _ := value.(map[string]any)
+			name, _ := details["package"].(string)
+			if path, _ := details["path"].(string); details["workspace"] != true {
+				found = append(found, dependency{cmp.Or(name, key), path})
+			}
+		}
+	}
+	return found
+}
+
+// manifests holds those that have been read, by folder; nil where there is none.
+type manifests map[string]*manifest
+
+func (ms manifests) at(s *sdk.Session, dir string) *manifest {
+	m, known := ms[dir]
+	if known {
+		return m
+	}
+	if content, err := s.ReadFile(filepath.Join(dir, manifestName)); err == nil {
+		m = &manifest{}
+		// A workspace keeps its members while its manifest is broken.
+		if toml.Unmarshal(content, m) != nil && m.Workspace == nil && bytes.Contains(content, []byte("[workspace")) {
+			m.Workspace = &workspaceTable{}
+		}
+	}
+	ms[dir] = m
+	return m
+}
+
+// upwards yields a folder and all that hold it. Cargo and rustup look above the project too.
+func upwards(dir string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for yield(dir) && dir != filepath.Dir(dir) {
+			dir = filepath.Dir(dir)
+		}
+	}
+}
+
+// packageOf returns the folder of the manifest that is nearest to a file, or "".
+func (ms manifests) packageOf(s *sdk.Session, path string) string {
+	for dir := range upwards(filepath.Dir(path)) {
+		if ms.at(s, dir) != nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+// workspaceOf returns the folder of the workspace or lone package that holds a file, or "".
+func (ms manifests) workspaceOf(s *sdk.Session, path string) string {
+	own := ms.packageOf(s, path)
+	if own == "" {
+		return ""
+	}
+	if named := ms[own].Package.Workspace; named != "" {
+		return resolve(own, named)
+	}
+	for dir := range upwards(own) {
+		holds := func(entry string) bool { return within(resolve(dir, entry), own) }
+		if m := ms.at(s, dir); m != nil && m.Workspace != nil &&
+			(!slices.ContainsFunc(m.Workspace.Exclude, holds) || slices.ContainsFunc(m.Workspace.Members, holds)) {
+			return dir
+		}
+	}
+	return own
+}
+
+// A layout is the project's packages, as of the view.
+type layout struct {
+	manifests
+	packages []string            // their folders
+	usedBy   map[string][]string // for a folder that is named by path, the workspaces that name it
+}
+
+func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
+	files, err := s.Files(ctx, manifestName)
+	if err != nil {
+		return nil, err
+	}
+	l := &layout{manifests: manifests{}, usedBy: map[string][]string{}}
+	for _, file := range files {
+		dir := filepath.Dir(file)
+		if l.at(s, dir) == nil {
+			continue
+		}
+		l.packages = append(l.packages, dir)
+		for _, d := range l.at(s, dir).dependencies() {
+			if used := resolve(dir, d.path); d.path != "" {
+				l.usedBy[used] = append(l.usedBy[used], l.workspaceOf(s, file))
+			}
+		}
+	}
+	return l, nil
+}
+
+// users returns the other workspaces that compile a part of these from its folder, nearest first.
+func (l *layout) users(s *sdk.Session, workspaces ...string) []string {
+	all := slices.Clone(workspaces)
+	for i := 0; i < len(all); i++ {
+		for _, dir := range slices.Sorted(maps.Keys(l.usedBy)) {
+			if dir == all[i] || l.workspaceOf(s, filepath.Join(dir, manifestName)) == all[i] {
+				all = appendNew(all, l.usedBy[dir]...)
+			}
+		}
+	}
+	return all[len(workspaces):]
+}
+
+// members returns the folders of a workspace's packages.
+func (l *layout) members(s *sdk.Session, workspace string) []string {
+	return slices.DeleteFunc(slices.Clone(l.packages), func(dir string) bool {
+		return l.workspaceOf(s, filepath.Join(dir, manifestName)) != workspace
+	})
+}
+
+// sources lists the files of some workspaces.
+func (l *layout) sources(ctx context.Context, s *sdk.Session, workspaces ...string) ([]string, error) {
+	files, err := s.Files(ctx)
+	return slices.DeleteFunc(files, func(path string) bool { return !slices.Contains(workspaces, l.workspaceOf(s, path)) }), err
+}
+
+// appendNew appends the items that are neither empty nor in the list.
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if item != "" && !slices.Contains(list, item) {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+// buildScript returns where a package's build script is, if it has one.
+func (ms manifests) buildScript(s *sdk.Session, dir string) string {
+	var named string
+	if m := ms.at(s, dir); m != nil {
+		named, _ = m.Package.Build.(string)
+	}
+	return resolve(dir, cmp.Or(named, "build.rs"))
+}

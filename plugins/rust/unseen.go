@@ -1,0 +1,139 @@
+package rust
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// unseen names a place that may use a symbol, and that rust-analyzer will not search.
+func (st *state) unseen(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest, workspace string) (string, error) {
+	a := st.analyzer
+	if linked, err := a.isLinked(ctx, s, req.Path); err != nil || !linked {
+		return fmt.Sprintf("%s is in no crate that is built here", req.Path), err
+	}
+	if req.Method != "textDocument/references" && req.Method != "textDocument/rename" {
+		return "", nil
+	}
+	if a.words == nil {
+		files, err := st.sources(ctx, s, append(st.users(s, workspace), workspace)...)
+		if err != nil {
+			return "", err
+		}
+		a.words = map[string]map[string][]use{}
+		for _, path := range files {
+			a.scan(s, path)
+		}
+	}
+
+	var reach *scope
+	for _, path := range slices.Sorted(maps.Keys(a.words)) {
+		for _, u := range a.words[path][req.Symbol] {
+			linked, err := a.isLinked(ctx, s, path)
+			if err != nil {
+				return "", err
+			} else if linked && !u.guarded {
+				continue
+			}
+			if reach == nil {
+				if reach, err = scopeOf(ctx, s, req); err != nil {
+					return "", err
+				}
+			}
+			if !reach.holds(path, u.Line) {
+				continue
+			}
+			// A name that has a definition is one that the server has looked at.
+			if homes, err := locate(ctx, s, "textDocument/definition", path, u.Position); err != nil || len(homes) == 0 {
+				return fmt.Sprintf("%s:%d mentions %s where rust-analyzer does not look: in a macro's definition, under a cfg that is off, "+
+					"or outside this workspace's crates; search the text", path, u.Line+1, req.Symbol), err
+			}
+		}
+	}
+	return "", nil
+}
+
+func (a *analyzer) scan(s *sdk.Session, path string) {
+	delete(a.words, path)
+	if content, err := s.ReadFile(path); err == nil {
+		a.words[path] = usesIn(string(content))
+	}
+}
+
+func (a *analyzer) isLinked(ctx context.Context, s *sdk.Session, path string) (bool, error) {
+	if linked, known := a.linked[path]; known {
+		return linked, nil
+	}
+	// The parent of a crate's root is its manifest.
+	parents, err := locate(ctx, s, "experimental/parentModule", path, sdk.Position{})
+	if err == nil {
+		a.linked[path] = len(parents) > 0
+	}
+	return len(parents) > 0, err
+}
+
+type lineRange struct{ Start, End sdk.Position }
+
+type location struct {
+	URI   string
+	Range lineRange
+}
+
+// locate asks for the places that go with a position. There are none in a file that the server does not know.
+func locate(ctx context.Context, s *sdk.Session, method, path string, at sdk.Position) ([]location, error) {
+	var answer json.RawMessage
+	err := s.Call(ctx, method, map[string]any{"textDocument": map[string]string{"uri": sdk.URI(path)}, "position": at}, &answer)
+	if _, refused := errors.AsType[*sdk.ResponseError](err); refused {
+		return nil, nil
+	} else if err != nil {
+		return nil, err
+	}
+	places := make([]location, 1)
+	if answer[0] == '{' {
+		err = json.Unmarshal(answer, &places[0])
+	} else {
+		err = json.Unmarshal(answer, &places)
+	}
+	return places, err
+}
+
+// A scope is the lines of one file from which a name can be seen. The zero scope is everywhere.
+type scope struct {
+	path string
+	lineRange
+}
+
+func (sc *scope) holds(path string, line int) bool {
+	return sc.path == "" || sc.path == path && sc.Start.Line <= line && line <= sc.End.Line
+}
+
+// scopeOf narrows a name that is declared inside a function to that function.
+func scopeOf(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (*scope, error) {
+	homes, err := locate(ctx, s, "textDocument/definition", req.Path, req.Position)
+	if err != nil || len(homes) != 1 {
+		return &scope{}, err
+	}
+	type symbol struct {
+		Kind                  int
+		Range, SelectionRange lineRange
+		Children              []symbol
+	}
+	const method, function = 6, 12
+	var symbols []symbol
+	if s.Call(ctx, "textDocument/documentSymbol", map[string]any{"textDocument": map[string]string{"uri": homes[0].URI}}, &symbols) != nil {
+		return &scope{}, ctx.Err()
+	}
+	for i := 0; i < len(symbols); i++ {
+		outer, path, home := symbols[i], sdk.Path(homes[0].URI), homes[0].Range.Start
+		if sc := (&scope{path, outer.Range}); (outer.Kind == method || outer.Kind == function) && sc.holds(path, home.Line) && outer.SelectionRange.Start != home {
+			return sc, nil
+		}
+		symbols = append(symbols, outer.Children...)
+	}
+	return &scope{}, nil
+}
