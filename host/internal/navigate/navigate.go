@@ -184,14 +184,17 @@ func unavailable(p *pool.Project, err error) error {
 
 // ask sends one request, with the file and position among its params.
 func (q *query) ask(ctx context.Context, method string, params map[string]any, answer any) error {
+	// A request that names no document may depend on which was used last, so nothing may come between.
+	access := pool.Alone
 	if method != "workspace/symbol" {
+		access = pool.Shared
 		params["textDocument"] = map[string]string{"uri": sdk.URI(q.path)}
 	}
 	body, err := json.Marshal(params)
 	if err != nil {
 		return err
 	}
-	return q.use(ctx, pool.Shared, method, func(ctx context.Context, l *pool.Lease) error {
+	return q.use(ctx, access, method, func(ctx context.Context, l *pool.Lease) error {
 		result, err := l.Conn().Call(ctx, method, json.RawMessage(body))
 		if err == nil && json.Unmarshal(result, answer) != nil {
 			err = fmt.Errorf("%s gave a malformed answer to %s", q.target.Server.Name, method)

@@ -105,8 +105,9 @@ func (j journal) move(plan *Plan, rules settings.Rules, to string) error {
 	}
 	err = j.replace(project, plan, to)
 	if err == nil {
-		plan.State, plan.Time = to, time.Now()
-		err = writeFailed("the journal", j.save(plan))
+		moved := *plan
+		moved.State, moved.Time = to, time.Now()
+		err = writeFailed("the journal", j.save(&moved))
 	}
 	// The stored state says whether this has anything to undo.
 	return errors.Join(err, j.rollBack())

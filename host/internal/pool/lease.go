@@ -60,6 +60,7 @@ type Lease struct {
 	*Project
 	Target *Target
 
+	access  Access
 	slot    *slot
 	run     *run
 	began   time.Time
@@ -110,7 +111,7 @@ func (p *Project) use(caller context.Context, t *Target, access Access, began ti
 	defer p.leave(s)
 	ctx, cancel := context.WithCancelCause(caller)
 	defer cancel(nil)
-	l := &Lease{Project: p, Target: t, slot: s, began: began, limit: t.config.CheckTimeout}
+	l := &Lease{Project: p, Target: t, access: access, slot: s, began: began, limit: t.config.CheckTimeout}
 	l.timer = time.AfterFunc(l.limit-time.Since(began), func() { cancel(errTimeout) })
 	defer l.timer.Stop()
 	if loading {
@@ -159,6 +160,7 @@ func (l *Lease) ensureRun(ctx context.Context) error {
 	if r != nil {
 		if l.stillGood(ctx, r) {
 			l.run = r
+			r.trim(l.access)
 			return nil
 		}
 		r.stop(true)
@@ -371,6 +373,7 @@ func (p *Project) Warm(ctx context.Context, l *drivers.Language, path string) {
 		if r.running() == nil {
 			return nil
 		}
+		r.trim(Shared)
 		session, err := r.session(ctx, nil, true)
 		if err == nil {
 			_, err = session.Conn.Open(path, lsp.Keep, nil)

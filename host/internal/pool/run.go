@@ -139,3 +139,13 @@ func (r *run) start() error {
 }
 
 var errStopped = errors.New("the server was stopped during the call; try again")
+
+// trim closes the documents that have long been unused, unless another query may be relying on them.
+func (r *run) trim(access Access) {
+	r.project.pool.mu.Lock()
+	alone := access == Alone || r.slot.users == 1
+	r.project.pool.mu.Unlock()
+	if s := r.running(); s != nil && alone {
+		s.conn.Trim()
+	}
+}

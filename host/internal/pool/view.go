@@ -78,7 +78,6 @@ func (r *run) session(ctx context.Context, view workspace.View, connected bool) 
 	}
 	if connected {
 		overlays, _ := r.overlays(view)
-		s.conn.Trim()
 		if err := s.conn.Present(overlays, r.forServer.advance(nil)); err != nil {
 			return nil, err
 		}

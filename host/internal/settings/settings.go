@@ -130,11 +130,11 @@ func ParseJSON(data []byte) (hujson.Value, error) {
 	if text.Depth(source) > maxDepth {
 		return hujson.Value{}, fmt.Errorf("it is nested more than %d deep", maxDepth)
 	}
+	if source != "" && !strings.HasSuffix(source, "\n") {
+		source += "\n" // a comment on the last line needs one
+	}
 	if value, err := hujson.Parse([]byte(source + "{}\n")); err == nil {
 		return value, nil
-	}
-	if !strings.HasSuffix(source, "\n") {
-		source += "\n" // a comment on the last line needs one
 	}
 	value, err := hujson.Parse([]byte(source))
 	if err != nil {

@@ -34,7 +34,11 @@ func (rules Rules) skipsName(name string) bool {
 }
 
 func (rules Rules) skipsContents(dir, name string) bool {
-	return name == "CACHEDIR.TAG" || slices.Contains(rules.SkipMarkers, name) || name == ".git" && linkedWorkTree(dir)
+	return rules.isMarker(name) && (name != ".git" || linkedWorkTree(dir))
+}
+
+func (rules Rules) isMarker(name string) bool {
+	return name == "CACHEDIR.TAG" || name == ".git" || slices.Contains(rules.SkipMarkers, name)
 }
 
 func (rules Rules) list(root Root, dir string) (entries []fs.DirEntry, skipped bool) {
@@ -177,10 +181,9 @@ func (x *Index) catchUp() {
 		switch {
 		case path == string(x.Root):
 			x.detached = true
-		case x.dirs[dir] == nil || !utf8.ValidString(name):
-		case dir != string(x.Root) && x.rules.skipsContents(dir, name):
+		case x.rules.isMarker(name) && x.entry(dir) != nil:
 			x.visit(dir)
-		default:
+		case x.dirs[dir] != nil && utf8.ValidString(name):
 			x.visit(path)
 		}
 	}
@@ -195,7 +198,7 @@ func (x *Index) scan(dir string) (skipped bool) {
 	}
 	entries, skipped := x.rules.list(x.Root, dir)
 	if skipped {
-		x.dropFolder(dir)
+		x.dropContents(dir) // the watch stays, in case the marker goes
 		return true
 	}
 	if x.dirs[dir] == nil {
@@ -227,7 +230,7 @@ func (x *Index) put(path string, e *entry) {
 func (x *Index) visit(path string) {
 	info, err := os.Lstat(path)
 	old := x.entry(path)
-	if old != nil && (err != nil || old.kind == regular && !info.Mode().IsRegular() || old.kind == folder && !info.IsDir()) {
+	if old != nil && (err != nil || (old.kind == regular) != info.Mode().IsRegular() || old.kind == folder && !info.IsDir()) {
 		x.drop(path)
 		old = nil
 	}
@@ -243,9 +246,6 @@ func (x *Index) visit(path string) {
 }
 
 func (x *Index) visitFile(path string, old *entry, now stamp) {
-	if old != nil && old.kind != regular {
-		old = nil
-	}
 	if old != nil && old.stamp == now && !old.racy {
 		return
 	}
@@ -275,7 +275,9 @@ func (x *Index) drop(path string) {
 	if old == nil {
 		return
 	}
-	x.dropFolder(path)
+	if x.dropContents(path); x.watcher != nil {
+		x.watcher.remove(path)
+	}
 	delete(x.dirs[filepath.Dir(path)], filepath.Base(path))
 	x.count--
 	if old.kind == regular {
@@ -284,14 +286,11 @@ func (x *Index) drop(path string) {
 	}
 }
 
-func (x *Index) dropFolder(dir string) {
+func (x *Index) dropContents(dir string) {
 	for name := range x.dirs[dir] {
 		x.drop(filepath.Join(dir, name))
 	}
 	delete(x.dirs, dir)
-	if x.watcher != nil {
-		x.watcher.remove(dir)
-	}
 }
 
 func (x *Index) changed(path string, old *entry) uint64 {

@@ -1,0 +1,95 @@
+package setup
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+)
+
+func projectWith(t *testing.T, rel, content string) workspace.Root {
+	root, err := workspace.NewRoot(t.TempDir())
+	if err == nil && content != "" {
+		err = Write(root, []Change{{Path: rel, After: content}})
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return root
+}
+
+func run(t *testing.T, root workspace.Root, agent string, remove bool) int {
+	t.Helper()
+	changes, _, err := Plan(root, agent, []string{"/my tools/houston-lsp"}, remove)
+	if err == nil {
+		err = Write(root, changes)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return len(changes)
+}
+
+func TestEveryAgentFromNothingAndBack(t *testing.T) {
+	for _, agent := range Agents() {
+		root := projectWith(t, "", "")
+		if run(t, root, agent, false) == 0 || run(t, root, agent, false) != 0 {
+			t.Errorf("%s: the first run must change something, and the second nothing", agent)
+		}
+		run(t, root, agent, true)
+		if left, _ := os.ReadDir(string(root)); len(left) > 0 {
+			t.Errorf("%s: --remove left %v", agent, left)
+		}
+	}
+}
+
+func TestTheUsersOwnBytesStay(t *testing.T) {
+	const theirs = `{
+	// why
+	"theme": "dark", // note
+	"hooks": {
+		"AfterTool": [
+			{"matcher": "replace", "hooks": [{"type": "command", "command": "fmt"}]}, // mine
+		],
+	},
+	"mcpServers": {
+		"other": {"command": "x"} /* last */
+	}
+}`
+	const toml = "# mine\nmodel = \"x\"\n\n[mcp_servers.other]\ncommand = \"y\" # why\n"
+	for _, c := range [][3]string{
+		{"gemini", ".gemini/settings.json", theirs},
+		{"gemini", ".gemini/settings.json", "\uFEFF" + strings.ReplaceAll(theirs+"\n", "\n", "\r\n")},
+		{"codex", ".codex/config.toml", toml},
+		{"codex", ".codex/config.toml", "\uFEFF" + strings.ReplaceAll(toml, "\n", "\r\n")},
+	} {
+		root := projectWith(t, c[1], c[2])
+		run(t, root, c[0], false)
+		added, _ := root.ReadRaw(root.Abs(c[1]))
+		if !strings.Contains(added, "/my tools/houston-lsp") || strings.Contains(c[2], "\r") && strings.Count(added, "\n") != strings.Count(added, "\r\n") || run(t, root, c[0], false) != 0 {
+			t.Errorf("after adding:\n%s", added)
+		}
+		run(t, root, c[0], true)
+		if removed, _ := root.ReadRaw(root.Abs(c[1])); removed != c[2] {
+			t.Errorf("after removing:\n%s", removed)
+		}
+	}
+}
+
+func TestWhatCannotBeParsedIsLeftAlone(t *testing.T) {
+	for _, c := range [][4]string{
+		{"claude", ".mcp.json", `{"a":`, "not valid JSON"},
+		{"claude", ".mcp.json", `[]`, "JSON object"},
+		{"claude", ".claude/settings.json", `{"hooks":[]}`, `"hooks" does not hold`},
+		{"vscode", ".vscode/mcp.json", "\xff\xfe{\x00}\x00", "not UTF-8"},
+		{"codex", ".codex/config.toml", "a = ", "not valid TOML"},
+		{"codex", ".codex/config.toml", "mcp_servers = {}", "by hand"},
+	} {
+		changes, _, err := Plan(projectWith(t, c[1], c[2]), c[0], []string{"houston-lsp"}, false)
+		if len(changes) > 0 || err == nil || !strings.Contains(err.Error(), c[3]) || !strings.Contains(err.Error(), filepath.Base(c[1])) {
+			t.Errorf("%q: got %v, %v", c[2], changes, err)
+		}
+	}
+}
