@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
+	"unicode/utf16"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -36,6 +38,9 @@ type document struct {
 	sdk.Document
 	hash text.Hash
 	used int
+
+	end      sdk.Position
+	oddLines bool
 }
 
 type documents struct {
@@ -120,12 +125,16 @@ func (c *Conn) send(path, content string, again bool, extra json.RawMessage) err
 	if d != nil && d.hash == hash && !again {
 		return nil
 	}
+	// Servers disagree on where such a text's lines end, and so on what a range covers.
+	if d != nil && d.oddLines && !again {
+		return errors.Join(c.close(path), c.send(path, content, false, nil))
+	}
 	if d == nil && len(c.open) >= MaxDocuments {
 		return fmt.Errorf("more than %d files would be open in the server at once", MaxDocuments)
 	}
 	c.version++
 	c.uses++
-	c.open[path] = &document{sdk.Document{Path: path, Version: c.version, Sent: c.now()}, hash, c.uses}
+	c.open[path] = &document{sdk.Document{Path: path, Version: c.version, Sent: c.now()}, hash, c.uses, endOf(content), hasOddLines(content)}
 	if d == nil {
 		return c.Notify(protocol.MethodTextDocumentDidOpen, &protocol.DidOpenTextDocumentParams{TextDocument: protocol.TextDocumentItem{
 			URI: uri.File(path), LanguageID: protocol.LanguageKind(c.config.LanguageID(path)), Version: int32(c.version), Text: content,
@@ -137,8 +146,30 @@ func (c *Conn) send(path, content string, again bool, extra json.RawMessage) err
 		params = map[string]any{}
 	}
 	params["textDocument"] = map[string]any{"uri": uri.File(path), "version": c.version}
-	params["contentChanges"] = []map[string]string{{"text": content}}
+	change := map[string]any{"text": content}
+	if c.takesRanges() && !d.oddLines {
+		// Given no range, vtsls replaces as many lines as the new text has.
+		change["range"] = map[string]sdk.Position{"start": {}, "end": d.end}
+	}
+	params["contentChanges"] = []any{change}
 	return c.Notify(protocol.MethodTextDocumentDidChange, raw(params))
+}
+
+// takesRanges reports whether the server asked for incremental changes.
+func (c *Conn) takesRanges() bool {
+	var kind struct{ TextDocumentSync int }
+	var options struct{ TextDocumentSync struct{ Change int } }
+	_, _ = json.Unmarshal(c.capabilities, &kind), json.Unmarshal(c.capabilities, &options)
+	return max(kind.TextDocumentSync, options.TextDocumentSync.Change) == 2
+}
+
+func endOf(content string) sdk.Position {
+	last := content[strings.LastIndexByte(content, '\n')+1:]
+	return sdk.Position{Line: strings.Count(content, "\n"), Character: len(utf16.Encode([]rune(last)))}
+}
+
+func hasOddLines(content string) bool {
+	return strings.Count(content, "\r") != strings.Count(content, "\r\n") || strings.Contains(content, "\u2028") || strings.Contains(content, "\u2029")
 }
 
 // CloseDocument closes a file, unless it is an overlay.
