@@ -131,7 +131,8 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
 	server.Read = slices.DeleteFunc([]string{installOf(place), used.dir}, func(dir string) bool { return dir == "" })
 	if server.Name == vtsls {
-		server.Settings = settings(used)
+		// Without links, a definition starts where its statement does, not at the name.
+		server.Settings, server.Capabilities = settings(used), json.RawMessage(`{"textDocument": {"definition": {"linkSupport": true}}}`)
 		return d
 	}
 	// Its own pushes go unused, and would compete with our requests.
@@ -153,7 +154,7 @@ func settings(c compiler) json.RawMessage {
 	language := object{
 		"disableAutomaticTypeAcquisition": true,
 		"reportStyleChecksAsWarnings":     false,
-		"preferences":                     object{"useAliasesForRenames": true, "includePackageJsonAutoImports": "off"},
+		"preferences":                     object{"useAliasesForRenames": true, "renameMatchingJsxTags": false, "includePackageJsonAutoImports": "off"},
 		"tsserver":                        object{"useSyntaxServer": "never"},
 	}
 	all := object{"typescript": language, "javascript": language, "js/ts": language}

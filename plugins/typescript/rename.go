@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -125,14 +126,14 @@ func (r renaming) leavesAlias(edits map[spot]textEdit) bool {
 func (r renaming) fromOrigin(ctx context.Context, asked spot, local map[spot]textEdit) (map[spot]textEdit, error) {
 	for _, method := range []string{"textDocument/definition", "textDocument/references"} {
 		var found []struct {
-			URI   string
-			Range span
+			URI, TargetURI              string
+			Range, TargetSelectionRange span
 		}
 		if err := r.callAt(ctx, method, asked, object{"context": object{"includeDeclaration": true}}, &found); err != nil {
 			return nil, err
 		}
 		for _, location := range found {
-			origin := spot{sdk.Path(location.URI), location.Range.Start}
+			origin := spot{sdk.Path(cmp.Or(location.TargetURI, location.URI)), cmp.Or(location.TargetSelectionRange, location.Range).Start}
 			before, after := r.around(origin)
 			if after[:wordLength(after)] != r.old || method == "textDocument/references" && !strings.HasSuffix(strings.TrimSpace(before), "as") {
 				continue

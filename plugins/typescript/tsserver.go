@@ -14,13 +14,16 @@ import (
 )
 
 // tsserver sends a command through the front end, and decodes the body of the
-// answer. Without a body to fill, it only puts the command in tsserver's queue.
+// answer. Without a body to fill, it only puts the command in tsserver's queue,
+// since not every version answers those that have no result.
 func (v *server) tsserver(ctx context.Context, command string, arguments object, body any) error {
 	var answer struct{ Body json.RawMessage }
 	err := v.Call(ctx, "workspace/executeCommand", object{
 		"command": "typescript.tsserverRequest", "arguments": []any{command, arguments, object{"expectsResult": body != nil}},
 	}, &answer)
-	if err != nil || body == nil {
+	if body == nil && refused(err) {
+		return nil // typescript-language-server queues it, and then trips over having no answer to wait for
+	} else if err != nil || body == nil {
 		return err
 	}
 	if json.Unmarshal(answer.Body, body) != nil {
