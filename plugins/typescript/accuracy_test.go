@@ -79,7 +79,7 @@ func read(t testing.TB, path string) string {
 	return string(content)
 }
 
-// compile runs TypeScript 7, which is the same checker as 5.9 at a tenth of the cost.
+// compile runs TypeScript 7, whichever server is measured: it is a port of the same checker, and far faster.
 func compile(t testing.TB, root string) []drivertest.Place {
 	tsc := exec.Command(drivertest.Need(t, trial.Tools("ts7/node_modules/.bin/tsc"), hint), "--pretty", "false", "--skipDefaultLibCheck")
 	tsc.Dir = root

@@ -104,20 +104,26 @@ func (c *config) reaches(path string) bool {
 // aliases returns where a specifier may lead, and whether a pattern claims it for the project.
 func (c *config) aliases(specifier string) (targets []string, claimed bool) {
 	for pattern, substitutes := range c.paths {
-		prefix, suffix, wild := strings.Cut(pattern, "*")
-		rest, hasPrefix := strings.CutPrefix(specifier, prefix)
-		middle, hasSuffix := strings.CutSuffix(rest, suffix)
-		if hasPrefix && hasSuffix && (wild || middle == "") {
-			claimed = claimed || prefix != ""
-			for _, substitute := range substitutes {
-				targets = append(targets, c.join(cmp.Or(c.baseURL, c.pathsDir), strings.Replace(substitute, "*", middle, 1)))
-			}
+		for _, target := range expand(specifier, pattern, substitutes) {
+			targets, claimed = append(targets, c.join(cmp.Or(c.baseURL, c.pathsDir), target)), claimed || pattern != "*"
 		}
 	}
 	if c.baseURL != "" {
 		targets = append(targets, filepath.Join(c.baseURL, specifier))
 	}
 	return targets, claimed
+}
+
+// expand returns what a specifier stands for, if it matches a pattern with at most one star.
+func expand(specifier, pattern string, substitutes []string) (targets []string) {
+	prefix, suffix, wild := strings.Cut(pattern, "*")
+	rest, hasPrefix := strings.CutPrefix(specifier, prefix)
+	if middle, hasSuffix := strings.CutSuffix(rest, suffix); hasPrefix && hasSuffix && (wild || middle == "") {
+		for _, substitute := range substitutes {
+			targets = append(targets, strings.Replace(substitute, "*", middle, 1))
+		}
+	}
+	return targets
 }
 
 // findBase resolves an `extends`, or returns "".

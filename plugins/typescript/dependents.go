@@ -17,11 +17,11 @@ type revision struct {
 	before, after *outline
 }
 
-// dependents returns the files that some edits can affect, nearest first. Garbled
-// files have had syntax errors, so the compiler may not have read them as we do.
+// dependents returns the files that some edits can affect, likeliest and nearest
+// first. Garbled files have had syntax errors, so the compiler may read them otherwise than we do.
 func (v *server) dependents(ctx context.Context, edits []sdk.Edit, garbled map[string]bool) ([]string, error) {
 	var revisions []revision
-	var changedManifests []string
+	var changedManifests, names []string
 	for _, edit := range edits {
 		content, _ := v.ReadFile(edit.Path)
 		if !isSource(edit.Path) {
@@ -32,7 +32,7 @@ func (v *server) dependents(ctx context.Context, edits []sdk.Edit, garbled map[s
 		}
 		r := revision{edit.Path, outlineOf(edit.Path, edit.Before), outlineOf(edit.Path, content)}
 		if edit.Created || edit.Deleted || garbled[edit.Path] || r.before.surface != r.after.surface || len(r.changedImports()) > 0 {
-			revisions = append(revisions, r)
+			revisions, names = append(revisions, r), append(names, changedWords(string(edit.Before), string(content))...)
 		}
 	}
 	if len(revisions)+len(changedManifests) == 0 {
@@ -59,15 +59,24 @@ func (v *server) dependents(ctx context.Context, edits []sdk.Edit, garbled map[s
 		}
 	}
 	files := reached.files
-	if len(global) > 0 {
+	if global = slices.DeleteFunc(global, func(path string) bool { return v.leftOut(g, path) }); len(global) > 0 {
 		files = append(files, g.spreadFrom(g.compiledWith(global), false).files...)
 	}
 	seen := map[string]bool{}
-	return slices.DeleteFunc(files, func(path string) bool {
+	files = slices.DeleteFunc(files, func(path string) bool {
 		repeated := seen[path]
 		seen[path] = true
 		return repeated || g.outlines[path] == nil
-	}), nil
+	})
+	g.rank(files, names)
+	return files, nil
+}
+
+// leftOut reports whether a file is in none of the configured programs, as build scripts often are.
+func (v *server) leftOut(g *graph, path string) bool {
+	p, dir := v.homes[path], nearest(g.byFolder, path)
+	return p != nil && p.config == "" && dir != "" && len(g.importersOf(g.keysOf(path))) == 0 &&
+		!slices.ContainsFunc(g.configs, func(c *config) bool { return c.reaches(path) && filepath.Dir(c.path) != dir })
 }
 
 func samePackage(before, after []byte) bool {

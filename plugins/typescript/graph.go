@@ -3,6 +3,7 @@ package typescript
 import (
 	"context"
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -27,6 +28,9 @@ type graph struct {
 // to a known file. It may be generated code, which can import any other.
 const anything = "*"
 
+// What is larger is a bundle, or a video with the extension .ts.
+const largestSource = 8 << 20
+
 func readGraph(ctx context.Context, s *sdk.Session, l *layout) (*graph, error) {
 	files, err := s.Files(ctx)
 	if err != nil {
@@ -41,10 +45,12 @@ func readGraph(ctx context.Context, s *sdk.Session, l *layout) (*graph, error) {
 }
 
 func (g *graph) read(s *sdk.Session, path string) {
+	delete(g.outlines, path)
+	if info, err := os.Stat(path); err == nil && info.Size() > largestSource {
+		return
+	}
 	if content, err := s.ReadFile(path); err == nil {
 		g.outlines[path] = outlineOf(path, content)
-	} else {
-		delete(g.outlines, path)
 	}
 }
 
@@ -119,9 +125,9 @@ func (g *graph) resolve(path, specifier string) (keys []string) {
 	case filepath.IsAbs(specifier):
 		targets = []string{filepath.Clean(specifier)}
 	default:
-		local, packages = false, g.byName[packageName(specifier)]
-		if strings.HasPrefix(specifier, "#") {
-			return []string{anything}
+		local, packages = strings.HasPrefix(specifier, "#"), g.byName[packageName(specifier)]
+		if local {
+			targets = g.subpathImports(path, specifier)
 		}
 		for _, c := range g.configs {
 			aliases, claimed := c.aliases(specifier)

@@ -90,6 +90,19 @@ func nearest[T any](byFolder map[string]*T, path string) string {
 	return ""
 }
 
+// subpathImports returns where the `imports` of a file's package.json may lead a specifier.
+func (l *layout) subpathImports(path, specifier string) (targets []string) {
+	if dir := nearest(l.packages, path); dir != "" {
+		patterns, _ := l.packages[dir].Imports.(object)
+		for pattern, substitutes := range patterns {
+			for _, target := range expand(specifier, pattern, stringsIn(substitutes)) {
+				targets = append(targets, filepath.Join(dir, target))
+			}
+		}
+	}
+	return targets
+}
+
 // failure says why the project of a file does not load, or returns "". Servers
 // go on with default options, and so can call the file clean when it is not.
 func (l *layout) failure(path, project string) string {

@@ -120,3 +120,15 @@ func FuzzReports(f *testing.F) {
 		}
 	})
 }
+
+func TestRank(t *testing.T) {
+	g := &graph{outlines: map[string]*outline{}}
+	files := []string{"a.ts", "b.ts", "c.ts", "d.ts"}
+	for i, source := range []string{"export {}", "export { tank }", "export { range }", "export {}"} {
+		g.outlines[files[i]] = outlineOf(files[i], []byte(source))
+	}
+	g.rank(files, changedWords("export let tank;\nexport let range;\n", "export let tank;\nlet range;\n"))
+	if got := strings.Join(files, " "); got != "c.ts a.ts b.ts d.ts" {
+		t.Errorf("got %s", got)
+	}
+}

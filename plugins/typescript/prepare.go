@@ -3,6 +3,7 @@ package typescript
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -38,10 +39,13 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 func (v *server) loadAll(ctx context.Context, paths []string) (incomplete string, err error) {
 	for _, path := range paths {
 		p, err := v.load(ctx, path)
-		if err != nil {
+		if _, ok := errors.AsType[unreadable](err); ok {
+			incomplete = cmp.Or(incomplete, err.Error())
+		} else if err != nil {
 			return "", err
+		} else {
+			incomplete = cmp.Or(incomplete, v.failure(path, p))
 		}
-		incomplete = cmp.Or(incomplete, v.failure(path, p))
 	}
 	return incomplete, nil
 }
@@ -101,7 +105,7 @@ func (v *server) loadMatches(ctx context.Context, query string) (incomplete stri
 	}
 	// typescript-language-server searches only the projects of the file that was opened last.
 	home := v.homes[paths[0]]
-	if home.config != "" && !slices.ContainsFunc(paths, func(path string) bool { return v.homes[path] != home }) {
+	if home != nil && home.config != "" && !slices.ContainsFunc(paths, func(path string) bool { return v.homes[path] != home }) {
 		_, err = v.Resend(ctx, home.anchor, nil)
 		return incomplete, err
 	}

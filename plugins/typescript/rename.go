@@ -51,7 +51,6 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	if !identifier.MatchString(req.NewName) || slices.Contains(keywords, req.NewName) {
 		return nil, fmt.Errorf("%q is a keyword, or not an identifier", req.NewName)
 	}
-	s.Changes = nil // Prepare has taken them in
 	v, err := attach(ctx, s)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path/filepath"
@@ -15,6 +16,7 @@ type state struct {
 	sources *graph          // nil until needed
 	stale   map[string]bool // the sources that have changed since it was read
 	garbled map[string]bool // those that had syntax errors when last seen
+	parses  map[string]bool // those that had none, and have not changed since
 
 	homes    map[string]*project // by file
 	projects map[string]*project // by configuration
@@ -47,10 +49,12 @@ func attach(ctx context.Context, s *sdk.Session) (*server, error) {
 	started := v.layout != nil
 	if !started {
 		v.stale, v.garbled = map[string]bool{}, map[string]bool{}
+		v.parses = map[string]bool{}
 	}
 	reconfigured, moved := !started, false
 	for _, change := range s.Changes {
 		if isSource(change.Path) {
+			v.parses[change.Path] = false
 			v.stale[change.Path], moved = true, moved || change.Kind != sdk.Changed
 		} else {
 			// A base that was missing may have any name.
@@ -61,6 +65,7 @@ func attach(ctx context.Context, s *sdk.Session) (*server, error) {
 		v.homes, v.projects = map[string]*project{}, map[string]*project{}
 	}
 	if reconfigured {
+		clear(v.parses)
 		l, err := readLayout(ctx, s)
 		if err != nil {
 			return nil, err
@@ -87,10 +92,15 @@ func (v *server) keepOpen(ctx context.Context, path string) error {
 	if v.open[path] {
 		return nil
 	}
-	_, err := v.Open(ctx, path)
-	v.open[path] = err == nil
-	return err
+	if _, err := v.Open(ctx, path); err != nil {
+		return cmp.Or[error](ctx.Err(), unreadable{err})
+	}
+	v.open[path] = true
+	return nil
 }
+
+// An unreadable error is the host's refusal to open a file, which costs only that file its answer.
+type unreadable struct{ error }
 
 // load returns a file's project, once the server can answer for the file. It
 // opens one file of each project, since every open file slows each later edit.
@@ -150,6 +160,9 @@ func (v *server) diagnose(ctx context.Context, path string) (sdk.FileVerdict, er
 			file, err = v.ask(ctx, path)
 		}
 	}
+	if _, ok := errors.AsType[unreadable](err); ok || refused(err) {
+		return sdk.FileVerdict{Path: path, Reason: err.Error()}, nil
+	}
 	return file, err
 }
 
@@ -170,7 +183,7 @@ func (v *server) ask(ctx context.Context, path string) (file sdk.FileVerdict, er
 		file.Reason = "it has a syntax error"
 	}
 	if err == nil {
-		v.garbled[path] = file.State == sdk.Masked
+		v.garbled[path], v.parses[path] = file.State == sdk.Masked, file.State == sdk.Final
 	}
 	return file, err
 }

@@ -59,7 +59,9 @@ func (v *server) tsserverVerdict(ctx context.Context, path string, p *project) (
 		arguments["projectFileName"] = filepath.ToSlash(p.config)
 	}
 	var both errgroup.Group
-	both.Go(func() error { return v.tsserver(ctx, "syntacticDiagnosticsSync", arguments, &syntactic) })
+	if !v.parses[path] {
+		both.Go(func() error { return v.tsserver(ctx, "syntacticDiagnosticsSync", arguments, &syntactic) })
+	}
 	both.Go(func() error { return v.tsserver(ctx, "semanticDiagnosticsSync", arguments, &semantic) })
 	if err := both.Wait(); err != nil {
 		return sdk.FileVerdict{}, err
