@@ -84,6 +84,14 @@ type Diagnostic struct {
 	Message  string
 }
 
+// MarshalJSON writes an LSP Diagnostic.
+func (d Diagnostic) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]any{
+		"range":    map[string]Position{"start": d.Start, "end": d.Start},
+		"severity": d.Severity, "code": d.Code, "source": d.Source, "message": d.Message,
+	})
+}
+
 // UnmarshalJSON reads an LSP Diagnostic, in the loose forms that servers send.
 func (d *Diagnostic) UnmarshalJSON(data []byte) error {
 	var wire struct {

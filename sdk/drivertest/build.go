@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -20,7 +21,7 @@ const hostPackage = "github.com/houstonlsp/houston-lsp/host/cmd/houston-lsp"
 var builds sync.Map // by package: a func() (string, error)
 
 // Build compiles a main package, with the race detector if the test has it, and
-// returns the path of the program, which is alone in its folder.
+// returns the path of the program. It is named after the package's folder, and is alone in its own.
 func Build(t testing.TB, mainPackage string) string {
 	t.Helper()
 	once, _ := builds.LoadOrStore(mainPackage, sync.OnceValues(func() (string, error) { return build(mainPackage) }))
@@ -65,10 +66,12 @@ func build(mainPackage string) (string, error) {
 		return "", err
 	}
 	defer lock.Close()
-	if _, err := goCommand(dir, "build", fmt.Sprintf("-race=%t", race), "-o", out+string(filepath.Separator), "."); err != nil {
-		return "", err
+	program := filepath.Join(out, filepath.Base(dir))
+	if runtime.GOOS == "windows" {
+		program += ".exe"
 	}
-	return exec.LookPath(filepath.Join(out, filepath.Base(dir)))
+	_, err = goCommand(dir, "build", fmt.Sprintf("-race=%t", race), "-o", program, ".")
+	return program, err
 }
 
 // Need returns the path of a program. If it is not on PATH the test is skipped

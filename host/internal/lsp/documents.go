@@ -7,9 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"sync"
-	"unicode/utf16"
 
 	"go.lsp.dev/protocol"
 	"go.lsp.dev/uri"
@@ -39,8 +37,8 @@ type document struct {
 	hash text.Hash
 	used int
 
-	end      sdk.Position
-	oddLines bool
+	end     sdk.Position
+	certain bool // every server agrees where the end is
 }
 
 type documents struct {
@@ -125,8 +123,7 @@ func (c *Conn) send(path, content string, again bool, extra json.RawMessage) err
 	if d != nil && d.hash == hash && !again {
 		return nil
 	}
-	// Servers disagree on where such a text's lines end, and so on what a range covers.
-	if d != nil && d.oddLines && !again {
+	if d != nil && !d.certain && !again && c.takesRanges() {
 		return errors.Join(c.close(path), c.send(path, content, false, nil))
 	}
 	if d == nil && len(c.open) >= MaxDocuments {
@@ -134,7 +131,8 @@ func (c *Conn) send(path, content string, again bool, extra json.RawMessage) err
 	}
 	c.version++
 	c.uses++
-	c.open[path] = &document{sdk.Document{Path: path, Version: c.version, Sent: c.now()}, hash, c.uses, endOf(content), hasOddLines(content)}
+	end, certain := text.End(content)
+	c.open[path] = &document{sdk.Document{Path: path, Version: c.version, Sent: c.now()}, hash, c.uses, end, certain}
 	if d == nil {
 		return c.Notify(protocol.MethodTextDocumentDidOpen, &protocol.DidOpenTextDocumentParams{TextDocument: protocol.TextDocumentItem{
 			URI: uri.File(path), LanguageID: protocol.LanguageKind(c.config.LanguageID(path)), Version: int32(c.version), Text: content,
@@ -147,7 +145,7 @@ func (c *Conn) send(path, content string, again bool, extra json.RawMessage) err
 	}
 	params["textDocument"] = map[string]any{"uri": uri.File(path), "version": c.version}
 	change := map[string]any{"text": content}
-	if c.takesRanges() && !d.oddLines {
+	if c.takesRanges() && d.certain {
 		// Given no range, vtsls replaces as many lines as the new text has.
 		change["range"] = map[string]sdk.Position{"start": {}, "end": d.end}
 	}
@@ -161,15 +159,6 @@ func (c *Conn) takesRanges() bool {
 	var options struct{ TextDocumentSync struct{ Change int } }
 	_, _ = json.Unmarshal(c.capabilities, &kind), json.Unmarshal(c.capabilities, &options)
 	return max(kind.TextDocumentSync, options.TextDocumentSync.Change) == 2
-}
-
-func endOf(content string) sdk.Position {
-	last := content[strings.LastIndexByte(content, '\n')+1:]
-	return sdk.Position{Line: strings.Count(content, "\n"), Character: len(utf16.Encode([]rune(last)))}
-}
-
-func hasOddLines(content string) bool {
-	return strings.Count(content, "\r") != strings.Count(content, "\r\n") || strings.Contains(content, "\u2028") || strings.Contains(content, "\u2029")
 }
 
 // CloseDocument closes a file, unless it is an overlay.

@@ -133,3 +133,11 @@ func (l Lines) Excerpt(line, column int) (excerpt string, lead int) {
 	}
 	return string(before) + Cut(plain(whole[at-start:]), side), lead
 }
+
+// End returns the position at the end of a text. It is not certain if the text
+// has a character that only some servers take for the end of a line.
+func End(s string) (end sdk.Position, certain bool) {
+	last := s[strings.LastIndexByte(s, '\n')+1:]
+	end = sdk.Position{Line: strings.Count(s, "\n"), Character: len(utf16.Encode([]rune(last)))}
+	return end, strings.Count(s, "\r") == strings.Count(s, "\r\n") && !strings.Contains(s, "\u2028") && !strings.Contains(s, "\u2029")
+}
