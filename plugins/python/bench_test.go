@@ -1,0 +1,154 @@
+package python_test
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+)
+
+// A subject is a place in the corpus where a line can go, in the body of a function.
+type subject struct{ rel, anchor string }
+
+var (
+	// Nearly every module imports this one.
+	annotated = subject{"pip/_internal/utils/misc.py", "    path = os.path.normcase(os.path.abspath(path))\n"}
+
+	// Here the body decides the type of an attribute, so the class's users must be asked about.
+	constructor = subject{"pip/_internal/index/sources.py", "        self._link = link\n"}
+)
+
+// edit writes a round's own text, and returns the path, the text and the change.
+func (s subject) edit(b *testing.B, root string, round int) (string, string, []drivertest.Change) {
+	path := filepath.Join(root, s.rel)
+	content, err := os.ReadFile(path)
+	must(b, err)
+	if !bytes.Contains(content, []byte(s.anchor)) {
+		b.Fatalf("%s lacks %q", s.rel, s.anchor)
+	}
+	indent := strings.TrimSuffix(s.anchor, strings.TrimLeft(s.anchor, " "))
+	text := strings.Replace(string(content), s.anchor, fmt.Sprintf("%sprint(%d)\n%s", indent, round, s.anchor), 1)
+	must(b, os.WriteFile(path, []byte(text), 0o644))
+	return path, text, []drivertest.Change{{Path: s.rel, Before: new(string(content))}}
+}
+
+func (s subject) check(b *testing.B, p *drivertest.Project, round int) {
+	_, _, changes := s.edit(b, p.Root, round)
+	if report := p.Check(changes); report.Status != "clean" || !report.Complete {
+		b.Fatalf("got %s, want clean and complete: %s", report.Status, report.Text)
+	}
+}
+
+func (s subject) host(b *testing.B) trial.Runner {
+	p := drivertest.Start(b, drivertest.Setup{Drivers: []string{driver}, Root: pip.Lay(b)})
+	return trial.Runner{Name: "houston-lsp", Run: func(round int) { s.check(b, p, round) }}
+}
+
+// connect starts a bare pyright. One that is offered pulls does not push.
+func connect(b *testing.B, root string, pulls bool) *trial.Direct {
+	server := trial.Server{Command: []string{"pyright-langserver", "--stdio"}, LanguageID: "python"}
+	if pulls {
+		server.Settings = map[string]any{"python": map[string]any{"analysis": map[string]any{"diagnosticMode": "workspace"}}}
+		server.Capabilities = map[string]any{
+			"workspace":    map[string]any{"configuration": true},
+			"textDocument": map[string]any{"diagnostic": map[string]any{"dynamicRegistration": true}},
+		}
+	}
+	d := trial.Connect(b, root, server)
+	if !d.Await(time.Minute, func(m trial.Message) bool { return bytes.Contains(m.Params, []byte(" source files")) }) {
+		b.Fatal("pyright did not list the project")
+	}
+	return d
+}
+
+func pull(d *trial.Direct, path string) {
+	d.Call("textDocument/diagnostic", map[string]any{"textDocument": map[string]string{"uri": sdk.URI(path)}})
+}
+
+func (s subject) send(b *testing.B, d *trial.Direct, round int) string {
+	path, text, _ := s.edit(b, d.Root, round)
+	d.Send(path, text)
+	return path
+}
+
+func BenchmarkCheck(b *testing.B) {
+	direct, pushing, batch := connect(b, pip.Lay(b), true), connect(b, pip.Lay(b), false), pip.Lay(b)
+	trial.Race(b, annotated.host(b),
+		trial.Runner{Name: "direct", Run: func(round int) { pull(direct, annotated.send(b, direct, round)) }},
+		trial.Runner{Name: "push, then quiet", Run: func(round int) {
+			path, text, _ := annotated.edit(b, pushing.Root, round)
+			pushing.PushThenQuiet(path, text)
+		}},
+		trial.Runner{Name: "pyright", Run: func(round int) {
+			annotated.edit(b, batch, round)
+			err := exec.Command("pyright", "--project", batch).Run()
+			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 { // pip has errors of its own
+				must(b, err)
+			}
+		}},
+	)
+}
+
+func BenchmarkBodyEdit(b *testing.B) {
+	for name, s := range map[string]subject{"annotated": annotated, "constructor": constructor} {
+		b.Run(name, func(b *testing.B) {
+			direct := connect(b, pip.Lay(b), true)
+			sources := pip.Sources(direct.Root)
+			trial.Race(b, s.host(b), trial.Runner{Name: "direct, every file", Run: func(round int) {
+				s.send(b, direct, round)
+				for _, rel := range sources {
+					pull(direct, filepath.Join(direct.Root, rel))
+				}
+			}})
+		})
+	}
+}
+
+func BenchmarkQuery(b *testing.B) {
+	const symbol = "display_path"
+	p, direct := pip.Serve(b, pip.Lay(b)), connect(b, pip.Lay(b), true)
+	path := filepath.Join(direct.Root, annotated.rel)
+	content, err := os.ReadFile(path)
+	must(b, err)
+	above, _, _ := strings.Cut(string(content), "def "+symbol)
+	position := sdk.Position{Line: strings.Count(above, "\n"), Character: len("def ")}
+	direct.Send(path, string(content))
+	trial.Race(b,
+		trial.Runner{Name: "houston-lsp", Run: func(int) {
+			result := p.Tool("lsp_references", map[string]any{"path": annotated.rel, "line": position.Line + 1, "symbol": symbol})
+			if !result.Complete || len(result.Locations) < 10 {
+				b.Fatal(result.Text)
+			}
+		}},
+		trial.Runner{Name: "direct", Run: func(int) {
+			direct.Call("textDocument/references", map[string]any{
+				"textDocument": map[string]string{"uri": sdk.URI(path)}, "position": position, "context": map[string]bool{"includeDeclaration": true},
+			})
+		}},
+	)
+}
+
+func BenchmarkRestart(b *testing.B) {
+	hosted, bare, cache := pip.Lay(b), pip.Lay(b), "XDG_CACHE_HOME="+b.TempDir()
+	trial.Race(b,
+		trial.Runner{Name: "houston-lsp", Run: func(round int) {
+			p := pip.Serve(b, hosted, cache)
+			defer p.Close()
+			annotated.check(b, p, round)
+		}},
+		trial.Runner{Name: "direct", Run: func(round int) {
+			direct := connect(b, bare, true)
+			defer direct.Close()
+			pull(direct, annotated.send(b, direct, round))
+		}},
+	)
+}
