@@ -29,6 +29,7 @@ type config struct {
 	based            bool     // it is written for basedpyright
 	include, exclude []string // absolute patterns
 	venv             string
+	namesCycles      bool // it has a say on import cycles
 }
 
 func readConfig(s *sdk.Session, root string) (c config) {
@@ -43,6 +44,7 @@ func readConfig(s *sdk.Session, root string) (c config) {
 			break
 		}
 		c.files, c.based = append(c.files, path), c.based || based
+		c.namesCycles = c.namesCycles || options["reportImportCycles"] != nil
 		resolve := func(value any) string {
 			name, _ := value.(string)
 			return choose(filepath.IsAbs(name), name, filepath.Join(filepath.Dir(path), name))
@@ -110,7 +112,7 @@ func syntaxError(path string, content []byte) []sdk.Diagnostic {
 	return []sdk.Diagnostic{{Start: sdk.Position{Line: line}, Severity: sdk.Error, Source: "syntax", Message: message}}
 }
 
-// covers reports whether pyright counts a file under root among the project's own.
+// covers reports whether the configuration counts a file under root among the project's own.
 func (c config) covers(root, path string) bool {
 	matches := func(pattern string) bool {
 		pattern, _ = filepath.Rel(root, pattern)
@@ -118,6 +120,5 @@ func (c config) covers(root, path string) bool {
 		pattern = strings.NewReplacer("[", `\[`, "{", `\{`).Replace(filepath.ToSlash(pattern))
 		return pattern == "." || doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(name))
 	}
-	hidden := matches(filepath.Join(root, "**", ".*"))
-	return !hidden && (c.include == nil || slices.ContainsFunc(c.include, matches)) && !slices.ContainsFunc(c.exclude, matches)
+	return (c.include == nil || slices.ContainsFunc(c.include, matches)) && !slices.ContainsFunc(c.exclude, matches)
 }

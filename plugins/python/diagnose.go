@@ -4,6 +4,7 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -55,6 +56,11 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 }
 
 func (v server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) {
+	if v.hidden(path) {
+		if _, err := v.Open(ctx, path); err != nil {
+			return sdk.FileVerdict{Path: path, Reason: err.Error()}, ctx.Err()
+		}
+	}
 	file, err := v.Pull(ctx, path)
 	// Syntax errors belong to no rule. The parser goes on, but drops what it can't read.
 	if slices.ContainsFunc(file.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity == sdk.Error && d.Code == "" }) {
@@ -63,13 +69,16 @@ func (v server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) 
 	return file, err
 }
 
-// manifests gives a verdict on the root's manifests, and on any other that was edited.
+// manifests gives a verdict on those that were edited and, for the sake of a baseline, on the root's own.
 func (v server) manifests(edits []sdk.Edit) (files []sdk.FileVerdict) {
 	paths := set{}
 	for _, edit := range edits {
 		if !isSource(edit.Path) {
 			paths[edit.Path] = true
 		}
+	}
+	if len(edits) == 0 {
+		paths[filepath.Join(v.Root, pyrightconfig)], paths[filepath.Join(v.Root, pyproject)] = true, true
 	}
 	for _, path := range paths.sorted() {
 		file := sdk.FileVerdict{Path: path, State: sdk.Final}
@@ -100,11 +109,19 @@ func (v server) dependents(ctx context.Context, edits []sdk.Edit) ([]string, err
 		files, err := v.Files(ctx)
 		return slices.DeleteFunc(files, v.foreign), err
 	}
-	if len(m.queue) == 0 {
+	relinked := choose(v.reportsCycles(), m.relinked, nil)
+	if len(m.queue)+len(relinked) == 0 {
 		return nil, nil
 	}
 	if err := v.loadGraph(ctx); err != nil {
 		return nil, err
 	}
-	return m.spread(v.linksTo), nil
+	// A new cycle is reported in just one of its files, whichever sorts first.
+	files := m.spread(v.linksTo)
+	return append(files, slices.DeleteFunc(v.withImporters(relinked), func(path string) bool { return m.distance[path] > 0 })...), nil
+}
+
+// reportsCycles errs towards yes. The rule is on by default in a project that configures basedpyright.
+func (v server) reportsCycles() bool {
+	return v.config.namesCycles || len(v.config.files) > 0 && strings.HasPrefix(v.Server.Name, "basedpyright")
 }

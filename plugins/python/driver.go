@@ -66,7 +66,8 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	d.Server.Command = append(d.Server.Command, "--stdio")
 	d.Server.Env = pythonEnv()
 	d.Server.Read = append(env.sitePackages(), cmp.Or(string(env), root))
-	d.Server.Watch = slices.Concat(d.Server.Command[:1], c.files, env.sitePackages(), venvMarkers(append(inner, root)))
+	d.Server.Watch = append(slices.Concat(c.files, env.sitePackages(), venvMarkers(append(inner, root))),
+		d.Server.Command[0], filepath.Join(root, pyproject))
 	d.Server.Settings, err = settings(env, append(sourceFolders(inner), env.editables(s)...))
 	return d, err
 }

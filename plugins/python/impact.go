@@ -15,6 +15,7 @@ type impact struct {
 	changed  map[string]set // by file, the names that may have another type
 	distance map[string]int // of each file that uses one, in imports
 	edited   set            // the names and members that the edits themselves touched
+	relinked []string       // the edited files whose imports changed
 	queue    []string
 	facts    map[string][]fact
 }
@@ -27,6 +28,9 @@ func newImpact(read func(path string) string) *impact {
 func (m *impact) edit(path, before string, whole bool) {
 	was, is := parse(before), parse(m.read(path))
 	m.facts[path] = outline(is)
+	if !slices.Equal(linksOf(path, was), linksOf(path, is)) {
+		m.relinked = append(m.relinked, path)
+	}
 	var names []string
 	for _, f := range differing(outline(was), m.facts[path]) {
 		names = append(names, f.names...)

@@ -51,17 +51,17 @@ else:
 `
 
 var users = map[string]string{
-	"pkg/__init__.py": "from .fuel import reach as far\n",
-	"far.py":          "from pkg import (\n    far,\n)\n",
-	"double.py":       "from pkg.fuel import DOUBLE\n",
-	"octane.py":       "def grade():\n    from pkg.fuel import octane\n    return octane()\n",
-	"grade.py":        "from octane import grade\n",
-	"drops.py":        "from pkg.fuel import drops\n",
-	"tank.py":         "from pkg.fuel import Tank\ndef spare() -> 'Tank': ...\ndef count() -> int: return Tank(1).size\n",
-	"spare.py":        "from tank import spare\n",
-	"count.py":        "from tank import count\n",
-	"width.py":        "from pkg.fuel import WIDTH\n",
-	"stranger.py":     "from other import reach\n",
+	"pkg/front.py": "from .fuel import reach as far\n",
+	"far.py":       "from pkg.front import (\n    far,\n)\n",
+	"double.py":    "from pkg.fuel import DOUBLE\n",
+	"octane.py":    "def grade():\n    from pkg.fuel import octane\n    return octane()\n",
+	"grade.py":     "from octane import grade\n",
+	"drops.py":     "from pkg.fuel import drops\n",
+	"tank.py":      "from pkg.fuel import Tank\ndef spare() -> 'Tank': ...\ndef count() -> int: return Tank(1).size\n",
+	"spare.py":     "from tank import spare\n",
+	"count.py":     "from tank import count\n",
+	"width.py":     "from pkg.fuel import WIDTH\n",
+	"stranger.py":  "from other import reach\n",
 }
 
 func affected(files map[string]string, edited, before string) []string {
@@ -81,14 +81,14 @@ func affected(files map[string]string, edited, before string) []string {
 }
 
 func TestImpact(t *testing.T) {
-	const all = "double drops far grade octane pkg spare tank width"
+	const all = "double drops far front grade octane spare tank width"
 	for name, c := range map[string]struct{ old, new, want string }{
 		"an annotated body":           {"litres * 14", "litres * 15", ""},
 		"a docstring and a comment":   {`"""Fuel."""`, "'''Petrol.'''  # type: ignore", ""},
 		"layout":                      {"(litres: int)", "(\n    litres: int\n)", ""},
 		"a new import and function":   {"LIMIT = 5", "import sys\ndef added(): return sys\nLIMIT = 5", ""},
-		"a signature":                 {"litres: int", "litres: str", "far pkg"},
-		"a decorator":                 {"def reach", "@cache\ndef reach", "far pkg"},
+		"a signature":                 {"litres: int", "litres: str", "far front"},
+		"a decorator":                 {"def reach", "@cache\ndef reach", "far front"},
 		"a constant":                  {"LIMIT = 5", "LIMIT = ''", "double"},
 		"a global":                    {"LIMIT = 6", "LIMIT = None", "double"},
 		"an order":                    {"LIMIT = 5\nDOUBLE = LIMIT * 2", "DOUBLE = LIMIT * 2\nLIMIT = 5", "double"},
@@ -125,6 +125,18 @@ func TestFilesThatMentionTheEditComeFirst(t *testing.T) {
 		"caller.py": "from b import spare\nspare.drain()\n",
 	}, "tank.py", "class Tank:\n    def drain(self) -> None: ...\n")
 	if want := []string{"caller", "a", "b"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPackageExposesTheModulesThatItImportsFrom(t *testing.T) {
+	got := affected(map[string]string{
+		"pkg/__init__.py": "from .fuel import reach\n",
+		"pkg/fuel.py":     "reach = 1\n",
+		"user.py":         "import pkg\npkg.fuel.octane\n",
+		"bystander.py":    "from pkg import reach\n",
+	}, "pkg/fuel.py", "reach = 1\noctane = 95\n")
+	if want := []string{"user", "pkg"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

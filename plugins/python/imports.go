@@ -65,7 +65,11 @@ func linksOf(path string, src source) (links []link) {
 				if module != "" { // of a package on the way, `from` takes nothing but the next part
 					links = append(links, link{module, choose(name == "", "", part), bound})
 				}
-				module = filepath.Join(module, part)
+				submodule := filepath.Join(module, part)
+				if (link{module: module}).leadsTo(moduleOf(path)) { // a package gains the name of each of its own that it imports
+					links = append(links, link{submodule, "", strings.Clone(part)})
+				}
+				module = submodule
 			}
 			if links = append(links, link{module, name, bound}); name != "" && name != anyName {
 				links = append(links, link{filepath.Join(module, name), "", bound})

@@ -69,7 +69,7 @@ func (v server) unseenUsers(ctx context.Context, at place, symbol string) ([]str
 	if v.unseen == nil {
 		v.unseen = set{}
 		for file := range v.graph.links {
-			if v.foreign(file) || v.excluded(file) {
+			if v.foreign(file) || v.excluded(file) || v.hidden(file) {
 				v.unseen[file] = true
 			}
 		}
@@ -81,24 +81,11 @@ func (v server) unseenUsers(ctx context.Context, at place, symbol string) ([]str
 	if err != nil {
 		return nil, err
 	}
-	var queue, users []string
+	var paths []string
 	for _, home := range homes {
-		queue = append(queue, home.path)
+		paths = append(paths, home.path)
 	}
-	for reached := (set{}); len(queue) > 0; queue = queue[1:] {
-		file := queue[0]
-		if reached[file] {
-			continue
-		}
-		if reached[file] = true; v.unseen[file] && mentions(v.read(file), set{symbol: true}) {
-			users = append(users, file)
-		}
-		for importer, links := range v.linksTo(file) {
-			if len(links) > 0 {
-				queue = append(queue, importer)
-			}
-		}
-	}
-	slices.Sort(users)
-	return users, nil
+	return slices.DeleteFunc(v.withImporters(paths), func(path string) bool {
+		return !v.unseen[path] || !mentions(v.read(path), set{symbol: true})
+	}), nil
 }

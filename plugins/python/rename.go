@@ -31,12 +31,6 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	}
 	for _, relative := range relatives {
 		req.Path, req.Position = relative.path, relative.position
-		if incomplete, err := v.openUsers(ctx, relative, req.Symbol); err != nil || incomplete != "" {
-			return nil, cmp.Or(err, errors.New(incomplete))
-		}
-		if _, err := s.Open(ctx, req.Path); err != nil {
-			return nil, err
-		}
 		if err := v.rename(ctx, req, changes); err != nil {
 			return nil, err
 		}
@@ -60,6 +54,13 @@ func (c changes) add(uri string, edit textEdit) {
 
 // rename adds the edits for one declaration.
 func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) error {
+	at := place{req.Path, req.Position}
+	if _, err := v.Open(ctx, req.Path); err != nil {
+		return err
+	}
+	if incomplete, err := v.openUsers(ctx, at, req.Symbol); err != nil || incomplete != "" {
+		return cmp.Or(err, errors.New(incomplete))
+	}
 	answer, err := sdk.Rename(ctx, v.Session, req)
 	if err != nil {
 		return err
@@ -81,7 +82,7 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 	if len(to) == 0 || len(v.unseen) == 0 {
 		return nil
 	}
-	uses, err := v.locate(ctx, "textDocument/references", place{req.Path, req.Position})
+	uses, err := v.locate(ctx, "textDocument/references", at)
 	for _, use := range uses {
 		if v.unseen[sdk.Path(use.URI)] {
 			to.add(use.URI, textEdit{use.Range, req.NewName})

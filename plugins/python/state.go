@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -19,7 +20,7 @@ type state struct {
 	config  config
 	graph   *graph            // nil until needed
 	roots   map[string]string // by folder
-	unseen  set               // the files that are foreign or excluded; nil until needed
+	unseen  set               // the files that are foreign, excluded or hidden; nil until needed
 }
 
 // A server is a session whose server has taken in every change.
@@ -123,6 +124,11 @@ func (v server) foreign(path string) bool { return v.rootOf(path) != v.Root }
 
 func (v server) excluded(path string) bool { return !v.foreign(path) && !v.config.covers(v.Root, path) }
 
+// hidden reports whether a file is in a folder like .github, which the server passes over unless the file is open.
+func (v server) hidden(path string) bool {
+	return strings.Contains(strings.TrimPrefix(path, v.Root), string(filepath.Separator)+".")
+}
+
 func (v server) loadGraph(ctx context.Context) error {
 	if v.graph != nil {
 		return nil
@@ -150,6 +156,19 @@ func (v server) linksTo(path string) map[string][]link {
 			insidePackage := exists(filepath.Join(module[:len(module)-len(l.module)], "__init__.py"))
 			return insidePackage || slices.ContainsFunc(slices.Collect(maps.Keys(v.graph.providers[filepath.Base(module)])), own)
 		})
+	}
+	maps.DeleteFunc(found, func(_ string, links []link) bool { return len(links) == 0 })
+	return found
+}
+
+// withImporters returns some files and all that import them, however indirectly, nearest first.
+func (v server) withImporters(paths []string) []string {
+	var found []string
+	for reached := (set{}); len(paths) > 0; paths = paths[1:] {
+		if path := paths[0]; !reached[path] {
+			reached[path], found = true, append(found, path)
+			paths = append(paths, slices.Sorted(maps.Keys(v.linksTo(path)))...)
+		}
 	}
 	return found
 }
