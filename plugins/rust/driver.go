@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -31,8 +32,8 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "rust", Extensions: map[string]string{".rs": "rust"}, InstallHint: installHint,
 		Manifests:   []string{manifestName},
-		RootMarkers: toolchainFiles,
-		Inputs:      append(configFiles, lockName),
+		RootMarkers: slices.Concat(toolchainFiles, configFiles),
+		Inputs:      slices.Concat(configFiles, []string{lockName}),
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 	}}, nil
 }
@@ -78,7 +79,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	}
 	// rust-analyzer reloads a manifest by itself, but nothing says when it has,
 	// and it never sees the new output of a build script.
-	watched, err := s.Files(ctx, append(configFiles, manifestName)...)
+	watched, err := s.Files(ctx, slices.Concat(configFiles, []string{manifestName})...)
 	for _, path := range watched {
 		if filepath.Base(path) == manifestName {
 			watched = append(watched, known.buildScript(s, filepath.Dir(path)))

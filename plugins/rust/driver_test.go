@@ -1,7 +1,10 @@
 package rust_test
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
+	"testing/fstest"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
@@ -29,4 +32,49 @@ func TestConformance(t *testing.T) {
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	trial.Scripts(t, "rust", driver)
+}
+
+const (
+	manifest = "[package]\nname = \"fleet\"\nversion = \"0.1.0\"\nedition = \"2021\"\n"
+	sound    = "pub const TANK: u32 = 60;\n"
+	unsound  = "pub const TANK: u32 = true;\n"
+)
+
+// The first host's baseline is newer than the second host's copy of the broken text.
+func TestTwoHostsShareACache(t *testing.T) {
+	t.Parallel()
+	drivertest.Need(t, "rust-analyzer", installHint)
+	setup := drivertest.Setup{Drivers: []string{driver}, Env: []string{"XDG_CACHE_HOME=" + t.TempDir()}}
+	first := drivertest.Start(t, setup)
+	setup.Root = first.Root
+	second := drivertest.Start(t, setup)
+	first.Write(map[string]string{"Cargo.toml": manifest, "src/lib.rs": sound})
+	changes := first.Write(map[string]string{"src/lib.rs": unsound})
+
+	var report drivertest.Report
+	for range 2 {
+		err := second.Call("files/diagnostics", map[string]any{"paths": []string{"src/lib.rs"}}, &report)
+		if err != nil || len(report.Problems) != 1 {
+			t.Fatalf("got %s, want one error: %s %v", report.Status, report.Text, err)
+		}
+		first.Check(changes)
+	}
+}
+
+func TestProjectInsideAWorkspace(t *testing.T) {
+	t.Parallel()
+	drivertest.Need(t, "rust-analyzer", installHint)
+	outer := t.TempDir()
+	err := os.CopyFS(outer, fstest.MapFS{
+		"Cargo.toml":       {Data: []byte("[workspace]\nmembers = [\"fleet\"]\nresolver = \"2\"\n")},
+		"fleet/Cargo.toml": {Data: []byte(manifest)},
+		"fleet/src/lib.rs": {Data: []byte(sound)},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := drivertest.Start(t, drivertest.Setup{Drivers: []string{driver}, Root: filepath.Join(outer, "fleet")})
+	if report := p.Check(p.Write(map[string]string{"src/lib.rs": unsound})); len(report.Problems) != 1 || report.Problems[0].Path != "src/lib.rs" {
+		t.Fatalf("got %s, want one error: %s", report.Status, report.Text)
+	}
 }

@@ -1,6 +1,9 @@
 package rust
 
 import (
+	"cmp"
+	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,13 +26,13 @@ type span struct {
 	Primary   bool   `json:"is_primary"`
 	Label     string
 	Text      []struct{ Text string }
-	Expansion *struct{ Span *span }
+	Expansion struct{ Span *span }
 }
 
 func (m message) isError() bool { return strings.HasPrefix(m.Level, "error") }
 
 // diagnostic converts a message, and returns its place in a file that is ours,
-// or nil. A problem in a macro is put at the outermost call, since each call has its own.
+// or nil. A problem in a macro names the call, since each call has its own.
 func (m message) diagnostic(ours func(file string) bool) (d sdk.Diagnostic, at *span) {
 	d = sdk.Diagnostic{Severity: sdk.Warning, Code: m.Code.Code, Source: "rustc", Message: m.Message}
 	if m.isError() {
@@ -42,13 +45,17 @@ func (m message) diagnostic(ours func(file string) bool) (d sdk.Diagnostic, at *
 	if label := m.Spans[i].Label; label != "" && !strings.Contains(m.Message, label) {
 		d.Message += ": " + label
 	}
+	var call *span
 	for s := &m.Spans[i]; s != nil; s = s.Expansion.Span {
 		if ours(s.File) {
-			at, d.Start = s, s.start()
+			at, call = cmp.Or(at, s), s
 		}
-		if s.Expansion == nil {
-			break
-		}
+	}
+	if at == nil {
+		return d, nil
+	}
+	if d.Start = at.start(); call.File != at.File || call.Line != at.Line {
+		d.Message += fmt.Sprintf(" (in the macro called at %s:%d)", filepath.Base(call.File), call.Line)
 	}
 	return d, at
 }

@@ -46,7 +46,7 @@ func usesIn(source string) map[string][]use {
 			depth = max(0, depth-1)
 			if depth <= attribute {
 				attribute = none
-			} else if depth < guard || depth == guard && token == "}" {
+			} else if depth < guard || depth == guard && token == "}" && !strings.HasPrefix(strings.TrimSpace(source[1:]), "else") {
 				guard = none
 			}
 		case token == ";" && depth == guard:
