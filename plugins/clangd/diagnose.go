@@ -21,6 +21,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return sdk.Verdict{}, err
 	}
 	affected := d.affected()
+	rank(s, req.Edits, affected)
 	limited, cancel := context.WithTimeout(ctx, req.DependentsTimeout)
 	defer cancel()
 	if err := inParallel(limited, affected, d.examine); err != nil && limited.Err() == nil {

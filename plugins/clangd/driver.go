@@ -22,6 +22,9 @@ var (
 
 	// Other languages use these names too, so they are followed but not claimed.
 	fragmentGlobs = []string{"*.inc", "*.def"}
+
+	// These add to the folders in which a compiler looks for headers.
+	searchVariables = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "INCLUDE"}
 )
 
 func isSource(path string) bool {
@@ -52,6 +55,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "clangd", Extensions: extensions, InstallHint: installHint,
 		Manifests: []string{databaseName, flagsName, configName}, Inputs: fragmentGlobs,
+		Variables: append([]string{"XDG_CONFIG_HOME"}, searchVariables...),
 	}}, nil
 }
 
@@ -106,7 +110,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		".config/clangd/config.yaml":        config, "Library/Preferences/clangd/config.yaml": config,
 	}
 	server.Env = map[string]string{"XDG_CONFIG_HOME": filepath.Join(s.Home, ".config")}
-	for _, name := range []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "INCLUDE"} {
+	for _, name := range searchVariables {
 		if value, ok := os.LookupEnv(name); ok {
 			server.Env[name], server.Read = value, append(server.Read, filepath.SplitList(value)...)
 		}

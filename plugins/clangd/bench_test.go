@@ -1,0 +1,164 @@
+package clangd_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+)
+
+// A subject is a source file to edit, and a function that it defines.
+type subject struct {
+	*project
+	file, symbol string
+}
+
+func eachSubject(b *testing.B, race func(b *testing.B, s subject)) {
+	b.Run("C", func(b *testing.B) { race(b, subject{libuv, "src/timer.c", "uv_timer_start"}) })
+	b.Run("C++", func(b *testing.B) { race(b, subject{ninja, "src/edit_distance.cc", "EditDistance"}) })
+}
+
+// A workCopy is one runner's own copy of a subject.
+type workCopy struct {
+	subject
+	b                *testing.B
+	root, path, text string
+}
+
+func (s subject) lay(b *testing.B) workCopy {
+	root := s.corpus().Lay(b)
+	path := filepath.Join(root, s.file)
+	content, err := os.ReadFile(path)
+	must(b, err)
+	return workCopy{s, b, root, path, string(content)}
+}
+
+func (c workCopy) edited(round int) string {
+	return fmt.Sprintf("%s\nint added(void) { return %d; }\n", c.text, round)
+}
+
+func (c workCopy) write(round int) string {
+	must(c.b, os.WriteFile(c.path, []byte(c.edited(round)), 0o644))
+	return c.edited(round)
+}
+
+func (c workCopy) check(host *drivertest.Project, round int) {
+	if report := host.Check(host.Write(map[string]string{c.file: c.edited(round)})); report.Status != "clean" {
+		c.b.Fatal(report.Text)
+	}
+}
+
+func (c workCopy) connect() *trial.Direct {
+	return trial.Connect(c.b, c.root, trial.Server{
+		Command: []string{needClangd(c.b), "--clang-tidy=false", "--log=error", "--limit-references=0"}, LanguageID: "cpp",
+		Capabilities: map[string]any{"window": map[string]any{"workDoneProgress": true}},
+	})
+}
+
+func (c workCopy) await(d *trial.Direct, match func(trial.Message) bool) {
+	if !d.Await(10*time.Minute, match) {
+		c.b.Fatal("clangd fell silent")
+	}
+}
+
+func (c workCopy) awaitPush(d *trial.Direct, version int) {
+	c.await(d, func(m trial.Message) bool {
+		var params struct{ Version int }
+		return m.Method == "textDocument/publishDiagnostics" && json.Unmarshal(m.Params, &params) == nil && params.Version == version
+	})
+}
+
+// indexed returns a clangd whose index is done, so that it does not compete for the processors.
+func (c workCopy) indexed() *trial.Direct {
+	d := c.connect()
+	d.Send(c.path, c.text)
+	c.await(d, func(m trial.Message) bool {
+		return m.Method == "$/progress" && strings.Contains(string(m.Params), `"end"`)
+	})
+	return d
+}
+
+func (c workCopy) position() sdk.Position {
+	above, _, _ := strings.Cut(c.text, " "+c.symbol+"(")
+	return sdk.Position{Line: strings.Count(above, "\n"), Character: len(above) - strings.LastIndex(above, "\n")}
+}
+
+func (c workCopy) references(host *drivertest.Project) drivertest.Result {
+	return host.Tool("lsp_references", map[string]any{"path": c.file, "line": c.position().Line + 1, "symbol": c.symbol})
+}
+
+func (c workCopy) serveIndexed(env ...string) *drivertest.Project {
+	host := c.corpus().Serve(c.b, c.root, env...)
+	for range 50 {
+		if c.references(host).Complete {
+			return host
+		}
+	}
+	c.b.Fatal(c.references(host).Text)
+	return nil
+}
+
+func BenchmarkCheck(b *testing.B) {
+	eachSubject(b, func(b *testing.B, s subject) {
+		ours, direct, quiet, batch := s.lay(b), s.lay(b), s.lay(b), s.lay(b)
+		host, server, quietServer := ours.serveIndexed(), direct.indexed(), quiet.indexed()
+		trial.Race(b,
+			trial.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
+			trial.Runner{Name: "clangd, direct", Run: func(round int) {
+				server.Notify("textDocument/didChange", map[string]any{
+					"textDocument":   map[string]any{"uri": sdk.URI(direct.path), "version": round + 2},
+					"contentChanges": []any{map[string]string{"text": direct.write(round)}}, "wantDiagnostics": true,
+				})
+				direct.awaitPush(server, round+2)
+			}},
+			trial.Runner{Name: "push, then 300 ms of quiet", Run: func(round int) { quietServer.PushThenQuiet(quiet.path, quiet.write(round)) }},
+			trial.Runner{Name: s.compiler[0] + " -fsyntax-only", Run: func(round int) {
+				batch.write(round)
+				s.compile(batch.root, s.file)
+			}},
+		)
+	})
+}
+
+func BenchmarkQuery(b *testing.B) {
+	eachSubject(b, func(b *testing.B, s subject) {
+		ours, direct := s.lay(b), s.lay(b)
+		host, server := ours.serveIndexed(), direct.indexed()
+		trial.Race(b,
+			trial.Runner{Name: "houston-lsp", Run: func(int) { ours.references(host) }},
+			trial.Runner{Name: "clangd, direct", Run: func(int) {
+				server.Call("textDocument/references", map[string]any{
+					"textDocument": map[string]string{"uri": sdk.URI(direct.path)}, "position": direct.position(),
+					"context": map[string]bool{"includeDeclaration": true},
+				})
+			}},
+		)
+	})
+}
+
+func BenchmarkRestart(b *testing.B) {
+	eachSubject(b, func(b *testing.B, s subject) {
+		ours, direct, cache := s.lay(b), s.lay(b), "XDG_CACHE_HOME="+b.TempDir()
+		ours.serveIndexed(cache).Close()
+		direct.indexed().Close()
+		trial.Race(b,
+			trial.Runner{Name: "houston-lsp", Run: func(round int) {
+				host := ours.corpus().Serve(b, ours.root, cache)
+				ours.check(host, round)
+				host.Close()
+			}},
+			trial.Runner{Name: "clangd, direct", Run: func(round int) {
+				server := direct.connect()
+				direct.awaitPush(server, server.Send(direct.path, direct.write(round)))
+				server.Close()
+			}},
+		)
+	})
+}
