@@ -171,8 +171,11 @@ type Status struct {
 
 // Status returns the state of the connection. To await the effect of a
 // message, take the cursor before sending it.
-func (s *Session) Status(ctx context.Context) (Status, error) {
-	request := &driverpb.Request_Status{Status: &driverpb.StatusRequest{}}
+func (s *Session) Status(ctx context.Context) (Status, error) { return s.status(ctx, false) }
+
+// status leaves out the open documents if brief is set, which keeps a call for each of them linear.
+func (s *Session) status(ctx context.Context, brief bool) (Status, error) {
+	request := &driverpb.Request_Status{Status: &driverpb.StatusRequest{Brief: brief}}
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
 	status := reply.GetStatus()
 	return Status{

@@ -29,7 +29,7 @@ func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, er
 	if err := json.Unmarshal(s.Capabilities, &capabilities); err != nil {
 		return Verdict{}, fmt.Errorf("reading the server's capabilities: %w", err)
 	}
-	status, err := s.Status(ctx)
+	status, err := s.status(ctx, true)
 	if err != nil {
 		return Verdict{}, err
 	}
@@ -159,7 +159,7 @@ func (s *Session) diagnoseByPush(ctx context.Context, req DiagnoseRequest, save 
 // server that has never named a version, it takes any push after that text was sent.
 func (s *Session) AwaitPush(ctx context.Context, d Document) (Publication, error) {
 	for {
-		status, err := s.Status(ctx)
+		status, err := s.status(ctx, true)
 		if err != nil {
 			return Publication{}, err
 		}
@@ -184,7 +184,7 @@ func (s *Session) AwaitIdle(ctx context.Context) error {
 
 func (s *Session) awaitIdle(ctx context.Context) (Status, error) {
 	for {
-		status, err := s.Status(ctx)
+		status, err := s.status(ctx, true)
 		if err != nil || len(status.Working) == 0 {
 			return status, err
 		}

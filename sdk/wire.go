@@ -25,7 +25,7 @@ func errorFrom(e *driverpb.Error) error {
 	switch {
 	case e == nil:
 		return nil
-	case e.GetCode() != 0:
+	case e.Code != nil:
 		return &ResponseError{Code: int(e.GetCode()), Message: e.GetMessage()}
 	}
 	return errors.New(e.GetMessage())
@@ -34,7 +34,7 @@ func errorFrom(e *driverpb.Error) error {
 func errorTo(err error) *driverpb.Error {
 	e := &driverpb.Error{Message: valid(err.Error())}
 	if response, ok := errors.AsType[*ResponseError](err); ok {
-		e.Code = int32(response.Code)
+		e.Code = new(int32(response.Code))
 	}
 	return e
 }

@@ -974,8 +974,8 @@ func (*Result_EditJson) isResult_Result() {}
 type Error struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
-	// The JSON-RPC code, if the language server sent the error.
-	Code          int32 `protobuf:"varint,2,opt,name=code,proto3" json:"code,omitempty"`
+	// The JSON-RPC code, if the language server sent the error. It can be 0.
+	Code          *int32 `protobuf:"varint,2,opt,name=code,proto3,oneof" json:"code,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1018,8 +1018,8 @@ func (x *Error) GetMessage() string {
 }
 
 func (x *Error) GetCode() int32 {
-	if x != nil {
-		return x.Code
+	if x != nil && x.Code != nil {
+		return *x.Code
 	}
 	return 0
 }
@@ -2656,7 +2656,9 @@ func (x *Document) GetSent() uint64 {
 }
 
 type StatusRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
+	state protoimpl.MessageState `protogen:"open.v1"`
+	// Leave out the open documents, which may be thousands.
+	Brief         bool `protobuf:"varint,1,opt,name=brief,proto3" json:"brief,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2689,6 +2691,13 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
 	return file_driver_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *StatusRequest) GetBrief() bool {
+	if x != nil {
+		return x.Brief
+	}
+	return false
 }
 
 type Status struct {
@@ -3212,10 +3221,11 @@ const file_driver_proto_rawDesc = "" +
 	"\averdict\x18\x03 \x01(\v2\x1d.houstonlsp.driver.v1.VerdictH\x00R\averdict\x12?\n" +
 	"\treadiness\x18\x04 \x01(\v2\x1f.houstonlsp.driver.v1.ReadinessH\x00R\treadiness\x12\x1d\n" +
 	"\tedit_json\x18\x05 \x01(\fH\x00R\beditJsonB\b\n" +
-	"\x06result\"5\n" +
+	"\x06result\"C\n" +
 	"\x05Error\x12\x18\n" +
-	"\amessage\x18\x01 \x01(\tR\amessage\x12\x12\n" +
-	"\x04code\x18\x02 \x01(\x05R\x04code\"F\n" +
+	"\amessage\x18\x01 \x01(\tR\amessage\x12\x17\n" +
+	"\x04code\x18\x02 \x01(\x05H\x00R\x04code\x88\x01\x01B\a\n" +
+	"\x05_code\"F\n" +
 	"\x04Text\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
 	"\x04text\x18\x02 \x01(\fR\x04text\x12\x16\n" +
@@ -3351,8 +3361,9 @@ const file_driver_proto_rawDesc = "" +
 	"\bDocument\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x12\n" +
-	"\x04sent\x18\x03 \x01(\x04R\x04sent\"\x0f\n" +
-	"\rStatusRequest\"\xac\x01\n" +
+	"\x04sent\x18\x03 \x01(\x04R\x04sent\"%\n" +
+	"\rStatusRequest\x12\x14\n" +
+	"\x05brief\x18\x01 \x01(\bR\x05brief\"\xac\x01\n" +
 	"\x06Status\x12\x16\n" +
 	"\x06cursor\x18\x01 \x01(\x04R\x06cursor\x122\n" +
 	"\x04open\x18\x02 \x03(\v2\x1e.houstonlsp.driver.v1.DocumentR\x04open\x12\x18\n" +
@@ -3553,6 +3564,7 @@ func file_driver_proto_init() {
 		(*Result_Readiness)(nil),
 		(*Result_EditJson)(nil),
 	}
+	file_driver_proto_msgTypes[8].OneofWrappers = []any{}
 	file_driver_proto_msgTypes[24].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),

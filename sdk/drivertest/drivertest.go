@@ -114,7 +114,8 @@ func (r run) breakAndFix(t *testing.T) {
 
 func (r run) oldError(t *testing.T) {
 	r.Write(map[string]string{r.File: r.broken})
-	r.wantClean(t, r.edit("\n\n"+r.broken))
+	shifted := slices.Insert(strings.Split(r.broken, "\n"), r.line-1, "", "")
+	r.wantClean(t, r.edit(strings.Join(shifted, "\n")))
 	r.wantClean(t, r.edit(r.clean))
 }
 

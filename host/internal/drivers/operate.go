@@ -171,7 +171,11 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 	case *driverpb.Request_Close:
 		return s.Conn.CloseDocument(r.Close)
 	case *driverpb.Request_Status:
-		reply.Reply = &driverpb.Reply_Status{Status: statusTo(s.Conn.Status())}
+		status := s.Conn.Status()
+		if !r.Status.GetBrief() {
+			status.Open = s.Conn.Documents()
+		}
+		reply.Reply = &driverpb.Reply_Status{Status: statusTo(status)}
 		return nil
 	case *driverpb.Request_Await:
 		n, err := s.Conn.Await(ctx, sdk.Cursor(r.Await.GetAfter()), r.Await.GetMethods())

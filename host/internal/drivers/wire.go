@@ -25,13 +25,13 @@ func valid(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
 
 func errorTo(err error) *driverpb.Error {
 	if response, ok := errors.AsType[*sdk.ResponseError](err); ok {
-		return &driverpb.Error{Message: valid(response.Message), Code: int32(response.Code)}
+		return &driverpb.Error{Message: valid(response.Message), Code: new(int32(response.Code))}
 	}
 	return &driverpb.Error{Message: valid(err.Error())}
 }
 
 func errorFrom(e *driverpb.Error) error {
-	if e.GetCode() != 0 {
+	if e != nil && e.Code != nil {
 		return &sdk.ResponseError{Code: int(e.GetCode()), Message: e.GetMessage()}
 	} else if e != nil {
 		return errors.New(e.GetMessage())

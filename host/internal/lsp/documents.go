@@ -83,7 +83,7 @@ func (c *Conn) Present(overlays map[string]string, changes []sdk.Change) error {
 
 // Trim closes all but the documents that were used last.
 func (c *Conn) Trim() {
-	open := c.list()
+	open := c.Documents()
 	for _, d := range open[min(KeptDocuments, len(open)):] {
 		_ = c.CloseDocument(d.Path)
 	}
@@ -181,7 +181,8 @@ func (c *Conn) close(path string) error {
 	})
 }
 
-func (d *documents) list() []sdk.Document {
+// Documents returns those that are open, most recently used first.
+func (d *documents) Documents() []sdk.Document {
 	d.docMu.Lock()
 	defer d.docMu.Unlock()
 	var list []sdk.Document

@@ -169,13 +169,12 @@ func (b *inbox) now() sdk.Cursor {
 	return b.cursor
 }
 
-// Status returns the state of the connection.
+// Status returns the state of the connection, but for its [Conn.Documents].
 func (c *Conn) Status() sdk.Status {
-	open := c.list()
 	c.inbox.mu.Lock()
 	defer c.inbox.mu.Unlock()
 	return sdk.Status{
-		Cursor: c.cursor, Open: open, Versioned: c.versioned,
+		Cursor: c.cursor, Versioned: c.versioned,
 		Working: slices.Sorted(maps.Keys(c.working)), Registered: slices.Sorted(maps.Values(c.registered)),
 	}
 }
