@@ -62,8 +62,8 @@ func linksOf(path string, src source) (links []link) {
 				module = filepath.Join(path, strings.Repeat("../", i.level))
 			}
 			for part := range strings.FieldsFuncSeq(i.module, func(r rune) bool { return r == '.' }) {
-				if module != "" { // of a package on the way, `from` takes nothing but the next part
-					links = append(links, link{module, choose(name == "", "", part), bound})
+				if module != "" { // a package on the way must be there, but `from` takes none of its names
+					links = append(links, link{module, choose(name == "", "", "."), bound})
 				}
 				submodule := filepath.Join(module, part)
 				if (link{module: module}).leadsTo(moduleOf(path)) { // a package gains the name of each of its own that it imports

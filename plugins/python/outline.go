@@ -62,6 +62,8 @@ func (o *outliner) block(body []*statement, in scope) {
 		case keyword == "import" || keyword == "from":
 			for _, i := range s.imports() {
 				o.add(in, i.String(), i.bound)
+				f := &o.facts[len(o.facts)-1]
+				f.inert = in.guard == "" && len(f.names) == 1 // its words are another module's
 			}
 		case s.opensBlock():
 			if !slices.Contains([]string{"elif", "else", "except", "finally", "case"}, keyword) {
