@@ -12,6 +12,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // A subject is a source file to edit, and a function that it defines.
@@ -20,9 +21,9 @@ type subject struct {
 	file, symbol string
 }
 
-func eachSubject(b *testing.B, race func(b *testing.B, s subject)) {
-	b.Run("C", func(b *testing.B) { race(b, subject{libuv, "src/timer.c", "uv_timer_start"}) })
-	b.Run("C++", func(b *testing.B) { race(b, subject{ninja, "src/edit_distance.cc", "EditDistance"}) })
+func eachSubject(b *testing.B, measure func(b *testing.B, s subject)) {
+	b.Run("C", func(b *testing.B) { measure(b, subject{libuv, "src/timer.c", "uv_timer_start"}) })
+	b.Run("C++", func(b *testing.B) { measure(b, subject{ninja, "src/edit_distance.cc", "EditDistance"}) })
 }
 
 // A workCopy is one runner's own copy of a subject.
@@ -36,7 +37,7 @@ func (s subject) lay(b *testing.B) workCopy {
 	root := s.corpus().Lay(b)
 	path := filepath.Join(root, s.file)
 	content, err := os.ReadFile(path)
-	must(b, err)
+	trial.Must(b, err)
 	return workCopy{s, b, root, path, string(content)}
 }
 
@@ -45,7 +46,7 @@ func (c workCopy) edited(round int) string {
 }
 
 func (c workCopy) write(round int) string {
-	must(c.b, os.WriteFile(c.path, []byte(c.edited(round)), 0o644))
+	trial.Must(c.b, os.WriteFile(c.path, []byte(c.edited(round)), 0o644))
 	return c.edited(round)
 }
 
@@ -109,17 +110,17 @@ func BenchmarkCheck(b *testing.B) {
 	eachSubject(b, func(b *testing.B, s subject) {
 		ours, direct, quiet, batch := s.lay(b), s.lay(b), s.lay(b), s.lay(b)
 		host, server, quietServer := ours.serveIndexed(), direct.indexed(), quiet.indexed()
-		trial.Race(b,
-			trial.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
-			trial.Runner{Name: "clangd, direct", Run: func(round int) {
+		race.Run(b,
+			race.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
+			race.Runner{Name: "clangd, direct", Run: func(round int) {
 				server.Notify("textDocument/didChange", map[string]any{
 					"textDocument":   map[string]any{"uri": sdk.URI(direct.path), "version": round + 2},
 					"contentChanges": []any{map[string]string{"text": direct.write(round)}}, "wantDiagnostics": true,
 				})
 				direct.awaitPush(server, round+2)
 			}},
-			trial.Runner{Name: "push, then 300 ms of quiet", Run: func(round int) { quietServer.PushThenQuiet(quiet.path, quiet.write(round)) }},
-			trial.Runner{Name: s.compiler[0] + " -fsyntax-only", Run: func(round int) {
+			race.Runner{Name: "push, then 300 ms of quiet", Run: func(round int) { quietServer.PushThenQuiet(quiet.path, quiet.write(round)) }},
+			race.Runner{Name: s.compiler[0] + " -fsyntax-only", Run: func(round int) {
 				batch.write(round)
 				s.compile(batch.root, s.file)
 			}},
@@ -131,9 +132,9 @@ func BenchmarkQuery(b *testing.B) {
 	eachSubject(b, func(b *testing.B, s subject) {
 		ours, direct := s.lay(b), s.lay(b)
 		host, server := ours.serveIndexed(), direct.indexed()
-		trial.Race(b,
-			trial.Runner{Name: "houston-lsp", Run: func(int) { ours.references(host) }},
-			trial.Runner{Name: "clangd, direct", Run: func(int) {
+		race.Run(b,
+			race.Runner{Name: "houston-lsp", Run: func(int) { ours.references(host) }},
+			race.Runner{Name: "clangd, direct", Run: func(int) {
 				server.Call("textDocument/references", map[string]any{
 					"textDocument": map[string]string{"uri": sdk.URI(direct.path)}, "position": direct.position(),
 					"context": map[string]bool{"includeDeclaration": true},
@@ -148,13 +149,13 @@ func BenchmarkRestart(b *testing.B) {
 		ours, direct, cache := s.lay(b), s.lay(b), "XDG_CACHE_HOME="+b.TempDir()
 		ours.serveIndexed(cache).Close()
 		direct.indexed().Close()
-		trial.Race(b,
-			trial.Runner{Name: "houston-lsp", Run: func(round int) {
+		race.Run(b,
+			race.Runner{Name: "houston-lsp", Run: func(round int) {
 				host := ours.corpus().Serve(b, ours.root, cache)
 				ours.check(host, round)
 				host.Close()
 			}},
-			trial.Runner{Name: "clangd, direct", Run: func(round int) {
+			race.Runner{Name: "clangd, direct", Run: func(round int) {
 				server := direct.connect()
 				direct.awaitPush(server, server.Send(direct.path, direct.write(round)))
 				server.Close()

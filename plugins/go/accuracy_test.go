@@ -1,11 +1,14 @@
 package golang_test
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -14,7 +17,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
-// grpc is our own dependency, less the packages whose dependencies we lack.
+// grpc is our own dependency, so it is in the module cache.
 var grpc = trial.Corpus{
 	Name: "go, grpc-go", Driver: driver, Install: installGRPC, Judge: compile,
 	Source: func(rel string) bool {
@@ -60,10 +63,14 @@ func installGRPC(t testing.TB, to string) {
 	}
 }
 
-// compile type-checks every package and its tests. Unlike `go build`, vet's
-// front end needs no code generation, but it stops at one error in each package.
-func compile(t testing.TB, root string) []drivertest.Place {
-	out, _ := goCommand(root, "list", "-e", "-export", "-test", "-trimpath", "-gcflags=-e -N -l", "-f", "{{with .Error}}{{.Pos}}: {{.Err}}{{end}}", "./...")
+// compile compiles every package and its tests, and links nothing.
+func compile(t testing.TB, root string) []drivertest.Place { return compileSome(t, root, "./...") }
+
+func compileSome(t testing.TB, root string, packages ...string) []drivertest.Place {
+	out, err := goCommand(root, append([]string{"list", "-e", "-export", "-test", "-trimpath", "-gcflags=-e -N -l", "-f", "{{with .Error}}{{.Pos}}: {{.Err}}{{end}}"}, packages...)...)
+	if err != nil {
+		t.Fatal(out, err)
+	}
 	var found []drivertest.Place
 	seen := map[string]bool{}
 	for _, m := range regexp.MustCompile(`(?m)^(?:\./)?(\S+\.go):(\d+):\d+: (.*)`).FindAllStringSubmatch(out, -1) {
@@ -76,3 +83,43 @@ func compile(t testing.TB, root string) []drivertest.Place {
 }
 
 func TestAccuracy(t *testing.T) { trial.Accuracy(t, grpc) }
+
+func TestTheAccuracyRunCatchesADriverThatIgnoresDependents(t *testing.T) {
+	t.Parallel()
+	drivertest.Need(t, "gopls", "run `make test`")
+	small := grpc
+	small.Install = func(t testing.TB, to string) { trial.Must(t, os.CopyFS(to, os.DirFS("../../testdata/demo"))) }
+	small.Source = func(rel string) bool { return rel == "stock/stock.go" }
+	small.Mutations = map[string]trial.Mutation{"change a signature": grpc.Mutations["change a signature"]}
+	if score := trial.Measure(t, small, 1, 0); score.Breaking != 1 || len(score.Faults) > 0 {
+		t.Errorf("the real driver scored %+v", score)
+	}
+	small.Driver = "./testdata/houston-lsp-driver-shortsighted"
+	if score := trial.Measure(t, small, 1, 0); score.CalledClean != 1 || score.SilentMisses != 1 || len(score.Faults) == 0 {
+		t.Errorf("the faulty driver scored %+v", score)
+	}
+}
+
+func TestOnGRPCTheBrokenCallersAreTheCompilers(t *testing.T) {
+	t.Parallel()
+	const rel = "internal/idle/idle.go"
+	root := grpc.Lay(t)
+	p := drivertest.Start(t, drivertest.Setup{Drivers: []string{driver}, Root: root})
+	original := trial.Read(t, filepath.Join(root, rel))
+	if report := p.Check(p.Write(map[string]string{rel: "// A remark.\n\n" + original})); report.Status != "clean" || report.Text != "" {
+		t.Errorf("a comment: got %s: %s", report.Status, report.Text)
+	}
+
+	report := p.Check(p.Write(map[string]string{rel: strings.Replace(original, "func NewManager(", "func NewManager(_ int, ", 1)}))
+	lines := func(places []drivertest.Place) (found []string) {
+		for _, place := range places {
+			found = append(found, fmt.Sprint(place.Path, ":", place.Line))
+		}
+		slices.Sort(found)
+		return found
+	}
+	got, want := lines(report.Problems), lines(compileSome(t, root, ".", "./internal/idle"))
+	if !slices.Equal(got, want) || !strings.HasPrefix(strings.Join(got, " "), "clientconn.go:") {
+		t.Errorf("got %q, and the compiler %q", got, want)
+	}
+}

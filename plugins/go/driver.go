@@ -40,6 +40,7 @@ const options = `{
 	"diagnosticsDelay": "1h",
 	"diagnosticsTrigger": "Save",
 	"symbolScope": "workspace",
+	"symbolStyle": "Package",
 	"linksInHover": false,
 	"analysisProgressReporting": false
 }`
@@ -89,7 +90,11 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	}
 	d.Server.Env, d.Server.Read = env, []string{modCache, user.file, filepath.Dir(filepath.Dir(goCommand))}
 	d.Server.InitializationOptions = json.RawMessage(options)
+	// gopls reloads a manifest by itself, but after a bad one it can go on without packages.
 	d.Server.Watch = []string{user.file, d.Server.Command[0]}
+	for _, m := range modules {
+		d.Server.Watch = append(d.Server.Watch, filepath.Join(m.dir, "go.mod"), filepath.Join(m.build, "go.work"))
+	}
 	// Otherwise gopls starts a second process to send telemetry.
 	d.Server.HomeFiles = map[string][]byte{
 		".config/go/telemetry/mode": []byte("off"), "Library/Application Support/go/telemetry/mode": []byte("off"),

@@ -53,17 +53,10 @@ func installPip(t testing.TB, to string) {
 		if out, err := install.CombinedOutput(); err != nil {
 			t.Fatalf("%v: %s", err, out)
 		}
-		must(t, os.Rename(kept+".new", kept))
+		trial.Must(t, os.Rename(kept+".new", kept))
 	}
-	must(t, os.CopyFS(filepath.Join(to, "pip"), os.DirFS(filepath.Join(kept, "pip"))))
-	must(t, os.WriteFile(filepath.Join(to, "pyrightconfig.json"), []byte(`{"include": ["pip/_internal"]}`), 0o644))
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	trial.Must(t, os.CopyFS(filepath.Join(to, "pip"), os.DirFS(filepath.Join(kept, "pip"))))
+	trial.Must(t, os.WriteFile(filepath.Join(to, "pyrightconfig.json"), []byte(`{"include": ["pip/_internal"]}`), 0o644))
 }
 
 func TestAccuracy(t *testing.T) { trial.Accuracy(t, pip) }

@@ -14,6 +14,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // A subject is a place in the corpus where a line can go, in the body of a function.
@@ -31,13 +32,13 @@ var (
 func (s subject) edit(b *testing.B, root string, round int) (string, string, []drivertest.Change) {
 	path := filepath.Join(root, s.rel)
 	content, err := os.ReadFile(path)
-	must(b, err)
+	trial.Must(b, err)
 	if !bytes.Contains(content, []byte(s.anchor)) {
 		b.Fatalf("%s lacks %q", s.rel, s.anchor)
 	}
 	indent := strings.TrimSuffix(s.anchor, strings.TrimLeft(s.anchor, " "))
 	text := strings.Replace(string(content), s.anchor, fmt.Sprintf("%sprint(%d)\n%s", indent, round, s.anchor), 1)
-	must(b, os.WriteFile(path, []byte(text), 0o644))
+	trial.Must(b, os.WriteFile(path, []byte(text), 0o644))
 	return path, text, []drivertest.Change{{Path: s.rel, Before: new(string(content))}}
 }
 
@@ -48,9 +49,9 @@ func (s subject) check(b *testing.B, p *drivertest.Project, round int) {
 	}
 }
 
-func (s subject) host(b *testing.B) trial.Runner {
+func (s subject) host(b *testing.B) race.Runner {
 	p := drivertest.Start(b, drivertest.Setup{Drivers: []string{driver}, Root: pip.Lay(b)})
-	return trial.Runner{Name: "houston-lsp", Run: func(round int) { s.check(b, p, round) }}
+	return race.Runner{Name: "houston-lsp", Run: func(round int) { s.check(b, p, round) }}
 }
 
 // connect starts a bare pyright. One that is offered pulls does not push.
@@ -82,17 +83,17 @@ func (s subject) send(b *testing.B, d *trial.Direct, round int) string {
 
 func BenchmarkCheck(b *testing.B) {
 	direct, pushing, batch := connect(b, pip.Lay(b), true), connect(b, pip.Lay(b), false), pip.Lay(b)
-	trial.Race(b, annotated.host(b),
-		trial.Runner{Name: "direct", Run: func(round int) { pull(direct, annotated.send(b, direct, round)) }},
-		trial.Runner{Name: "push, then quiet", Run: func(round int) {
+	race.Run(b, annotated.host(b),
+		race.Runner{Name: "direct", Run: func(round int) { pull(direct, annotated.send(b, direct, round)) }},
+		race.Runner{Name: "push, then quiet", Run: func(round int) {
 			path, text, _ := annotated.edit(b, pushing.Root, round)
 			pushing.PushThenQuiet(path, text)
 		}},
-		trial.Runner{Name: "pyright", Run: func(round int) {
+		race.Runner{Name: "pyright", Run: func(round int) {
 			annotated.edit(b, batch, round)
 			err := exec.Command("pyright", "--project", batch).Run()
 			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 { // pip has errors of its own
-				must(b, err)
+				trial.Must(b, err)
 			}
 		}},
 	)
@@ -103,7 +104,7 @@ func BenchmarkBodyEdit(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			direct := connect(b, pip.Lay(b), true)
 			sources := pip.Sources(direct.Root)
-			trial.Race(b, s.host(b), trial.Runner{Name: "direct, every file", Run: func(round int) {
+			race.Run(b, s.host(b), race.Runner{Name: "direct, every file", Run: func(round int) {
 				s.send(b, direct, round)
 				for _, rel := range sources {
 					pull(direct, filepath.Join(direct.Root, rel))
@@ -118,18 +119,18 @@ func BenchmarkQuery(b *testing.B) {
 	p, direct := pip.Serve(b, pip.Lay(b)), connect(b, pip.Lay(b), true)
 	path := filepath.Join(direct.Root, annotated.rel)
 	content, err := os.ReadFile(path)
-	must(b, err)
+	trial.Must(b, err)
 	above, _, _ := strings.Cut(string(content), "def "+symbol)
 	position := sdk.Position{Line: strings.Count(above, "\n"), Character: len("def ")}
 	direct.Send(path, string(content))
-	trial.Race(b,
-		trial.Runner{Name: "houston-lsp", Run: func(int) {
+	race.Run(b,
+		race.Runner{Name: "houston-lsp", Run: func(int) {
 			result := p.Tool("lsp_references", map[string]any{"path": annotated.rel, "line": position.Line + 1, "symbol": symbol})
 			if !result.Complete || len(result.Locations) < 10 {
 				b.Fatal(result.Text)
 			}
 		}},
-		trial.Runner{Name: "direct", Run: func(int) {
+		race.Runner{Name: "direct", Run: func(int) {
 			direct.Call("textDocument/references", map[string]any{
 				"textDocument": map[string]string{"uri": sdk.URI(path)}, "position": position, "context": map[string]bool{"includeDeclaration": true},
 			})
@@ -139,13 +140,13 @@ func BenchmarkQuery(b *testing.B) {
 
 func BenchmarkRestart(b *testing.B) {
 	hosted, bare, cache := pip.Lay(b), pip.Lay(b), "XDG_CACHE_HOME="+b.TempDir()
-	trial.Race(b,
-		trial.Runner{Name: "houston-lsp", Run: func(round int) {
+	race.Run(b,
+		race.Runner{Name: "houston-lsp", Run: func(round int) {
 			p := pip.Serve(b, hosted, cache)
 			defer p.Close()
 			annotated.check(b, p, round)
 		}},
-		trial.Runner{Name: "direct", Run: func(round int) {
+		race.Runner{Name: "direct", Run: func(round int) {
 			direct := connect(b, bare, true)
 			defer direct.Close()
 			pull(direct, annotated.send(b, direct, round))

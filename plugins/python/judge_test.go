@@ -42,7 +42,7 @@ func judge(t testing.TB, root string) []drivertest.Place {
 	w.round++
 	mark := fmt.Sprintf("round_%d_", w.round)
 	reshaped := w.mirror(t, root)
-	must(t, os.WriteFile(filepath.Join(w.root, stamp), []byte(mark+"\n"), 0o644))
+	trial.Must(t, os.WriteFile(filepath.Join(w.root, stamp), []byte(mark+"\n"), 0o644))
 	if reshaped { // the watcher hears of new and deleted files out of order
 		w.restart(t)
 	}
@@ -60,15 +60,15 @@ func (w *watcher) mirror(t testing.TB, root string) (reshaped bool) {
 	w.texts = map[string]string{}
 	for _, rel := range (trial.Corpus{Source: isInternal}).Sources(root) {
 		content, err := os.ReadFile(filepath.Join(root, rel))
-		must(t, err)
+		trial.Must(t, err)
 		if old, known := was[rel]; !known || old != string(content) {
-			must(t, os.WriteFile(filepath.Join(w.root, rel), content, 0o644))
+			trial.Must(t, os.WriteFile(filepath.Join(w.root, rel), content, 0o644))
 		}
 		w.texts[rel] = string(content)
 	}
 	for rel := range was {
 		if _, kept := w.texts[rel]; !kept {
-			must(t, os.Remove(filepath.Join(w.root, rel)))
+			trial.Must(t, os.Remove(filepath.Join(w.root, rel)))
 		}
 	}
 	return !maps.EqualFunc(was, w.texts, func(string, string) bool { return true })
@@ -79,8 +79,8 @@ func (w *watcher) restart(t testing.TB) {
 	cmd := exec.Command(drivertest.Need(t, "pyright", "run `make test`"), "--watch", "--outputjson")
 	cmd.Dir = w.root
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	trial.Must(t, err)
+	trial.Must(t, cmd.Start())
 	w.reports, w.stop = json.NewDecoder(stdout), func() { _, _ = cmd.Process.Kill(), cmd.Wait() }
 }
 
@@ -91,7 +91,7 @@ func (w *watcher) next(t testing.TB) (errs []drivertest.Place) {
 			Range                   struct{ Start sdk.Position }
 		}
 	}
-	must(t, w.reports.Decode(&report))
+	trial.Must(t, w.reports.Decode(&report))
 	for _, d := range report.GeneralDiagnostics {
 		if _, rel, _ := strings.Cut(filepath.ToSlash(d.File), "/pip/_internal/"); d.Severity == "error" {
 			errs = append(errs, drivertest.Place{Path: "pip/_internal/" + rel, Line: d.Range.Start.Line + 1, Message: d.Message})

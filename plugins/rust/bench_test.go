@@ -12,6 +12,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 const (
@@ -20,17 +21,9 @@ const (
 	queriedName = "bridge_unindexed"
 )
 
-func read(b *testing.B, root, rel string) string {
-	content, err := os.ReadFile(filepath.Join(root, rel))
-	if err != nil {
-		b.Fatal(err)
-	}
-	return string(content)
-}
-
 // edits returns the text of the edited file for each round. They differ in a function's body.
 func edits(b *testing.B, root string) func(round int) string {
-	original := read(b, root, editedFile)
+	original := trial.Read(b, filepath.Join(root, editedFile))
 	return func(round int) string { return fmt.Sprintf("%s\nfn _round() -> u32 {\n    %d\n}\n", original, round) }
 }
 
@@ -41,10 +34,10 @@ func checkClean(b *testing.B, p *drivertest.Project, content string) {
 }
 
 // batch is both the batch checker and the fastest certain method, since rust-analyzer has none.
-func batch(b *testing.B) trial.Runner {
+func batch(b *testing.B) race.Runner {
 	root := rayon.Lay(b)
 	text := edits(b, root)
-	return trial.Runner{Name: "cargo check, direct", Run: func(round int) {
+	return race.Runner{Name: "cargo check, direct", Run: func(round int) {
 		if err := os.WriteFile(filepath.Join(root, editedFile), []byte(text(round)), 0o644); err != nil {
 			b.Fatal(err)
 		}
@@ -80,27 +73,27 @@ func sourcesOfStd(b *testing.B) []string {
 func BenchmarkCheck(b *testing.B) {
 	p, d := rayon.Serve(b, rayon.Lay(b)), connect(b)
 	text := edits(b, p.Root)
-	trial.Race(b,
-		trial.Runner{Name: "houston-lsp", Run: func(round int) { checkClean(b, p, text(round)) }},
+	race.Run(b,
+		race.Runner{Name: "houston-lsp", Run: func(round int) { checkClean(b, p, text(round)) }},
 		batch(b),
-		trial.Runner{Name: "push, then quiet", Run: func(round int) { d.PushThenQuiet(filepath.Join(d.Root, editedFile), text(round)) }},
+		race.Runner{Name: "push, then quiet", Run: func(round int) { d.PushThenQuiet(filepath.Join(d.Root, editedFile), text(round)) }},
 	)
 }
 
 func BenchmarkQuery(b *testing.B) {
 	p, d := rayon.Serve(b, rayon.Lay(b)), connect(b)
-	content, path := read(b, p.Root, queriedFile), filepath.Join(d.Root, queriedFile)
+	content, path := trial.Read(b, filepath.Join(p.Root, queriedFile)), filepath.Join(d.Root, queriedFile)
 	above, _, _ := strings.Cut(content, "pub fn "+queriedName+"<")
 	at := sdk.Position{Line: strings.Count(above, "\n"), Character: len("pub fn ")}
 	d.Send(path, content)
-	trial.Race(b,
-		trial.Runner{Name: "houston-lsp", Run: func(int) {
+	race.Run(b,
+		race.Runner{Name: "houston-lsp", Run: func(int) {
 			result := p.Tool("lsp_references", map[string]any{"path": queriedFile, "line": at.Line + 1, "symbol": queriedName})
 			if !result.Complete || len(result.Locations) < 2 {
 				b.Fatal(result.Text)
 			}
 		}},
-		trial.Runner{Name: "rust-analyzer, direct", Run: func(int) {
+		race.Runner{Name: "rust-analyzer, direct", Run: func(int) {
 			answer := d.Call("textDocument/references", map[string]any{
 				"textDocument": map[string]string{"uri": sdk.URI(path)}, "position": at, "context": map[string]bool{"includeDeclaration": true},
 			})
@@ -114,8 +107,8 @@ func BenchmarkQuery(b *testing.B) {
 func BenchmarkRestart(b *testing.B) {
 	root, cache := rayon.Lay(b), "XDG_CACHE_HOME="+b.TempDir()
 	text := edits(b, root)
-	trial.Race(b,
-		trial.Runner{Name: "houston-lsp", Run: func(round int) {
+	race.Run(b,
+		race.Runner{Name: "houston-lsp", Run: func(round int) {
 			p := rayon.Serve(b, root, cache)
 			defer p.Close()
 			checkClean(b, p, text(round))

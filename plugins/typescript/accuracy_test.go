@@ -54,29 +54,16 @@ func installRxJS(t testing.TB, to string) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
-	must(t, os.CopyFS(filepath.Join(to, "src"), os.DirFS(sources)))
+	trial.Must(t, os.CopyFS(filepath.Join(to, "src"), os.DirFS(sources)))
 	unwanted, _ := filepath.Glob(filepath.Join(to, "src", "*.js*"))
 	for _, file := range unwanted {
-		must(t, os.Remove(file))
+		trial.Must(t, os.Remove(file))
 	}
-	must(t, os.WriteFile(filepath.Join(to, "tsconfig.json"), []byte(rxjsConfig), 0o644))
+	trial.Must(t, os.WriteFile(filepath.Join(to, "tsconfig.json"), []byte(rxjsConfig), 0o644))
 
 	// One call no longer compiles with today's DOM types. A syntax error anywhere would hide that from the judge.
 	socket := filepath.Join(to, "src", "internal", "observable", "dom", "WebSocketSubject.ts")
-	must(t, os.WriteFile(socket, []byte(strings.Replace(read(t, socket), "serializer!(x!)", "serializer!(x!) as string", 1)), 0o644))
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func read(t testing.TB, path string) string {
-	content, err := os.ReadFile(path)
-	must(t, err)
-	return string(content)
+	trial.Must(t, os.WriteFile(socket, []byte(strings.Replace(trial.Read(t, socket), "serializer!(x!)", "serializer!(x!) as string", 1)), 0o644))
 }
 
 // compile runs TypeScript 7, whichever server is measured: it is a port of the same checker, and far faster.

@@ -11,6 +11,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // Nearly all of rxjs imports this file, directly or not.
@@ -38,7 +39,7 @@ func eachServer(b *testing.B, run func(bench)) {
 				programs, _ := filepath.Glob(trial.Tools("ts7/node_modules/@typescript/*/lib/tsc"))
 				program = programs[0]
 			}
-			original := read(b, filepath.Join(root, edited))
+			original := trial.Read(b, filepath.Join(root, edited))
 			above, _, _ := strings.Cut(original, "function "+symbol)
 			run(bench{b, server, program, rxjs.Serve(b, root), original, strings.Count(above, "\n") + 1})
 		})
@@ -95,20 +96,20 @@ func BenchmarkCheck(b *testing.B) {
 		if b.server == "tsc" {
 			tsc = b.program
 		}
-		runners := []trial.Runner{
+		runners := []race.Runner{
 			{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
 			{Name: "direct", Run: func(round int) { b.ask(direct, round, edited) }},
 		}
 		if b.server != "tsc" { // it never pushes
 			pushing := b.connect(rxjs.Lay(b), true)
-			runners = append(runners, trial.Runner{Name: "push, then quiet", Run: func(round int) {
+			runners = append(runners, race.Runner{Name: "push, then quiet", Run: func(round int) {
 				// From clean to clean there is no push, so give it one to make.
 				pushing.PushThenQuiet(filepath.Join(pushing.Root, edited), b.text(round)+fmt.Sprintf("missing%d;\n", round))
 			}})
 		}
-		trial.Race(b.B, append(runners, trial.Runner{Name: "tsc --incremental", Run: func(round int) {
-			must(b, os.WriteFile(filepath.Join(batch, edited), []byte(b.text(round)), 0o644))
-			must(b, exec.Command(tsc, "--project", batch, "--incremental", "--skipDefaultLibCheck").Run())
+		race.Run(b.B, append(runners, race.Runner{Name: "tsc --incremental", Run: func(round int) {
+			trial.Must(b, os.WriteFile(filepath.Join(batch, edited), []byte(b.text(round)), 0o644))
+			trial.Must(b, exec.Command(tsc, "--project", batch, "--incremental", "--skipDefaultLibCheck").Run())
 		}})...)
 	})
 }
@@ -117,9 +118,9 @@ func BenchmarkBodyEdit(b *testing.B) {
 	eachServer(b, func(b bench) {
 		direct := b.connect(rxjs.Lay(b), false)
 		all := rxjs.Sources(direct.Root)
-		trial.Race(b.B,
-			trial.Runner{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
-			trial.Runner{Name: "direct, every file", Run: func(round int) { b.ask(direct, round, all...) }},
+		race.Run(b.B,
+			race.Runner{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
+			race.Runner{Name: "direct, every file", Run: func(round int) { b.ask(direct, round, all...) }},
 		)
 	})
 }
@@ -129,13 +130,13 @@ func BenchmarkQuery(b *testing.B) {
 		direct := b.connect(rxjs.Lay(b), false)
 		path := filepath.Join(direct.Root, edited)
 		direct.Send(path, b.original)
-		trial.Race(b.B,
-			trial.Runner{Name: "houston-lsp", Run: func(int) {
+		race.Run(b.B,
+			race.Runner{Name: "houston-lsp", Run: func(int) {
 				if result := b.host.Tool("lsp_references", object{"path": edited, "line": b.line, "symbol": symbol}); !result.Complete || len(result.Locations) < 50 {
 					b.Fatal(result.Text)
 				}
 			}},
-			trial.Runner{Name: "direct", Run: func(int) {
+			race.Runner{Name: "direct", Run: func(int) {
 				direct.Call("textDocument/references", object{
 					"textDocument": object{"uri": sdk.URI(path)}, "context": object{"includeDeclaration": true},
 					"position": object{"line": b.line - 1, "character": len("export function ")},
@@ -148,13 +149,13 @@ func BenchmarkQuery(b *testing.B) {
 func BenchmarkRestart(b *testing.B) {
 	eachServer(b, func(b bench) {
 		cache, root := "XDG_CACHE_HOME="+b.TempDir(), rxjs.Lay(b)
-		trial.Race(b.B,
-			trial.Runner{Name: "houston-lsp", Run: func(round int) {
+		race.Run(b.B,
+			race.Runner{Name: "houston-lsp", Run: func(round int) {
 				host := rxjs.Serve(b, b.host.Root, cache)
 				defer host.Close()
 				b.check(host, round)
 			}},
-			trial.Runner{Name: "direct", Run: func(round int) {
+			race.Runner{Name: "direct", Run: func(round int) {
 				direct := b.connect(root, false)
 				defer direct.Close()
 				b.ask(direct, round, edited)

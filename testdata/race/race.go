@@ -1,4 +1,6 @@
-package trial
+// Package race times ways of doing one job side by side. The benchmarks of both
+// the host and the drivers use it, and neither may import the other.
+package race
 
 import (
 	"fmt"
@@ -9,23 +11,31 @@ import (
 
 // A Runner is one way to do a job. Round counts from 0, so that each can have its own text.
 type Runner struct {
-	Name string
-	Run  func(round int)
+	Name   string
+	Before func(round int) // optional, and not timed
+	Run    func(round int)
 }
 
-// Race times the runners in turn for b.N rounds, after one that warms them up,
+func (r Runner) time(round int) time.Duration {
+	if r.Before != nil {
+		r.Before(round)
+	}
+	start := time.Now()
+	r.Run(round)
+	return time.Since(start)
+}
+
+// Run times the runners in turn for b.N rounds, after one that warms them up,
 // and prints each one's median and 95th percentile, and the first one's ratio to it.
 // Run it with -benchtime=Nx.
-func Race(b *testing.B, runners ...Runner) {
+func Run(b *testing.B, runners ...Runner) {
 	for _, r := range runners {
-		r.Run(0)
+		r.time(0)
 	}
 	times := make([][]time.Duration, len(runners))
 	for round := 1; b.Loop(); round++ {
 		for i, r := range runners {
-			start := time.Now()
-			r.Run(round)
-			times[i] = append(times[i], time.Since(start))
+			times[i] = append(times[i], r.time(round))
 		}
 	}
 	quantile := func(i int, q float64) float64 {

@@ -84,7 +84,7 @@ func (c Corpus) Sources(root string) []string {
 // Lay installs the project in a new folder.
 func (c Corpus) Lay(t testing.TB) string {
 	root, err := filepath.EvalSymlinks(t.TempDir())
-	must(t, err)
+	Must(t, err)
 	c.Install(t, root)
 	return root
 }
@@ -97,11 +97,20 @@ func (c Corpus) Serve(t testing.TB, root string, env ...string) *drivertest.Proj
 	})
 }
 
-func must(t testing.TB, err error) {
+// Must ends the test on an error.
+func Must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+// Read returns a file's text.
+func Read(t testing.TB, path string) string {
+	t.Helper()
+	content, err := os.ReadFile(path)
+	Must(t, err)
+	return string(content)
 }
 
 // A Score is what an accuracy run counted.
@@ -171,9 +180,7 @@ func Measure(t testing.TB, c Corpus, edits, renames int) Score {
 }
 
 func (r *run) read(rel string) string {
-	content, err := os.ReadFile(filepath.Join(r.root, rel))
-	must(r.t, err)
-	return string(content)
+	return Read(r.t, filepath.Join(r.root, rel))
 }
 
 func (r *run) mutate(kind string, among []string) []drivertest.Change {
@@ -290,7 +297,7 @@ func (r *run) rename(n int) {
 	case result.Plan.Check.Status != "clean" || !result.Plan.Check.Complete:
 		r.Flagged++
 	default:
-		must(r.t, r.project.Call("patch/apply", map[string]string{"id": result.Plan.ID}, nil))
+		Must(r.t, r.project.Call("patch/apply", map[string]string{"id": result.Plan.ID}, nil))
 		// An old error may now quote the new name, so count by file.
 		bare := func(places []drivertest.Place) (paths []drivertest.Place) {
 			for _, p := range places {
@@ -302,7 +309,7 @@ func (r *run) rename(n int) {
 			r.BrokeUnsaid++
 			r.Faults = append(r.Faults, fmt.Sprintf("renaming %s in %s was offered as sound, and broke %v", name, rel, slices.Sorted(maps.Keys(broken))))
 		}
-		must(r.t, r.project.Call("patch/revert", map[string]string{"id": result.Plan.ID}, nil))
+		Must(r.t, r.project.Call("patch/revert", map[string]string{"id": result.Plan.ID}, nil))
 		return
 	}
 	r.t.Logf("rename %s in %s: %s", name, rel, result.Text)

@@ -50,10 +50,10 @@ func Connect(t testing.TB, root string, server Server) *Direct {
 	cmd := exec.Command(server.Command[0], server.Command[1:]...)
 	cmd.Dir, cmd.Env = root, append(os.Environ(), server.Env...)
 	stdin, err := cmd.StdinPipe()
-	must(t, err)
+	Must(t, err)
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	Must(t, err)
+	Must(t, cmd.Start())
 	d := &Direct{Root: root, t: t, server: server, versions: map[string]int{}, arrived: make(chan struct{}, 1)}
 	d.conn = jsonrpc2.NewConn(jsonrpc2.NewStream(struct {
 		io.Reader
@@ -108,13 +108,13 @@ func (d *Direct) handle(_ context.Context, request *jsonrpc2.Request) (any, erro
 func (d *Direct) Call(method string, params any) json.RawMessage {
 	var result jsonrpc2.RawMessage
 	_, err := d.conn.Call(context.Background(), method, params, &result)
-	must(d.t, err)
+	Must(d.t, err)
 	return json.RawMessage(result)
 }
 
 // Notify sends a notification.
 func (d *Direct) Notify(method string, params any) {
-	must(d.t, d.conn.Notify(context.Background(), method, params))
+	Must(d.t, d.conn.Notify(context.Background(), method, params))
 }
 
 // Send opens a file or changes its text, and returns the new version.
