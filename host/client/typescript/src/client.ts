@@ -1,0 +1,139 @@
+import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
+import { once } from "node:events";
+import { devNull } from "node:os";
+import { PassThrough } from "node:stream";
+import { CancellationTokenSource, createMessageConnection, ResponseError, type MessageConnection } from "vscode-jsonrpc/node.js";
+
+import type { Change, Health, Report, Settings, Tool, ToolResult, Written } from "./protocol.js";
+
+export type * from "./protocol.js";
+
+export interface StartOptions {
+  /** The path of houston-lsp. By default it is looked up on PATH. */
+  program?: string;
+  /** The project of calls that name none. */
+  root?: string;
+  /** Settings to use in place of the user's settings file. */
+  settings?: Settings;
+  env?: NodeJS.ProcessEnv;
+}
+
+export interface CallOptions {
+  root?: string;
+  /** A name for the conversation. */
+  session?: string;
+  signal?: AbortSignal;
+}
+
+/** A call that failed. Its kind is one from docs/protocol.md, or "exited" if the process is gone. */
+export class HoustonLspError extends Error {
+  constructor(
+    readonly kind: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** One `houston-lsp serve` process. Calls may overlap. */
+export class HoustonLsp {
+  readonly #child: ChildProcessWithoutNullStreams;
+  readonly #connection: MessageConnection;
+  readonly #exited: Promise<void>;
+  #lastWords = "";
+
+  static async start(options: StartOptions = {}): Promise<HoustonLsp> {
+    const args = ["serve", ...(options.root ? ["--root", options.root] : []), ...(options.settings ? ["--config", devNull] : [])];
+    const child = spawn(options.program ?? "houston-lsp", args, { env: options.env });
+    await once(child, "spawn");
+    const client = new HoustonLsp(child);
+    try {
+      // Either call also proves that the process has started well.
+      await (options.settings ? client.updateSettings(options.settings) : client.#call("servers/list", {}));
+    } catch (error) {
+      await client.close();
+      throw error;
+    }
+    return client;
+  }
+
+  private constructor(child: ChildProcessWithoutNullStreams) {
+    this.#child = child;
+    child.stderr.on("data", (chunk: Buffer) => (this.#lastWords = (this.#lastWords + chunk.toString()).slice(-2000)));
+    // A write that fails would be an unhandled rejection inside vscode-jsonrpc; the exit tells the story instead.
+    child.stdin.on("error", () => undefined);
+    const input = new PassThrough();
+    input.on("data", (chunk: Buffer) => child.stdin.write(chunk));
+    this.#connection = createMessageConnection(child.stdout, input);
+    this.#connection.listen();
+    this.#exited = once(child, "close").then(() => this.#connection.dispose());
+  }
+
+  /** The tools to offer the agent; none unless the project uses a language whose server is installed. */
+  async listTools(options?: CallOptions): Promise<Tool[]> {
+    return (await this.#call<{ tools: Tool[] }>("tools/list", {}, options)).tools;
+  }
+
+  callTool(name: string, args: Record<string, unknown>, options?: CallOptions): Promise<ToolResult> {
+    return this.#call("tools/call", { name, arguments: args }, options);
+  }
+
+  /** Call this when the agent has read a file. */
+  async read(path: string, options?: CallOptions): Promise<void> {
+    await this.#call("files/read", { path }, options);
+  }
+
+  /** Call this after the agent has written files. */
+  check(changes: Change[], options?: CallOptions): Promise<Report> {
+    return this.#call("edits/check", { changes }, options);
+  }
+
+  /** What the session's edits introduced and is still there. */
+  outstanding(options?: CallOptions): Promise<Report> {
+    return this.#call("edits/outstanding", {}, options);
+  }
+
+  /** Calling this is the approval of a rename's plan. */
+  apply(id: string, options?: CallOptions): Promise<Written> {
+    return this.#call("patch/apply", { id }, options);
+  }
+
+  revert(id: string, options?: CallOptions): Promise<Written> {
+    return this.#call("patch/revert", { id }, options);
+  }
+
+  doctor(options?: CallOptions): Promise<Health> {
+    return this.#call("doctor", {}, options);
+  }
+
+  /** Replaces all the settings. */
+  async updateSettings(settings: Settings): Promise<void> {
+    await this.#call("settings/update", { settings });
+  }
+
+  /** Stops the process and its servers. */
+  close(): Promise<void> {
+    this.#child.stdin.end();
+    return this.#exited;
+  }
+
+  async #call<Result>(method: string, params: object, { signal, ...scope }: CallOptions = {}): Promise<Result> {
+    if (signal?.aborted) {
+      throw new HoustonLspError("cancelled", "the call was cancelled");
+    }
+    const source = new CancellationTokenSource();
+    const cancel = (): void => source.cancel();
+    signal?.addEventListener("abort", cancel);
+    try {
+      return await this.#connection.sendRequest<Result>(method, { ...scope, ...params }, source.token);
+    } catch (error) {
+      const kind: unknown = error instanceof ResponseError ? error.data?.kind : undefined;
+      if (typeof kind === "string") {
+        throw new HoustonLspError(kind, (error as Error).message);
+      }
+      throw new HoustonLspError("exited", this.#lastWords.trim() || "houston-lsp has exited");
+    } finally {
+      signal?.removeEventListener("abort", cancel);
+    }
+  }
+}

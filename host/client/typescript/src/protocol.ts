@@ -1,0 +1,118 @@
+// The results of `houston-lsp serve`, as docs/protocol.md describes them.
+
+export interface Change {
+  path: string;
+  /** The old text, or null for a new file. Left out: the session's last read or check, else git's HEAD. */
+  before?: string | null;
+}
+
+export interface Location {
+  path: string;
+  line: number;
+  column: number;
+}
+
+export interface Problem extends Location {
+  severity: "error" | "warning";
+  code: string;
+  source: string;
+  message: string;
+}
+
+export interface Report {
+  status: "problems" | "unchecked" | "clean" | "skipped";
+  /** Append this to the edit's tool result. It is empty when there is nothing to say. */
+  text: string;
+  complete: boolean;
+  notices: string[];
+  problems: Problem[];
+  errors: number;
+  warnings: number;
+  unchecked: string[];
+  unreached: number;
+  reason?: string;
+}
+
+export interface Tool {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  readOnly: boolean;
+}
+
+export interface Plan {
+  id: string;
+  /** One apply_patch envelope. */
+  patch: string;
+  diff: string;
+  files: { path: string; decision: "allow" | "ask" }[];
+  /** What the rename would introduce. Show its text beside the diff. */
+  check: Report;
+}
+
+export interface ToolResult {
+  text: string;
+  isError: boolean;
+  kind?: string;
+  complete: boolean;
+  locations: Location[];
+  notices: string[];
+  plan?: Plan;
+}
+
+export interface Written {
+  id: string;
+  files: string[];
+}
+
+export interface ServerHealth {
+  id: string;
+  status: "found" | "absent" | "broken";
+  inUse: boolean;
+  name?: string;
+  path?: string;
+  version?: string;
+  root?: string;
+  driver: string;
+  setting: boolean;
+  shadows: string[];
+  searched: string[];
+  missing: string[];
+  problem?: string;
+  fix?: string;
+}
+
+export interface Health {
+  root: string;
+  enabled: boolean;
+  sandbox: { backend: string; confines: boolean; details: string[] };
+  drivers: { path: string; languages: string[]; problem?: string }[];
+  servers: ServerHealth[];
+  checkers: ServerHealth[];
+  faults: { subject: string; severity: "error" | "warning"; problem: string; fix: string }[];
+}
+
+export interface ServerEntry {
+  id: string;
+  command: string;
+  extensions: string[];
+  args?: string[];
+  languageId?: string;
+  rootMarkers?: string[];
+  initializationOptions?: unknown;
+  settings?: unknown;
+  env?: Record<string, string>;
+}
+
+export interface Settings {
+  lspEnabled?: "auto" | "always" | "never" | boolean;
+  diagnosticsOnSave?: "server" | "server-or-checker" | "off" | boolean;
+  lspServers?: ServerEntry[];
+  applyPatch?: { deny?: string[]; ask?: string[]; allow?: string[] };
+  checkTimeout?: string;
+  dependentsTimeout?: string;
+  idleTimeout?: string;
+  maxServers?: number;
+  pluginDirs?: string[];
+  sandboxCommand?: string[];
+}
