@@ -1,0 +1,174 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+	"github.com/houstonlsp/houston-lsp/testdata/race"
+)
+
+// editLibrary makes a harmless edit of the round's own, and wants it called clean.
+func editLibrary(b *testing.B, p *drivertest.Project, l soakLanguage, round int) {
+	wantReport(b, edit(p, own(l.library, 0), strings.TrimSuffix(l.libraryText, "\n")+fmt.Sprintln(round)), "clean")
+}
+
+// polyglot is a small project in the soak's languages, among other files.
+func polyglot(b *testing.B, others int) *world {
+	w := newWorld(b, soakManifests)
+	for _, l := range soakLanguages {
+		drivertest.Need(b, l.server, "run `make test`")
+		w.write(l.files(0))
+	}
+	for n := range others {
+		w.write(map[string]string{fmt.Sprintf("assets/%d/%d.txt", n/50, n): ""})
+	}
+	return w
+}
+
+var allDrivers = strings.Fields("go python typescript rust clangd generic")
+
+func BenchmarkTreeSize(b *testing.B) {
+	large, small := polyglot(b, 50_000).serve(allDrivers...), polyglot(b, 5_000).serve(allDrivers...)
+	for _, l := range soakLanguages {
+		b.Run(l.id, func(b *testing.B) {
+			race.Run(b,
+				race.Runner{Name: "50,000 files", Run: func(round int) { editLibrary(b, large, l, round) }},
+				race.Runner{Name: "5,000 files", Run: func(round int) { editLibrary(b, small, l, round) }},
+			)
+		})
+	}
+}
+
+func BenchmarkListTools(b *testing.B) {
+	w := polyglot(b, 50_000)
+	var p *drivertest.Project
+	start := func(int) {
+		if p != nil {
+			p.Close()
+		}
+		p = w.serve(allDrivers...)
+		must(b, p.Call("servers/list", nil, nil))
+	}
+	var tools struct{ Tools []object }
+	race.Run(b,
+		race.Runner{Name: "first tools/list", Before: start, Run: func(int) { must(b, p.Call("tools/list", nil, &tools)) }},
+		race.Runner{Name: "first check", Before: start, Run: func(round int) { editLibrary(b, p, soakLanguages[0], round) }},
+	)
+	fmt.Printf("  %d tools in %d bytes\n", len(tools.Tools), len(toJSON(tools)))
+}
+
+func BenchmarkHook(b *testing.B) {
+	w, l := polyglot(b, 0), soakLanguages[0]
+	other := polyglot(b, 0).serve()
+	call := func(rel string) object {
+		return object{"tool_name": "Edit", "tool_use_id": "1", "tool_input": object{"file_path": rel}}
+	}
+	b.Run("covered", func(b *testing.B) {
+		race.Run(b,
+			race.Runner{
+				Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call(own(l.library, 0))) },
+				Before: func(round int) {
+					w.silentHook("PreToolUse", call(own(l.library, 0)))
+					w.write(map[string]string{own(l.library, 0): l.libraryText + fmt.Sprintln("//", round)})
+				},
+			},
+			race.Runner{Name: "serve", Run: func(round int) { editLibrary(b, other, l, round) }},
+		)
+	})
+	b.Run("uncovered", func(b *testing.B) {
+		race.Run(b,
+			race.Runner{Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call("notes.txt")) }},
+			race.Runner{Name: "--version", Run: func(int) { w.expect(0, "houston-lsp", "--version") }},
+		)
+	})
+}
+
+// status returns a field of a process's status, in MB.
+func status(t testing.TB, pid int, file, field string) float64 {
+	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))
+	must(t, err)
+	kilobytes, err := strconv.Atoi(string(regexp.MustCompile(`(?m)^` + field + `:\s*(\d+)`).FindSubmatch(content)[1]))
+	must(t, err)
+	return float64(kilobytes) * 1024 / 1e6
+}
+
+func BenchmarkMemory(b *testing.B) {
+	w := polyglot(b, 5_000)
+	p := w.serve(allDrivers...)
+	fmt.Printf("\n%s, of the host, the drivers and the supervisors\n", b.Name())
+	for i, l := range soakLanguages {
+		for round := range 20 {
+			editLibrary(b, p, l, round)
+		}
+		ours := slices.DeleteFunc(w.processes(""), func(pid int) bool {
+			program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
+			return !strings.HasPrefix(filepath.Base(program), "houston-lsp")
+		})
+		var resident, proportional float64
+		for _, pid := range ours {
+			resident, proportional = resident+status(b, pid, "smaps_rollup", "Rss"), proportional+status(b, pid, "smaps_rollup", "Pss")
+		}
+		fmt.Printf("  %d languages, %d processes: %.0f MB resident, or %.0f MB with shared pages counted once\n", i+1, len(ours), resident, proportional)
+	}
+	for round := 20; b.Loop(); round++ {
+		editLibrary(b, p, soakLanguages[0], round)
+	}
+}
+
+// BenchmarkScale times a job against a tenth of it, on a new host each, and compares their peak memory.
+func BenchmarkScale(b *testing.B) {
+	lines := func(n int, format string) string {
+		var text strings.Builder
+		for i := range n {
+			fmt.Fprintf(&text, format, i)
+		}
+		return text.String()
+	}
+	for name, job := range map[string]func(times, round int) map[string]string{
+		"file size": func(times, round int) map[string]string {
+			return map[string]string{"a.s1": fmt.Sprintln("ERR", round) + lines(5_000*times, "a line of the usual length, number %d\n") + fmt.Sprintln(round)}
+		},
+		"rewritten lines": func(times, round int) map[string]string {
+			return map[string]string{"a.s1": "ERR\n" + lines(5_000*times, fmt.Sprintf("line %%d of round %d\n", round))}
+		},
+		"problems": func(times, round int) map[string]string {
+			return map[string]string{"a.s1": lines(round+1, "ERR new %d\n") + lines(1_000*times, "ERR %d\n")}
+		},
+		"files": func(times, round int) map[string]string {
+			files := map[string]string{}
+			for n := range 50 * times {
+				files[fmt.Sprint(n, ".s1")] = fmt.Sprintln("ERR", round)
+			}
+			return files
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			var runners []race.Runner
+			var hosts []*drivertest.Project
+			for _, times := range []int{10, 1} {
+				p := scriptedWorld(b, nil, "alone").serve()
+				var changes []drivertest.Change
+				hosts, runners = append(hosts, p), append(runners, race.Runner{
+					Name:   fmt.Sprint(times, " times the usual"),
+					Before: func(round int) { changes = p.Write(job(times, round)) },
+					Run: func(int) {
+						if report := p.Check(changes); !report.Complete {
+							b.Fatal(report.Text)
+						}
+					},
+				})
+			}
+			race.Run(b, runners...)
+			fmt.Printf("  peak memory %.0f MB against %.0f MB\n", status(b, hosts[0].Host.Pid, "status", "VmHWM"), status(b, hosts[1].Host.Pid, "status", "VmHWM"))
+		})
+	}
+}

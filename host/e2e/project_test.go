@@ -1,0 +1,146 @@
+//go:build linux
+
+package e2e
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+)
+
+const checkout = "../.."
+
+func tool(t testing.TB, dir string, env []string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command(args[0], args[1:]...)
+	cmd.Dir, cmd.Env = dir, append(os.Environ(), env...)
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%q: %v\n%s", args, err, out)
+	}
+	return string(out)
+}
+
+func contentOf(t testing.TB, rel string) string {
+	content, err := os.ReadFile(filepath.Join(checkout, rel))
+	must(t, err)
+	return string(content)
+}
+
+func TestImportRules(t *testing.T) {
+	t.Parallel()
+	listing := tool(t, checkout, nil, "go", "list", "-f", `{{.ImportPath}} {{.Imports}} {{.TestImports}} {{.XTestImports}}`, "./...")
+	for line := range strings.Lines(listing) {
+		name, imports, _ := strings.Cut(strings.TrimPrefix(line, module+"/"), " ")
+		top, _, _ := strings.Cut(name, "/")
+		for _, forbidden := range map[string][]string{"sdk": {"host", "plugins"}, "plugins": {"host"}, "host": {"plugins"}}[top] {
+			if strings.Contains(imports, module+"/"+forbidden) {
+				t.Errorf("%s imports %s", name, forbidden)
+			}
+		}
+	}
+	for _, api := range []string{"./host", "./sdk", "./sdk/drivertest"} {
+		declarations := regexp.MustCompile(`(?m)^    .*|//.*`).ReplaceAllString(tool(t, checkout, nil, "go", "doc", "-all", api), "")
+		if wire := regexp.MustCompile(`\b(driverpb|grpc|protocol|jsonrpc2|uri|mcp|plugin)\.[A-Z]\w*`).FindString(declarations); wire != "" {
+			t.Errorf("the API of %s has %s", api, wire)
+		}
+	}
+}
+
+func TestTheHostKnowsNoLanguage(t *testing.T) {
+	t.Parallel()
+	language := regexp.MustCompile(`(?i)"[^"\n]*(\b(gopls|pyright|tsserver|typescript|python|rust|cargo check|clangd|node_modules|go\.mod)\b|\.(go|py|rs|ts|js|c|h)")`)
+	files := strings.Fields(tool(t, checkout, nil, "go", "list", "-f", `{{range .GoFiles}}{{$.Dir}}/{{.}} {{end}}`, "./host/..."))
+	for _, file := range files {
+		content, _ := os.ReadFile(file)
+		for line := range strings.Lines(string(content)) {
+			if code, _, _ := strings.Cut(line, "// "); language.MatchString(code) {
+				t.Errorf("%s: %s", file, line)
+			}
+		}
+	}
+	if len(files) < 20 {
+		t.Errorf("only %d files were read", len(files))
+	}
+}
+
+// copyCheckout copies what a clone would have, and any work in progress.
+func copyCheckout(t *testing.T) string {
+	clone := t.TempDir()
+	tool(t, checkout, nil, "sh", "-c", `tar -c --exclude=node_modules --exclude=dist go.mod go.sum Makefile README.md docs host plugins sdk | tar -x -C "$0"`, clone)
+	return clone
+}
+
+func TestInstall(t *testing.T) {
+	t.Parallel()
+	for _, how := range []string{"go install", "make dist"} {
+		t.Run(how, func(t *testing.T) {
+			w, clone := goWorld(t), copyCheckout(t)
+			bin := filepath.Join(w.dir, "bin")
+			if how == "go install" {
+				tool(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./...")
+			} else {
+				tool(t, clone, nil, "sh", "-c", `make dist VERSION=9.9 && mkdir "$0" && tar -xzf dist/*.tar.gz --strip-components=1 -C "$0"`, bin)
+				wantText(t, tool(t, bin, nil, "./houston-lsp", "--version"), "9.9")
+			}
+			must(t, os.RemoveAll(clone))
+			if programs, _ := filepath.Glob(bin + "/houston-lsp*"); len(programs) != 7 {
+				t.Errorf("installed %q", programs)
+			}
+			link := filepath.Join(w.dir, "link")
+			must(t, os.Symlink(bin+"/houston-lsp", link))
+			w.commit()
+			w.breakGo()
+			wantText(t, w.output(w.command(link, "check"), "").stdout, "route/route.go:5")
+		})
+	}
+}
+
+func TestAThirdPartyDriver(t *testing.T) {
+	t.Parallel()
+	drivertest.Need(t, "yaml-language-server", "run `make test`")
+	source, test := contentOf(t, "testdata/example-driver/main.go"), contentOf(t, "testdata/example-driver/main_test.go")
+	if manual := contentOf(t, "docs/writing-a-driver.md"); !strings.Contains(manual, source) || !strings.Contains(manual, test[strings.Index(test, "func Test"):]) {
+		t.Error("the manual's example differs from testdata/example-driver")
+	}
+	clone, err := filepath.Abs(checkout)
+	must(t, err)
+	w := newWorld(t, map[string]string{
+		"a.yaml": "name: a\nname: b\n", "a.go": "package a\n",
+		"../houston-lsp-driver-yaml/main.go": source, "../houston-lsp-driver-yaml/main_test.go": test,
+		"../houston-lsp-driver-yaml/go.sum": contentOf(t, "go.sum"),
+		// Our own requirements stand in for `go mod tidy`, which would need the network.
+		"../houston-lsp-driver-yaml/go.mod": strings.Replace(contentOf(t, "go.mod"), module, "example.com/driver", 1) +
+			"\nrequire " + module + " v0.0.0\n\nreplace " + module + ` => "` + clone + "\"\n",
+	})
+	dir, plugins := w.path("../houston-lsp-driver-yaml"), filepath.Join(w.dir, "config/houston-lsp/plugins")
+	wantText(t, tool(t, dir, nil, "go", "test", "-v", "."), "--- PASS: TestDriver/break_and_fix")
+	tool(t, dir, nil, "go", "build", "-o", plugins+"/houston-lsp-driver-yaml", ".")
+	w.expect(1, "a.yaml:2:1 error", "check", "a.yaml", "--before", os.DevNull)
+
+	w.replace("../houston-lsp-driver-yaml/main.go", `"yaml",`, `"go",`)
+	tool(t, dir, nil, "go", "build", "-o", plugins+"/houston-lsp-driver-yaml", ".")
+	w.expect(1, "a.yaml:2:1 error", "check", "a.yaml", "--before", os.DevNull)
+	w.expect(3, "no server covers a.go", "diagnostics", "a.go")
+	w.expect(0, "go is served by "+plugins+"/houston-lsp-driver-yaml, which shadows", "doctor")
+
+	// pluginDirs come before the user's plugin folder.
+	w.settings["pluginDirs"] = []string{filepath.Dir(drivertest.Build(t, driverPackage("go")))}
+	w.expect(3, "no server covers a.yaml", "diagnostics", "a.yaml")
+}
+
+func TestTheTypeScriptClients(t *testing.T) {
+	t.Parallel()
+	const client = checkout + "/host/client/typescript"
+	drivertest.Need(t, client+"/node_modules/.bin/tsc", "run `make test`")
+	w := goWorld(t)
+	path := "PATH=" + filepath.Dir(program(t)) + string(filepath.ListSeparator) + os.Getenv("PATH")
+	out := tool(t, client, append(slices.Clone(w.env), path), "npm", "test")
+	wantText(t, out, "a whole turn", "the official MCP client", "pass 3")
+}
