@@ -1,0 +1,84 @@
+# Servers and linters go into .tools, at the versions that the tests and figures are for.
+TOOLS := $(CURDIR)/.tools
+export HOUSTON_LSP_TEST_TOOLS := $(TOOLS)
+export PATH := $(CURDIR)/bin:$(TOOLS)/bin:$(TOOLS)/npm/node_modules/.bin:$(TOOLS)/py/bin:$(PATH)
+
+GOPLS := golang.org/x/tools/gopls@v0.23.0
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
+NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
+	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
+PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0
+CLIENT := host/client/typescript
+NPM_INSTALL := npm install --silent --no-package-lock --no-audit --no-fund
+
+VERSION ?= $(shell git describe --tags --always --dirty)
+ARCHIVE = houston-lsp-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+EDITS ?= 48
+RENAMES ?= 30
+ROUNDS ?= 10
+
+.PHONY: build demo test lint servers accuracy bench soak fuzz dist
+
+build:
+	go build -o bin/ ./...
+
+demo: build
+	@command -v gopls >/dev/null || $(MAKE) --no-print-directory .tools/bin/gopls
+	@testdata/demo/run
+
+# The race detector needs a C compiler.
+test: servers
+	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) -count=1 -p=1 -timeout=60m ./...
+
+lint: .tools/bin/golangci-lint $(CLIENT)/node_modules
+	golangci-lint run ./... ./testdata/race ./testdata/example-driver ./plugins/go/testdata/*
+	GOOS=darwin go vet ./...
+	GOOS=windows go build ./...
+	GOOS=windows go vet ./...
+	shellcheck .ci/run testdata/demo/run
+	npm --prefix $(CLIENT) run --silent lint
+
+accuracy: servers
+	go test -count=1 -p=1 -timeout=0 -v -run '^TestAccuracy' $(filter-out %/generic/,$(dir $(wildcard ./plugins/*/cmd))) \
+		-accuracy.edits=$(EDITS) -accuracy.renames=$(RENAMES)
+
+bench: servers
+	go test -p=1 -timeout=0 -run '^$$' -bench . -benchtime=$(ROUNDS)x ./host/... ./plugins/...
+
+soak: servers
+	go test -race -count=1 -timeout=0 -v -run '^TestSoak$$' ./host/e2e -soak=2000
+
+fuzz:
+	for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+		go test -run '^$$' -fuzz "^$$target$$" -fuzztime=$(or $(FUZZTIME),20s) $$package || exit; done; done
+
+dist:
+	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell go list -m)/host/internal/cli.version=$(VERSION)' -o dist/$(ARCHIVE)/ ./...
+	cp -R README.md docs dist/$(ARCHIVE)/
+	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
+	rm -r dist/$(ARCHIVE)
+
+# Without npm or Python, the tests of those servers are skipped with a hint.
+servers: .tools/bin/gopls $(if $(shell command -v npm),.tools/npm/done $(CLIENT)/node_modules) $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
+
+.tools/bin/gopls:
+	GOBIN=$(TOOLS)/bin go install $(GOPLS)
+
+.tools/bin/golangci-lint:
+	GOBIN=$(TOOLS)/bin go install $(LINTER)
+
+# Apart, because both pyrights install a pyright-langserver, and both TypeScripts a tsc.
+.tools/npm/done:
+	$(NPM_INSTALL) --prefix .tools/npm $(NPM_SERVERS)
+	$(NPM_INSTALL) --prefix .tools/basedpyright basedpyright@1.40.1
+	$(NPM_INSTALL) --prefix .tools/ts7 typescript@7.1.2
+	touch $@
+
+.tools/py/done:
+	python3 -m venv .tools/py
+	.tools/py/bin/pip install --quiet $(PIP_CHECKERS)
+	touch $@
+
+$(CLIENT)/node_modules: $(CLIENT)/package.json
+	cd $(CLIENT) && $(NPM_INSTALL)
+	touch $@
