@@ -106,7 +106,8 @@ func TestAThirdPartyDriver(t *testing.T) {
 	t.Parallel()
 	drivertest.Need(t, "yaml-language-server", "run `make test`")
 	source, test := contentOf(t, "testdata/example-driver/main.go"), contentOf(t, "testdata/example-driver/main_test.go")
-	if manual := contentOf(t, "docs/writing-a-driver.md"); !strings.Contains(manual, source) || !strings.Contains(manual, test[strings.Index(test, "func Test"):]) {
+	_, testBody, _ := strings.Cut(test, "\n)\n\n")
+	if manual := contentOf(t, "docs/writing-a-driver.md"); !strings.Contains(manual, source) || !strings.Contains(manual, testBody) {
 		t.Error("the manual's example differs from testdata/example-driver")
 	}
 	clone, err := filepath.Abs(checkout)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -195,6 +196,7 @@ func TestKilledOrFrozenInTheMiddleOfAnApply(t *testing.T) {
 		must(t, apply.Start())
 		// Spin, to land between the first rename and the last.
 		for w.read("a.s1") == "name\n" {
+			runtime.Gosched()
 		}
 		must(t, apply.Process.Signal(syscall.SIGSTOP))
 		midway := w.read("f299.s1") == "name\n"

@@ -97,7 +97,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	config = append(config, ourConfig...)
 
 	server, folder := d.Server, db.folder()
-	server.Watch = append(db.files, configFile, server.Command[0])
+	server.Watch = append([]string{configFile, server.Command[0]}, db.files...)
 	server.Command = append(server.Command,
 		// The index is written beside the database, so clangd gets a private one.
 		"--compile-commands-dir="+filepath.Join(s.Home, folder),

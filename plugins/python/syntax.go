@@ -109,7 +109,7 @@ func (p *parser) token(level int) string {
 	case rest[0] == '#':
 		comment, _, _ := strings.Cut(rest, "\n")
 		p.at += len(comment)
-	case strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "\\\n") || len(rest) > 1 && rest[1] == '=' && strings.Contains("=!<>:", rest[:1]):
+	case strings.HasPrefix(rest, "->") || strings.HasPrefix(rest, "\\\n") || len(rest) > 1 && rest[1] == '=' && strings.ContainsAny(rest[:1], "=!<>:"):
 		p.at += 2
 	default:
 		p.at++

@@ -86,8 +86,10 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 			watched = append(watched, known.buildScript(s, filepath.Dir(path)))
 		}
 	}
-	d.Server.Watch = append(watched, filepath.Join(cmp.Or(workspace, root), lockName), d.Server.Command[0], tools.cargo,
-		filepath.Join(tools.rustupHome, "settings.toml"), filepath.Join(tools.cargoHome, "config.toml"))
+	d.Server.Watch = append([]string{
+		filepath.Join(cmp.Or(workspace, root), lockName), d.Server.Command[0], tools.cargo,
+		filepath.Join(tools.rustupHome, "settings.toml"), filepath.Join(tools.cargoHome, "config.toml"),
+	}, watched...)
 	return d, err
 }
 

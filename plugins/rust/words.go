@@ -83,9 +83,10 @@ func tokenLength(text string) int {
 		return commentLength(text)
 	case first == '"':
 		for i := 1; i < len(text); i++ {
-			if text[i] == '\\' {
+			switch text[i] {
+			case '\\':
 				i++
-			} else if text[i] == '"' {
+			case '"':
 				return i + 1
 			}
 		}

@@ -116,9 +116,10 @@ func (v *server) loadMatches(ctx context.Context, query string) (incomplete stri
 func fuzzyMatch(words, query string) bool {
 	matched := 0
 	for i := 0; i < len(words) && matched < len(query); i++ {
-		if words[i] == query[matched] {
+		switch words[i] {
+		case query[matched]:
 			matched++
-		} else if words[i] == ' ' {
+		case ' ':
 			matched = 0
 		}
 	}

@@ -126,7 +126,7 @@ func (l *lexer) expectsOperand() bool {
 	case literal:
 		return strings.HasSuffix(previous.text, "${")
 	default:
-		return len(previous.text) != 1 || !strings.Contains(")]}<", previous.text)
+		return len(previous.text) != 1 || !strings.ContainsAny(previous.text, ")]}<")
 	}
 }
 

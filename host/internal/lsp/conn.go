@@ -50,7 +50,7 @@ type Conn struct {
 // Connect starts the handshake with the server at the other end of two pipes.
 func Connect(in io.ReadCloser, out io.WriteCloser, config Config) *Conn {
 	c := &Conn{config: config, stream: frame.New(in, out), ready: make(chan struct{})}
-	c.inbox.init()
+	c.init()
 	c.open = map[string]*document{}
 	// protocol.NewClient would handle notifications out of order.
 	c.rpc = jsonrpc2.NewConn(c.stream, jsonrpc2.WithCodec(codec{}))

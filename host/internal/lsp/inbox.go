@@ -171,8 +171,8 @@ func (b *inbox) now() sdk.Cursor {
 
 // Status returns the state of the connection, but for its [Conn.Documents].
 func (c *Conn) Status() sdk.Status {
-	c.inbox.mu.Lock()
-	defer c.inbox.mu.Unlock()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return sdk.Status{
 		Cursor: c.cursor, Versioned: c.versioned,
 		Working: slices.Sorted(maps.Keys(c.working)), Registered: slices.Sorted(maps.Values(c.registered)),

@@ -244,12 +244,13 @@ func (l *Lease) settle(err error, timedOut bool) error {
 	r.stalls++
 	patient := r.stalls < stallLimit
 	l.pool.mu.Unlock()
-	advice := "the next call restarts it"
-	if s == nil {
-		advice = "try again"
-	} else if patient && len(s.conn.Status().Working) > 0 {
+	advice := "try again"
+	switch {
+	case s == nil:
+	case patient && len(s.conn.Status().Working) > 0:
 		advice = "it is still at work, so try again"
-	} else {
+	default:
+		advice = "the next call restarts it"
 		r.stop(false)
 	}
 	if err == nil || s == nil && !errors.Is(err, errTimeout) && !errors.Is(err, context.Canceled) {

@@ -193,7 +193,7 @@ func (p *Pool) drop(project *Project) {
 		stops.Go(func() { r.stop(true) })
 	}
 	stops.Wait()
-	project.Index.Close()
+	project.Close()
 }
 
 // Close stops every server and driver.

@@ -124,11 +124,11 @@ func (r Root) At(ctx context.Context, commit string, paths []string) View {
 		if Within(tree, string(r)) {
 			revision = commit
 		}
-		query := revision + "\n"
+		query := []string{revision}
 		for _, path := range paths {
-			query += revision + ":" + Root(tree).Rel(path) + "\n"
+			query = append(query, revision+":"+Root(tree).Rel(path))
 		}
-		out, err := r.git(ctx, tree, query, nil, "cat-file", "--batch")
+		out, err := r.git(ctx, tree, strings.Join(query, "\n")+"\n", nil, "cat-file", "--batch")
 		objects := bufio.NewReader(bytes.NewReader(out))
 		if err != nil || nextObject(objects) == nil {
 			continue
