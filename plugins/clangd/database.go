@@ -16,6 +16,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -116,7 +117,7 @@ var configuredDatabase = regexp.MustCompile(`CompilationDatabase:[ \t]*["']?([^"
 func findDatabase(s *sdk.Session, dir string) string {
 	config, _ := s.ReadFile(filepath.Join(dir, configName))
 	if match := configuredDatabase.FindSubmatch(config); match != nil {
-		if path := filepath.Join(resolve(dir, strings.TrimSpace(string(match[1]))), databaseName); modified(path) != 0 {
+		if path := filepath.Join(fspath.Resolve(dir, strings.TrimSpace(string(match[1]))), databaseName); modified(path) != 0 {
 			return path
 		}
 	}
@@ -166,10 +167,10 @@ func (db *database) read(s *sdk.Session, path string) (used bool, err error) {
 		if c, err = c.normalized(s, filepath.Dir(path)); err != nil {
 			return false, fmt.Errorf("%s has a bad command for %s: %w", name, filepath.Base(c.File), err)
 		}
-		if _, seen := db.built[c.File]; !seen && within(s.Project, c.File) {
+		if _, seen := db.built[c.File]; !seen && fspath.Within(s.Project, c.File) {
 			db.built[c.File], db.commands = c, append(db.commands, c)
 		}
-		used = used || within(s.Project, c.File)
+		used = used || fspath.Within(s.Project, c.File)
 	}
 	if !used && len(commands) > 0 {
 		db.foreign = name
@@ -194,8 +195,8 @@ func (c command) normalized(s *sdk.Session, dir string) (_ command, err error) {
 	for i, argument := range c.Arguments {
 		c.Arguments[i] = move(argument)
 	}
-	c.Command, c.Directory = "", move(resolve(dir, c.Directory))
-	if c.File = move(resolve(c.Directory, c.File)); !within(s.Project, c.File) {
+	c.Command, c.Directory = "", move(fspath.Resolve(dir, c.Directory))
+	if c.File = move(fspath.Resolve(c.Directory, c.File)); !fspath.Within(s.Project, c.File) {
 		if target, err := filepath.EvalSymlinks(c.File); err == nil {
 			c.File = move(target)
 		}
@@ -245,7 +246,7 @@ func (db *database) includeDirs() []string {
 	dirs := map[string]bool{}
 	for _, c := range db.commands {
 		for _, dir := range c.values("-I", "-iquote", "-isystem", "-idirafter") {
-			dirs[resolve(c.Directory, dir)] = true
+			dirs[fspath.Resolve(c.Directory, dir)] = true
 		}
 	}
 	return slices.Sorted(maps.Keys(dirs))

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -138,7 +139,7 @@ func (d *diagnosis) confirm(ctx context.Context, header string, alone reading) (
 
 // home returns the project's file that holds an included error, or "".
 func (d *diagnosis) home(unit string, e includedError) string {
-	if path := resolve(d.db.directory(unit), e.file); d.has(path) && (isHeader(path) || isSource(path)) {
+	if path := fspath.Resolve(d.db.directory(unit), e.file); d.has(path) && (isHeader(path) || isSource(path)) {
 		return path
 	}
 	return ""

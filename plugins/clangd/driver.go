@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -118,7 +119,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if program, err := filepath.EvalSymlinks(server.Command[0]); err == nil {
 		server.Read = append(server.Read, filepath.Join(program, "..", "..", "lib")) // clang's own headers
 	}
-	server.Read = append(server.Read, slices.DeleteFunc(db.includeDirs(), func(dir string) bool { return within(s.Project, dir) })...)
+	server.Read = append(server.Read, slices.DeleteFunc(db.includeDirs(), func(dir string) bool { return fspath.Within(s.Project, dir) })...)
 	server.Capabilities = json.RawMessage(`{"window": {"implicitWorkDoneProgressCreate": true}}`)
 	server.SeesUnsaved = true
 	return d, nil
@@ -138,16 +139,4 @@ func places() []string {
 	}
 	slices.SortStableFunc(versioned, func(a, b string) int { return cmp.Compare(version(b), version(a)) })
 	return slices.Concat(sdk.OnPath("clangd"), versioned, []string{"/opt/homebrew/opt/llvm/bin/clangd", "/usr/local/opt/llvm/bin/clangd"})
-}
-
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, dir+string(filepath.Separator))
-}
-
-// resolve returns the clean, absolute form of a path that may be relative to dir.
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -95,7 +96,7 @@ func (g *graph) followSearchPaths(s *sdk.Session) {
 	if len(g.pending) == 0 {
 		return
 	}
-	dirs := slices.DeleteFunc(g.db.includeDirs(), func(dir string) bool { return !within(s.Project, dir) })
+	dirs := slices.DeleteFunc(g.db.includeDirs(), func(dir string) bool { return !fspath.Within(s.Project, dir) })
 	for len(g.pending) > 0 {
 		name := g.pending[0]
 		g.pending = g.pending[1:]
@@ -107,10 +108,10 @@ func (g *graph) followSearchPaths(s *sdk.Session) {
 			continue
 		}
 		for _, dir := range dirs {
-			if modified(resolve(dir, name)) == 0 {
+			if modified(fspath.Resolve(dir, name)) == 0 {
 				continue
 			}
-			if path, err := filepath.EvalSymlinks(resolve(dir, name)); err == nil && within(s.Project, path) {
+			if path, err := filepath.EvalSymlinks(fspath.Resolve(dir, name)); err == nil && fspath.Within(s.Project, path) {
 				if g.linked[name] = append(g.linked[name], path); !g.has(path) {
 					g.read(s, path)
 				}
@@ -133,7 +134,7 @@ func (g *graph) leadsTo(from string, in include, path string) bool {
 	if in.name == "" {
 		return !isSource(path)
 	}
-	if beside := resolve(filepath.Dir(from), in.name); in.quoted && beside != from && (beside == path || g.has(beside)) {
+	if beside := fspath.Resolve(filepath.Dir(from), in.name); in.quoted && beside != from && (beside == path || g.has(beside)) {
 		return beside == path
 	}
 	return endsIn(path, in.name) || slices.Contains(g.linked[in.name], path)

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -86,7 +87,7 @@ func (d *diagnosis) open(ctx context.Context) error {
 	var builds modules
 	for _, m := range d.modules {
 		if slices.ContainsFunc(paths, func(path string) bool {
-			return d.modules.of(path) == m || filepath.Base(path) == "go.work" && within(filepath.Dir(path), m.dir)
+			return d.modules.of(path) == m || filepath.Base(path) == "go.work" && fspath.Within(filepath.Dir(path), m.dir)
 		}) {
 			d.touched, builds = append(d.touched, m), append(append(builds, m), d.modules.users(m)...)
 		}

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/mod/modfile"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -22,10 +23,6 @@ type module struct {
 }
 
 type modules []*module
-
-func within(dir, path string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator))+string(filepath.Separator))
-}
 
 // ignoredByGo reports whether the go command's "./..." passes over a path.
 func ignoredByGo(root, path string) bool {
@@ -49,7 +46,7 @@ func findModules(ctx context.Context, s *sdk.Session) (modules, error) {
 			}
 			for _, r := range parsed.Replace {
 				if r.New.Version == "" {
-					m.local = append(m.local, resolve(m.dir, r.New.Path))
+					m.local = append(m.local, fspath.Resolve(m.dir, r.New.Path))
 				}
 			}
 		}
@@ -59,13 +56,6 @@ func findModules(ctx context.Context, s *sdk.Session) (modules, error) {
 	return found, err
 }
 
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
-}
-
 func buildOf(s *sdk.Session, dir string) string {
 	workDir := s.Nearest(filepath.Join(dir, "go.mod"), "go.work")
 	if workDir == "" || os.Getenv("GOWORK") == "off" {
@@ -73,7 +63,7 @@ func buildOf(s *sdk.Session, dir string) string {
 	}
 	content, _ := s.ReadFile(filepath.Join(workDir, "go.work"))
 	work, err := modfile.ParseWork("go.work", content, nil)
-	if err != nil || slices.ContainsFunc(work.Use, func(u *modfile.Use) bool { return resolve(workDir, u.Path) == dir }) {
+	if err != nil || slices.ContainsFunc(work.Use, func(u *modfile.Use) bool { return fspath.Resolve(workDir, u.Path) == dir }) {
 		return workDir
 	}
 	return dir
@@ -83,7 +73,7 @@ func buildOf(s *sdk.Session, dir string) string {
 func (ms modules) of(path string) *module {
 	var found *module
 	for _, m := range ms {
-		if within(m.dir, path) && (found == nil || len(m.dir) > len(found.dir)) {
+		if fspath.Within(m.dir, path) && (found == nil || len(m.dir) > len(found.dir)) {
 			found = m
 		}
 	}
@@ -93,7 +83,7 @@ func (ms modules) of(path string) *module {
 // root is the folder that holds every build, or the project for a file outside them all.
 func (ms modules) root(s *sdk.Session, path string) string {
 	for _, dir := range s.Parents(path) {
-		if len(ms) > 0 && !slices.ContainsFunc(ms, func(m *module) bool { return !within(dir, m.build) }) {
+		if len(ms) > 0 && !slices.ContainsFunc(ms, func(m *module) bool { return !fspath.Within(dir, m.build) }) {
 			return dir
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -36,7 +37,7 @@ func lint(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Ver
 			return verdict, err
 		}
 		command, read := sdk.Command{Args: s.Server.Command, Dir: filepath.Dir(path), Stdin: content}, parsePyflakes
-		if !exists(command.Dir) {
+		if !fspath.Exists(command.Dir) {
 			command.Dir = s.Root
 		}
 		if s.Server.Name == "ruff" {

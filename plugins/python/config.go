@@ -15,6 +15,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tailscale/hujson"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -34,7 +35,7 @@ type config struct {
 
 func readConfig(s *sdk.Session, root string) (c config) {
 	path := filepath.Join(root, pyrightconfig)
-	if !exists(path) {
+	if !fspath.Exists(path) {
 		path = filepath.Join(root, pyproject)
 	}
 	for !slices.Contains(c.files, path) {

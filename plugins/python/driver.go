@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -128,7 +129,7 @@ var passedOn = []string{"PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT", "PYENV_VER
 // pythonEnv lets an interpreter find the user's packages, although its home is private.
 func pythonEnv() map[string]string {
 	env := map[string]string{"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"} // PyPI's wrapper would look for updates
-	if home, err := os.UserHomeDir(); err == nil && exists(filepath.Join(home, ".local", "lib")) {
+	if home, err := os.UserHomeDir(); err == nil && fspath.Exists(filepath.Join(home, ".local", "lib")) {
 		env["PYTHONUSERBASE"] = filepath.Join(home, ".local")
 	}
 	for _, name := range passedOn {

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -35,7 +36,7 @@ type venv string
 
 func venvIn(dir string) venv {
 	for _, name := range venvNames {
-		if v := venv(filepath.Join(dir, name)); exists(filepath.Join(string(v), "pyvenv.cfg")) || len(v.sitePackages()) > 0 {
+		if v := venv(filepath.Join(dir, name)); fspath.Exists(filepath.Join(string(v), "pyvenv.cfg")) || len(v.sitePackages()) > 0 {
 			return v
 		}
 	}
@@ -44,7 +45,7 @@ func venvIn(dir string) venv {
 
 // findVenv prefers the project's own environment to the one that is activated.
 func findVenv(s *sdk.Session, root string, c config) venv {
-	if c.venv != "" && exists(c.venv) {
+	if c.venv != "" && fspath.Exists(c.venv) {
 		return venv(c.venv)
 	}
 	for _, dir := range s.Parents(filepath.Join(root, pyproject)) {
@@ -53,7 +54,7 @@ func findVenv(s *sdk.Session, root string, c config) venv {
 		}
 	}
 	for _, name := range activated {
-		if dir := os.Getenv(name); filepath.IsAbs(dir) && exists(dir) {
+		if dir := os.Getenv(name); filepath.IsAbs(dir) && fspath.Exists(dir) {
 			return venv(dir)
 		}
 	}
@@ -119,13 +120,13 @@ func sourceFolders(subprojects []string) []string {
 	owners, folders := map[string]set{}, set{}
 	for _, dir := range subprojects {
 		src := filepath.Join(dir, "src")
-		if exists(filepath.Join(src, "__init__.py")) {
+		if fspath.Exists(filepath.Join(src, "__init__.py")) {
 			continue
 		}
 		for _, file := range append(glob(src, "*.py"), glob(src, "*/__init__.py")...) {
 			insert(owners, filepath.Base(moduleOf(file)), src)
 		}
-		if exists(src) {
+		if fspath.Exists(src) {
 			folders[src] = true
 		}
 	}
@@ -144,11 +145,6 @@ func glob(dir, pattern string) []string {
 		found[i] = filepath.Join(dir, name)
 	}
 	return found
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 func isSource(path string) bool { return extensions[strings.ToLower(filepath.Ext(path))] != "" }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -153,7 +154,7 @@ func (v server) linksTo(path string) map[string][]link {
 				return false
 			}
 			own := func(other string) bool { return l.leadsTo(moduleOf(other)) && v.rootOf(other) == root }
-			insidePackage := exists(filepath.Join(module[:len(module)-len(l.module)], "__init__.py"))
+			insidePackage := fspath.Exists(filepath.Join(module[:len(module)-len(l.module)], "__init__.py"))
 			return insidePackage || slices.ContainsFunc(slices.Collect(maps.Keys(v.graph.providers[filepath.Base(module)])), own)
 		})
 	}

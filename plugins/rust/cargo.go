@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -51,7 +52,7 @@ type target struct {
 func (st *state) cargo(ctx context.Context, s *sdk.Session, workspace string, env map[string]string, args ...string) (sdk.Output, error) {
 	args = append([]string{s.Server.Env["CARGO"]}, args...)
 	dir := workspace
-	if !within(s.Project, dir) {
+	if !fspath.Within(s.Project, dir) {
 		dir = s.Root // the project is a part of the workspace
 	}
 	out, err := s.Run(ctx, sdk.Command{Args: args, Dir: dir, Env: env, InTree: true})
@@ -179,10 +180,10 @@ func parseDepInfo(content string) (files []string) {
 
 // original turns a path that cargo or rustc printed into the user's own.
 func (b *build) original(path string) string {
-	path, project := resolve(b.workspace, path), b.session.Project
+	path, project := fspath.Resolve(b.workspace, path), b.session.Project
 	// The copy also stands for the folders above the project.
 	mirror := strings.TrimSuffix(b.tree, project[len(filepath.VolumeName(project)):])
-	if rel, err := filepath.Rel(b.tree, path); err == nil && within(mirror, path) {
+	if rel, err := filepath.Rel(b.tree, path); err == nil && fspath.Within(mirror, path) {
 		return filepath.Join(project, rel)
 	}
 	return path

@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -50,7 +51,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	known := manifests{}
 	workspace := known.workspaceOf(s, req.Path)
 	root := s.Project
-	if within(s.Project, workspace) {
+	if fspath.Within(s.Project, workspace) {
 		root = workspace
 	}
 	tools := findToolchain(s, root)
@@ -97,7 +98,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (err error) {
 	build := filepath.Join(s.Cache, "analyzer", digest(workspace))
 	env := map[string]string{"CARGO_TARGET_DIR": build, "CARGO_BUILD_BUILD_DIR": build}
-	if !exists(filepath.Join(workspace, lockName)) {
+	if !fspath.Exists(filepath.Join(workspace, lockName)) {
 		// Cargo must write one, and the project is read-only. rust-analyzer does
 		// the same by itself for a lock file that exists.
 		env["CARGO_RESOLVER_LOCKFILE_PATH"] = filepath.Join(build, lockName)
@@ -135,21 +136,4 @@ func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (e
 func digest(path string) string {
 	sum := sha256.Sum256([]byte(path))
 	return fmt.Sprintf("%x", sum[:6])
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
-}
-
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -109,10 +110,10 @@ func (ms manifests) workspaceOf(s *sdk.Session, path string) string {
 		return ""
 	}
 	if named := ms[own].Package.Workspace; named != "" {
-		return resolve(own, named)
+		return fspath.Resolve(own, named)
 	}
 	for dir := range upwards(own) {
-		holds := func(entry string) bool { return within(resolve(dir, entry), own) }
+		holds := func(entry string) bool { return fspath.Within(fspath.Resolve(dir, entry), own) }
 		if m := ms.at(s, dir); m != nil && m.Workspace != nil &&
 			(!slices.ContainsFunc(m.Workspace.Exclude, holds) || slices.ContainsFunc(m.Workspace.Members, holds)) {
 			return dir
@@ -141,7 +142,7 @@ func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
 		}
 		l.packages = append(l.packages, dir)
 		for _, d := range l.at(s, dir).dependencies() {
-			if used := resolve(dir, d.path); d.path != "" {
+			if used := fspath.Resolve(dir, d.path); d.path != "" {
 				l.usedBy[used] = append(l.usedBy[used], l.workspaceOf(s, file))
 			}
 		}
@@ -191,5 +192,5 @@ func (ms manifests) buildScript(s *sdk.Session, dir string) string {
 	if m := ms.at(s, dir); m != nil {
 		named, _ = m.Package.Build.(string)
 	}
-	return resolve(dir, cmp.Or(named, "build.rs"))
+	return fspath.Resolve(dir, cmp.Or(named, "build.rs"))
 }

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -115,7 +116,7 @@ func (a *analyzer) tell(ctx context.Context, s *sdk.Session, path string) error 
 	if a.words != nil {
 		a.scan(s, path)
 	}
-	if exists(path) {
+	if fspath.Exists(path) {
 		_, _ = s.Open(ctx, path) // one that can't be opened is left to the watched event
 		return ctx.Err()
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -39,8 +40,8 @@ type toolchain struct {
 func findToolchain(s *sdk.Session, dir string) toolchain {
 	home, _ := os.UserHomeDir()
 	t := toolchain{
-		cargoHome:  resolve(dir, cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))),
-		rustupHome: resolve(dir, cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))),
+		cargoHome:  fspath.Resolve(dir, cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))),
+		rustupHome: fspath.Resolve(dir, cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))),
 	}
 	t.cargo = firstProgram(t.places("cargo")...)
 	if t.proxied = isProxy(t.cargo); !t.proxied {
@@ -121,7 +122,7 @@ func toolchainIn(content []byte) string {
 // installed returns the folder of the named toolchain, or "".
 func (t toolchain) installed() string {
 	dir := filepath.Join(t.rustupHome, "toolchains")
-	if exact := resolve(dir, t.name); t.name != "" && exists(exact) {
+	if exact := fspath.Resolve(dir, t.name); t.name != "" && fspath.Exists(exact) {
 		return exact
 	}
 	entries, _ := os.ReadDir(dir)
@@ -156,7 +157,7 @@ func (t toolchain) library(analyzer string) string {
 	const sources = "lib/rustlib/src/rust/library"
 	analyzer, _ = filepath.EvalSymlinks(analyzer)
 	for _, dir := range []string{os.Getenv("RUST_SRC_PATH"), filepath.Join(t.sysroot, sources), filepath.Join(analyzer, "..", "..", sources)} {
-		if filepath.IsAbs(dir) && exists(filepath.Join(dir, "core")) {
+		if filepath.IsAbs(dir) && fspath.Exists(filepath.Join(dir, "core")) {
 			return dir
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -32,7 +33,7 @@ func (f findings) add(path string, state sdk.State, d sdk.Diagnostic) {
 
 func (b *build) ours(file string) bool {
 	path := b.original(file)
-	return within(b.session.Project, path) && !within(b.session.Cache, path) && !strings.HasPrefix(file, "<")
+	return fspath.Within(b.session.Project, path) && !fspath.Within(b.session.Cache, path) && !strings.HasPrefix(file, "<")
 }
 
 // findings returns a verdict on each file that the build read or complained of.

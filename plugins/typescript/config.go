@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailscale/hujson"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -98,7 +99,7 @@ func (c *config) join(dir, path string) string {
 }
 
 func (c *config) reaches(path string) bool {
-	return slices.ContainsFunc(c.reach, func(dir string) bool { return within(dir, path) })
+	return slices.ContainsFunc(c.reach, func(dir string) bool { return fspath.Within(dir, path) })
 }
 
 // aliases returns where a specifier may lead, and whether a pattern claims it for the project.

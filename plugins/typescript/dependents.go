@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -149,7 +150,7 @@ func (g *graph) compiledWith(paths []string) []string {
 func (g *graph) governedBy(manifest string) []string {
 	configs := slices.DeleteFunc(slices.Clone(g.configs), func(c *config) bool { return !slices.Contains(c.files, manifest) })
 	return g.matching(func(path string) bool {
-		return within(filepath.Dir(manifest), path) || slices.ContainsFunc(configs, func(c *config) bool { return c.reaches(path) })
+		return fspath.Within(filepath.Dir(manifest), path) || slices.ContainsFunc(configs, func(c *config) bool { return c.reaches(path) })
 	})
 }
 

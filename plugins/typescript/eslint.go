@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -24,7 +25,7 @@ func discoverESLint(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest
 	}
 	// A package may install eslint for itself, below a shared configuration.
 	for _, dir := range s.Parents(req.Path) {
-		if within(root, dir) && isFile(inModules([]string{dir}, ".bin/eslint")[0]) {
+		if fspath.Within(root, dir) && isFile(inModules([]string{dir}, ".bin/eslint")[0]) {
 			root = dir
 		}
 	}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/mod/semver"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -113,7 +114,7 @@ func packageDirs(ctx context.Context, s *sdk.Session) ([]string, error) {
 // project may be one package of a workspace, so packages above it count too.
 func moduleDirs(s *sdk.Session, dir string) []string {
 	return slices.DeleteFunc(ancestors(dir), func(dir string) bool {
-		return !within(s.Project, dir) && !isFile(filepath.Join(dir, "package.json"))
+		return !fspath.Within(s.Project, dir) && !isFile(filepath.Join(dir, "package.json"))
 	})
 }
 
@@ -156,11 +157,6 @@ func ancestors(dir string) []string {
 		dirs = append(dirs, filepath.Dir(dir))
 	}
 	return dirs
-}
-
-func within(dir, path string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && (rest == "" || rest[0] == filepath.Separator || strings.HasSuffix(dir, string(filepath.Separator)))
 }
 
 func resolved(path string) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -123,7 +124,7 @@ func (l *layout) seesSources(path, specifier, dir string) bool {
 		if _, claimed := c.aliases(specifier); c.reaches(path) && claimed {
 			return true
 		}
-		referenced = referenced || c.reaches(path) && slices.ContainsFunc(c.references, func(target string) bool { return within(dir, target) })
+		referenced = referenced || c.reaches(path) && slices.ContainsFunc(c.references, func(target string) bool { return fspath.Within(dir, target) })
 	}
 	p := l.packages[dir]
 	entries := stringsIn([]any{p.Main, p.Types, p.Typings, p.Exports})
@@ -131,5 +132,5 @@ func (l *layout) seesSources(path, specifier, dir string) bool {
 		return strings.HasPrefix(languageOf(entry), "typescript") && !strings.Contains(entry, ".d.")
 	})
 	linked := slices.ContainsFunc(inModules(ancestors(filepath.Dir(path)), packageName(specifier)), func(link string) bool { return resolved(link) == dir })
-	return within(dir, path) || linked && (referenced || !built)
+	return fspath.Within(dir, path) || linked && (referenced || !built)
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -81,7 +82,7 @@ func (v *server) brokenLink(g *graph, asked string, naming []string) string {
 				declares := func(path string) bool {
 					return nearest(g.packages, path) == dir && strings.HasPrefix(languageOf(path), "typescript") && !strings.Contains(filepath.Base(path), ".d.")
 				}
-				inQuestion := within(dir, asked) || nearest(g.packages, asked) == nearest(g.packages, path)
+				inQuestion := fspath.Within(dir, asked) || nearest(g.packages, asked) == nearest(g.packages, path)
 				if inQuestion && slices.ContainsFunc(naming, declares) && !g.seesSources(path, specifier, dir) {
 					return fmt.Sprintf("%s imports %s, but not from its sources in %s; install the workspace, and add that package to the references in the importer's tsconfig.json",
 						relative(v.Session, path), specifier, relative(v.Session, dir))

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode/utf16"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -147,7 +148,7 @@ func (r renaming) fromOrigin(ctx context.Context, asked spot, local map[spot]tex
 }
 
 func (r renaming) callAt(ctx context.Context, method string, at spot, params object, answer any) error {
-	if !within(r.Project, at.path) || slices.Contains(strings.Split(relative(r.Session, at.path), "/"), "node_modules") {
+	if !fspath.Within(r.Project, at.path) || slices.Contains(strings.Split(relative(r.Session, at.path), "/"), "node_modules") {
 		return errors.New("refused, because it would change a dependency or a file outside the project")
 	}
 	if err := r.keepOpen(ctx, at.path); err != nil {

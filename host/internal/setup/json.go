@@ -79,12 +79,12 @@ func child[T hujson.Object | hujson.Array](d *document, object *hujson.Object, k
 }
 
 // makeRoom returns what goes before a new last item. Comments that followed the
-// old last item stay with it.
-func (d *document) makeRoom(closing *hujson.Extra, depth int) hujson.Extra {
+// old last item stay with it, and the bracket stays as it was, for a removal to restore.
+func (d *document) makeRoom(closing *hujson.Extra, items, depth int) hujson.Extra {
 	d.changed = true
 	comments := bytes.TrimRight(*closing, " \t\r\n")
 	lead := hujson.Extra(string(comments) + d.newline + strings.Repeat(d.indent, depth))
-	if *closing = (*closing)[len(comments):]; !bytes.ContainsRune(*closing, '\n') {
+	if *closing = (*closing)[len(comments):]; items == 0 && !bytes.ContainsRune(*closing, '\n') {
 		*closing = hujson.Extra(d.newline + strings.Repeat(d.indent, depth-1))
 	}
 	return lead
@@ -104,7 +104,7 @@ func (d *document) closeGap(lead hujson.Extra, next *hujson.Extra, emptied bool)
 
 func (d *document) addMember(object *hujson.Object, key string, value hujson.ValueTrimmed, depth int) {
 	member := hujson.ObjectMember{
-		Name:  hujson.Value{BeforeExtra: d.makeRoom(&object.AfterExtra, depth), Value: hujson.String(key)},
+		Name:  hujson.Value{BeforeExtra: d.makeRoom(&object.AfterExtra, len(object.Members), depth), Value: hujson.String(key)},
 		Value: hujson.Value{BeforeExtra: hujson.Extra(" "), Value: value},
 	}
 	if n := len(object.Members); n > 0 && object.Members[n-1].Value.AfterExtra != nil {
@@ -193,7 +193,7 @@ func (d *document) editHooks(a agent, command string, remove bool) error {
 			if event == a.stopEvent {
 				group.Matcher = ""
 			}
-			element := hujson.Value{BeforeExtra: d.makeRoom(&groups.AfterExtra, 3), Value: d.render(group, 3)}
+			element := hujson.Value{BeforeExtra: d.makeRoom(&groups.AfterExtra, len(groups.Elements), 3), Value: d.render(group, 3)}
 			if n := len(groups.Elements); n > 0 && groups.Elements[n-1].AfterExtra != nil {
 				element.AfterExtra = hujson.Extra{}
 			}

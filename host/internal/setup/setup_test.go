@@ -62,6 +62,7 @@ func TestTheUsersOwnBytesStay(t *testing.T) {
 	for _, c := range [][3]string{
 		{"gemini", ".gemini/settings.json", theirs},
 		{"gemini", ".gemini/settings.json", "\uFEFF" + strings.ReplaceAll(theirs+"\n", "\n", "\r\n")},
+		{"gemini", ".gemini/settings.json", `{"hooks":{"AfterTool":[{"hooks":[]}]},"a":1}`},
 		{"codex", ".codex/config.toml", toml},
 		{"codex", ".codex/config.toml", "\uFEFF" + strings.ReplaceAll(toml, "\n", "\r\n")},
 	} {
