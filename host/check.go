@@ -66,25 +66,35 @@ func (c *Change) UnmarshalJSON(data []byte) error {
 }
 
 // Check reports the problems that an edit introduced, in whichever file they
-// show. A server that fails is not an error, but an [Unchecked] report.
-func (h *Host) Check(ctx context.Context, req CheckRequest) (Report, error) {
-	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (Report, error) {
-		edits, texts, err := c.edits(ctx, req)
+// show. A server that fails is not an error, but an [Unchecked] report. An edit
+// whose check fails or is cancelled is left for [Host.Outstanding].
+func (h *Host) Check(caller context.Context, req CheckRequest) (Report, error) {
+	return in(context.WithoutCancel(caller), h, req.Scope, func(ctx context.Context, c call) (Report, error) {
+		edits, texts, unusable, err := c.edits(ctx, req)
 		if err != nil {
 			return Report{}, err
 		}
+		// Only now may the caller cancel, since the old texts must not be lost.
+		checking, cancel := context.WithCancel(caller)
+		defer cancel()
+		defer context.AfterFunc(ctx, cancel)()
+
 		wording := check.Wording{Adjective: "new ", Occasion: " after this edit", Unsaid: c.session.Unsaid}
 		if req.Since != "" {
 			wording.Occasion, wording.Unsaid = " since "+text.OneLine(req.Since, 60), nil
 		}
 		outcome := &check.Outcome{Skips: []string{`checks are turned off by the setting diagnosticsOnSave: "off"`}}
 		if c.Config().Diagnostics != settings.Off {
-			if outcome, err = check.Edits(ctx, c.Project, edits, req.Since == ""); err != nil {
+			if outcome, err = check.Edits(checking, c.Project, edits, req.Since == ""); err != nil {
+				if req.Since == "" {
+					c.session.Owe(edits)
+				}
 				return Report{}, err
 			}
 			if off := c.Config().Off(); len(edits) == 0 { // nothing differs from the commit
 				outcome.Verdicts, outcome.Skips = off == "", []string{off}
 			}
+			outcome.Unchecked = append(outcome.Unchecked, unusable...)
 		}
 		if req.Since == "" {
 			c.session.Record(edits, outcome)
@@ -96,40 +106,43 @@ func (h *Host) Check(ctx context.Context, req CheckRequest) (Report, error) {
 	})
 }
 
-// edits validates the changes and finds their old texts. It also returns the new ones.
-func (c call) edits(ctx context.Context, req CheckRequest) ([]check.Edit, workspace.View, error) {
+// edits validates the changes and finds their old texts. It also returns the new
+// ones and, if the request named no files, those that can't be read.
+func (c call) edits(ctx context.Context, req CheckRequest) (edits []check.Edit, texts workspace.View, unusable []check.Failure, err error) {
 	commit, all := "HEAD", len(req.Changes) == 0
-	var err error
 	if req.Since != "" {
 		// Named files can be checked without HEAD, and the report says that it could not compare.
 		if commit, err = c.Commit(ctx, req.Since); err != nil && (all || req.Since != "HEAD") {
-			return nil, nil, fault.New(fault.Git, "%w; name the files to check", err)
+			return nil, nil, nil, fault.New(fault.Git, "%w; name the files to check", err)
 		}
 	}
 	if all && req.Since == "" {
-		return nil, nil, fault.New(fault.InvalidParams, "changes must list at least one file")
+		return nil, nil, nil, fault.New(fault.InvalidParams, "changes must list at least one file")
 	} else if all {
 		if req.Changes, err = c.differing(ctx, commit); err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 	}
 	if len(req.Changes) > maxChanges {
-		return nil, nil, fault.New(fault.TooLarge, "%d changes are over the limit of %d for one check; send them in parts", len(req.Changes), maxChanges)
+		return nil, nil, nil, fault.New(fault.TooLarge, "%d changes are over the limit of %d for one check; send them in parts", len(req.Changes), maxChanges)
 	}
 
-	var edits []check.Edit
 	var fromGit []string
-	texts := workspace.View{}
+	texts = workspace.View{}
 	for _, change := range req.Changes {
 		path, content, err := c.source(change.Path)
-		if _, repeated := texts[path]; repeated || err != nil && all {
+		switch _, repeated := texts[path]; {
+		case err != nil && !all:
+			return nil, nil, nil, err
+		case err != nil:
+			unusable = append(unusable, check.Failure{Paths: []string{change.Path}, Cause: err.Error()})
 			continue
-		} else if err != nil {
-			return nil, nil, err
+		case repeated:
+			continue
 		}
 		edit, err := c.edit(path, change, req.Since == "")
 		if err != nil {
-			return nil, nil, err
+			return nil, nil, nil, err
 		}
 		if edit.Unknown {
 			fromGit = append(fromGit, path)
@@ -142,14 +155,14 @@ func (c call) edits(ctx context.Context, req CheckRequest) ([]check.Edit, worksp
 		if !edit.Unknown {
 			continue
 		} else if before == nil && texts[edit.Path] == nil && !all {
-			return nil, nil, fault.New(fault.NotFound, "%s does not exist, and has no old text to compare with", c.Rel(edit.Path))
+			return nil, nil, nil, fault.New(fault.NotFound, "%s does not exist, and has no old text to compare with", c.Rel(edit.Path))
 		}
 		edits[i].Before, edits[i].Unknown = before, !known
 	}
 	return slices.DeleteFunc(edits, func(e check.Edit) bool {
 		now := texts[e.Path]
 		return all && !e.Unknown && (now == e.Before || now != nil && e.Before != nil && *now == *e.Before)
-	}), texts, nil
+	}), texts, unusable, nil
 }
 
 func (c call) edit(path string, change Change, fromSession bool) (check.Edit, error) {
@@ -168,10 +181,13 @@ func (c call) edit(path string, change Change, fromSession bool) (check.Edit, er
 }
 
 func (c call) differing(ctx context.Context, commit string) ([]Change, error) {
+	if err := c.Refresh(); err != nil {
+		return nil, err
+	}
 	paths, err := c.Differing(ctx, commit)
 	var changes []Change
 	for _, path := range paths {
-		if resolved, _ := c.Resolve(path); resolved == path && c.Config().Catalog().Covers(c.Rel(path)) {
+		if resolved, _ := c.Resolve(path); resolved == path && c.Config().Catalog().Covers(c.Rel(path)) && !c.Skipped(path) {
 			changes = append(changes, Change{Path: path})
 		}
 	}
@@ -238,7 +254,7 @@ func (h *Host) Outstanding(ctx context.Context, scope Scope) (Report, error) {
 		owed := c.session.TakeUnchecked()
 		late, err := check.Edits(ctx, c.Project, owed, false)
 		if err != nil {
-			c.session.Record(owed, &check.Outcome{Unchecked: []check.Failure{{Paths: convert(owed, func(e check.Edit) string { return e.Path })}}})
+			c.session.Owe(owed)
 			return Report{}, err
 		}
 		c.session.Record(owed, late)

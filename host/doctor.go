@@ -3,6 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -126,6 +127,11 @@ func (health *Health) examineSetup(config *pool.Config) {
 		health.fault("settings", false, warning, "correct or remove the key")
 	}
 
+	for _, dir := range config.PluginDirs {
+		if _, err := os.ReadDir(dir); err != nil {
+			health.fault("settings", false, "pluginDirs: "+err.Error(), "correct or remove the folder")
+		}
+	}
 	if len(catalog.Drivers) == 0 {
 		health.fault("drivers", true, "no driver is installed in "+strings.Join(drivers.Folders(config.Settings), ", "), drivers.InstallHint)
 	}

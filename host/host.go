@@ -243,11 +243,8 @@ func in[T any](ctx context.Context, h *Host, scope Scope, do func(context.Contex
 }
 
 func (h *Host) recoverPatch(ctx context.Context, root workspace.Root) {
-	if h.readOnly {
-		return
-	}
-	if err := patch.Recover(ctx, root); err != nil {
-		h.log.Error("rolling back an interrupted patch", "error", err)
+	if !h.readOnly {
+		patch.Recover(ctx, root, h.log)
 	}
 }
 

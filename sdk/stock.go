@@ -37,7 +37,7 @@ func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, er
 		alone := member(capabilities.DiagnosticProvider, "interFileDependencies") == false
 		return s.diagnoseByPull(ctx, req, !alone)
 	}
-	return s.diagnoseByPush(ctx, req, offered(member(capabilities.TextDocumentSync, "save")))
+	return s.diagnoseByPush(ctx, req, member(capabilities.TextDocumentSync, "save"))
 }
 
 func offered(capability any) bool { return capability != nil && capability != false }
@@ -121,12 +121,12 @@ func (s *Session) diagnoseByPull(ctx context.Context, req DiagnoseRequest, withO
 	return verdict, err
 }
 
-func (s *Session) diagnoseByPush(ctx context.Context, req DiagnoseRequest, save bool) (Verdict, error) {
+func (s *Session) diagnoseByPush(ctx context.Context, req DiagnoseRequest, save any) (Verdict, error) {
 	var documents []Document
 	for _, path := range req.Files {
 		document, err := s.Open(ctx, path)
-		if err == nil && save && !s.Overridden(path) {
-			err = s.Notify(ctx, "textDocument/didSave", documentParams(path))
+		if err == nil && offered(save) {
+			err = s.save(ctx, path, member(save, "includeText") == true)
 		}
 		if err != nil {
 			return Verdict{}, err
@@ -153,6 +153,19 @@ func (s *Session) diagnoseByPush(ctx context.Context, req DiagnoseRequest, save 
 		verdict.Files = append(verdict.Files, FileVerdict{Path: path, State: Final, Diagnostics: p.Diagnostics})
 	}
 	return verdict, nil
+}
+
+// save is for the servers that diagnose only then.
+func (s *Session) save(ctx context.Context, path string, withText bool) error {
+	params := documentParams(path)
+	if withText {
+		content, err := s.ReadFile(path)
+		if err != nil {
+			return err
+		}
+		params["text"] = string(content)
+	}
+	return s.Notify(ctx, "textDocument/didSave", params)
 }
 
 // AwaitPush returns the diagnostics pushed for a document's version. From a

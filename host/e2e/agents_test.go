@@ -150,6 +150,21 @@ func TestMCP(t *testing.T) {
 	}
 }
 
+func TestMCPOutlastsItsSettingsAndItsDaemon(t *testing.T) {
+	t.Parallel()
+	w := scriptedWorld(t, map[string]string{"a.s1": "name\n"})
+	w.commit()
+	w.settings["applyPatch"] = object{"allow": []string{"**"}}
+	session, check := w.mcp(nil), &mcp.CallToolParams{Name: "lsp_check", Arguments: object{"paths": []string{"a.s1"}}}
+	w.write(map[string]string{"a.s1": "name\nERR\n"})
+	wantText(t, callMCP(t, session, check), "1 new error")
+
+	w.settings["applyPatch"] = object{"deny": []string{"**"}}
+	w.run("", "stop")
+	wantText(t, callMCP(t, session, check), "No new problems")
+	wantText(t, callMCP(t, session, &mcp.CallToolParams{Name: "lsp_rename", Arguments: with(atName, "new_name", "other")}), "isError true", "deny")
+}
+
 func TestMCPOffersNothingWithoutAServer(t *testing.T) {
 	t.Parallel()
 	if list, err := newWorld(t, map[string]string{"notes.txt": ""}).mcp(nil).ListTools(t.Context(), nil); err != nil || len(list.Tools) > 0 {

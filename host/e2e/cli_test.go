@@ -48,7 +48,7 @@ func TestCheckOnTheCommandLine(t *testing.T) {
 	w.expect(3, "no server covers notes.txt", "check", "notes.txt")
 	w.expect(0, "fuel/fuel.go:4:6  func Range", "definition", "route/route.go", "5", "Range")
 	w.expect(0, "fuel/fuel.go:4:6  function Range", "outline", "fuel/fuel.go")
-	w.expect(0, "variable Longest", "symbols", "Longest")
+	w.expect(0, "variable route.Longest", "symbols", "Longest")
 	w.expect(0, "houston-lsp version", "--version")
 	w.expect(0, "claude", "__complete", "init", "")
 	w.expect(0, "__start_houston-lsp", "completion", "bash")
@@ -56,6 +56,33 @@ func TestCheckOnTheCommandLine(t *testing.T) {
 	w.settings["maxServers"] = "many"
 	w.expect(2, "maxServers must be", "check")
 	w.expect(2, `"subject": "settings"`, "doctor", "--json")
+}
+
+func TestABareCheckMissesNoChange(t *testing.T) {
+	t.Parallel()
+	w := scriptedWorld(t, map[string]string{"a.s1": "fine\n", "sub/b.s1": "ERR old\n", ".gitmodules": "[submodule \"s\"]\n\tpath = sub\n"}, "alone")
+	commitIn := func(dir string) { (&world{t: t, root: w.path(dir)}).commit() }
+	commitIn("sub")
+	w.commit()
+	w.write(map[string]string{"nested/c.s1": "ERR old\n"})
+	commitIn("nested")
+	w.expect(0, "", "check")
+
+	shell := object{"tool_name": "Bash", "tool_use_id": "1"}
+	w.silentHook("PreToolUse", shell)
+	w.write(map[string]string{"a.s1": "\x00", "sub/b.s1": "ERR old\nERR\n", "nested/c.s1": "ERR old\nERR\n"})
+	for _, said := range []string{w.hook("PostToolUse", shell), w.run("", "check").stdout} {
+		wantText(t, said, "2 new errors", "sub/b.s1:2", "nested/c.s1:2", "a.s1 is a binary file")
+	}
+}
+
+func TestDoctorSeesThroughServersThatExitWell(t *testing.T) {
+	t.Parallel()
+	for trait, want := range map[string]string{"usage": "such as --stdio", "unwilling": "no licence"} {
+		w := scriptedWorld(t, map[string]string{"a.s1": ""}, trait)
+		w.settings["pluginDirs"] = []string{w.dir + "/gone"}
+		wantText(t, w.run("", "doctor").stdout, "broken", want, "gone: no such file")
+	}
 }
 
 func TestOnATerminal(t *testing.T) {

@@ -50,6 +50,15 @@ func TestOpenDocumentsAreLimited(t *testing.T) {
 	wantText(t, p.Tool("lsp_hover", object{"path": "999.s1", "line": 1, "symbol": "fine"}).Text, "a scripted hover")
 }
 
+func TestTheCacheCanBeDeletedUnderAServer(t *testing.T) {
+	t.Parallel()
+	w := goWorld(t)
+	p := w.serve()
+	wantReport(t, edit(p, "a.go", "package a\n"), "clean")
+	w.eventually("the cache is gone", func() bool { return os.RemoveAll(w.dir+"/cache/houston-lsp") == nil })
+	wantReport(t, edit(p, "b/b.go", "package b\n\nimport \"errors\"\n"), "problems", "b/b.go:3")
+}
+
 func TestPrivateCachesArePruned(t *testing.T) {
 	t.Parallel()
 	w := scriptedWorld(t, map[string]string{"a.s1": "fine\n"})

@@ -61,6 +61,18 @@ func TestMalformedRequests(t *testing.T) {
 	wantText(t, s.receive(), `"result":{"tools":[]}`)
 }
 
+func TestACancelledCheckIsOutstanding(t *testing.T) {
+	t.Parallel()
+	w := scriptedWorld(t, map[string]string{"a.s1": "ERR @gate\n"})
+	s := w.wire(t, program(t), "serve")
+	s.send(`{"id":1,"method":"edits/check","params":{"changes":[{"path":"a.s1","before":""}]}}`)
+	s.send(`{"method":"$/cancelRequest","params":{"id":1}}`)
+	wantText(t, s.receive(), `"kind":"cancelled"`)
+	w.openGate()
+	s.send(`{"id":2,"method":"edits/outstanding"}`)
+	wantText(t, s.receive(), "1 error left", "a.s1:1:1")
+}
+
 func TestOneOfThreeWaitersCancels(t *testing.T) {
 	t.Parallel()
 	w := scriptedWorld(t, map[string]string{"a.s1": "name\n"}, "slow-start")

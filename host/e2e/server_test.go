@@ -48,6 +48,7 @@ type message struct {
 		ContentChanges []struct{ Text string }
 		Position       sdk.Position
 		NewName        string
+		Text           *string
 	}
 	Result json.RawMessage
 }
@@ -84,6 +85,9 @@ func runScripted(args []string) {
 	case s.has("broken"):
 		fmt.Fprintln(os.Stderr, "cannot load the grammar")
 		syscall.Exit(7)
+	case s.has("usage"):
+		fmt.Println("usage: server --stdio")
+		syscall.Exit(0)
 	case s.has("stubborn"):
 		signal.Ignore(syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 		child := exec.Command(os.Args[0], "server", s.root, "child")
@@ -98,6 +102,9 @@ func runScripted(args []string) {
 		case "initialize":
 			s.initialize(m, in)
 		case "textDocument/didOpen", "textDocument/didChange":
+			s.edited(m)
+		case "textDocument/didSave":
+			m.Params.TextDocument.Text = *m.Params.Text
 			s.edited(m)
 		case "textDocument/didClose":
 			delete(s.open, sdk.Path(m.Params.TextDocument.URI))
@@ -129,6 +136,13 @@ func (s *scripted) initialize(m message, in *bufio.Reader) {
 		}
 	}
 	capabilities := map[string]any{"textDocumentSync": 1}
+	if s.has("on-save") {
+		capabilities["textDocumentSync"] = map[string]any{"change": 1, "openClose": true, "save": map[string]bool{"includeText": true}}
+	}
+	if s.has("unwilling") {
+		s.send(map[string]any{"id": m.ID, "error": map[string]any{"code": 0, "message": "no licence"}})
+		return
+	}
 	if !s.has("bare") {
 		for name := range strings.FieldsSeq("hover definition references rename documentSymbol workspaceSymbol") {
 			capabilities[name+"Provider"] = true
@@ -146,6 +160,9 @@ func (s *scripted) edited(m message) {
 	if len(m.Params.ContentChanges) > 0 {
 		content = m.Params.ContentChanges[0].Text
 	}
+	if onDisk, err := os.ReadFile(path); err == nil && s.has("from-disk") {
+		content = string(onDisk)
+	}
 	old := s.diagnostics(s.open[path])
 	s.open[path] = content
 	switch {
@@ -154,7 +171,7 @@ func (s *scripted) edited(m message) {
 		syscall.Exit(3)
 	case strings.Contains(content, "@deaf"):
 		time.Sleep(10 * time.Minute)
-	case !s.has("push") || strings.Contains(content, "@mute"):
+	case !s.has("push") || strings.Contains(content, "@mute") || s.has("on-save") && m.Method != "textDocument/didSave":
 		return
 	}
 	push := func(version any, diagnostics []any) {

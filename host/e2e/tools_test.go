@@ -215,6 +215,7 @@ func TestKilledOrFrozenInTheMiddleOfAnApply(t *testing.T) {
 	if got := texts(); !slices.Equal(got, []string{"a temporary file", "name\n", "other\n"}) {
 		t.Fatalf("after the kill, the files hold %q", got)
 	}
+	w.expect(1, "patch "+id+" was interrupted, and has now been rolled back", "revert")
 	w.expect(0, "a scripted hover", "hover", "a.s1", "1", "name")
 	if got := texts(); !slices.Equal(got, []string{"name\n"}) {
 		t.Fatalf("after the next run, the files hold %q", got)

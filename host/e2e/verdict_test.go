@@ -109,6 +109,25 @@ func TestOutstanding(t *testing.T) {
 	wantReport(t, as("mine", "edits/outstanding", nil), "clean")
 }
 
+func TestAMovedErrorIsStillOutstanding(t *testing.T) {
+	t.Parallel()
+	p := scriptedWorld(t, map[string]string{"a.s1": "ERR old\n"}, "alone").serve()
+	edit(p, "a.s1", "ERR old\nERR mine\n")
+	wantReport(t, p.Check(append(p.Delete("a.s1"), p.Write(map[string]string{"b.s1": "ERR old\nERR mine\n"})...)), "clean")
+	var report drivertest.Report
+	must(t, p.Call("edits/outstanding", nil, &report))
+	wantReport(t, report, "problems", "1 error left", "b.s1:2:1")
+}
+
+func TestServersThatLintOnSaveOrFromTheDisk(t *testing.T) {
+	t.Parallel()
+	for _, traits := range [][]string{{"from-disk"}, {"push", "unversioned", "on-save"}} {
+		p := scriptedWorld(t, map[string]string{"a.s1": "ERR old\n"}, traits...).serve()
+		wantReport(t, edit(p, "a.s1", "ERR old\nERR new\n"), "problems", "1 new error", "a.s1:2:1", "!may be old")
+		wantReport(t, edit(p, "a.s1", "ERR old\nERR new\nfine\n"), "clean")
+	}
+}
+
 func TestFloods(t *testing.T) {
 	t.Parallel()
 	var many strings.Builder

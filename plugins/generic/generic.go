@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -28,7 +29,7 @@ func (Driver) Describe(_ context.Context, req sdk.DescribeRequest) ([]sdk.Langua
 		}
 		languages = append(languages, sdk.Language{
 			ID: entry.ID, Extensions: extensions, RootMarkers: entry.RootMarkers, FromSettings: true,
-			InstallHint: fmt.Sprintf("install %s, or correct the command of the lspServers entry %q", entry.Command, entry.ID),
+			InstallHint: fmt.Sprintf("install %s, or correct the command of the lspServers entry %q; arguments go in args", entry.Command, entry.ID),
 		})
 	}
 	return languages, nil
@@ -69,7 +70,8 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 // works answers initialize, or at least ends well when its input does.
 func handshake(ctx context.Context, s *sdk.Session, d sdk.Discovery) error {
 	const patience = 3 * time.Second
-	const request = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"processId":null,"rootUri":null,"capabilities":{}}}`
+	const template = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"processId":null,"rootUri":%q,"capabilities":{}}}`
+	request := fmt.Sprintf(template, sdk.URI(cmp.Or(d.Root, s.Project)))
 	limited, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
 	out, err := s.Run(limited, sdk.Command{
@@ -81,9 +83,24 @@ func handshake(ctx context.Context, s *sdk.Session, d sdk.Discovery) error {
 		return ctx.Err()
 	case err != nil:
 		return err
+	case bytes.Contains(out.Stdout, []byte("Content-Length")):
+		return refusal(out.Stdout)
+	case len(bytes.TrimSpace(out.Stdout)) > 0:
+		return errors.New("it prints text in place of the protocol; it may need an argument such as --stdio")
 	// Many servers take the end of input without a shutdown for a reason to exit with 1, in silence.
-	case bytes.Contains(out.Stdout, []byte("Content-Length")) || out.ExitCode == 0 || out.ExitCode == 1 && len(out.Stderr) == 0:
+	case out.ExitCode == 0 || out.ExitCode == 1 && len(out.Stderr) == 0:
 		return nil
 	}
 	return out.Failure()
+}
+
+// refusal returns the error with which a server answered initialize, or nil.
+func refusal(stdout []byte) error {
+	for part := range bytes.SplitSeq(stdout, []byte("\r\n\r\n")) {
+		var answer struct{ Error struct{ Message string } }
+		if json.NewDecoder(bytes.NewReader(part)).Decode(&answer) == nil && answer.Error.Message != "" {
+			return errors.New("it refuses to initialize: " + answer.Error.Message)
+		}
+	}
+	return nil
 }

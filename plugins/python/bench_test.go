@@ -2,10 +2,8 @@ package python_test
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -91,10 +89,7 @@ func BenchmarkCheck(b *testing.B) {
 		}},
 		race.Runner{Name: "pyright", Run: func(round int) {
 			annotated.edit(b, batch, round)
-			err := exec.Command("pyright", "--project", batch).Run()
-			if exit, ok := errors.AsType[*exec.ExitError](err); !ok || exit.ExitCode() != 1 { // pip has errors of its own
-				trial.Must(b, err)
-			}
+			judge(b, batch)
 		}},
 	)
 }

@@ -75,6 +75,7 @@ func (c *comparison) attempt(ctx context.Context) (outcome *Outcome, commit func
 	case len(c.before) > 0:
 		old = c.findNew(ctx, now, outcome)
 	}
+	c.noteMasks(now, outcome)
 	return outcome, func() {
 		if old != nil {
 			c.remember(old)
@@ -132,8 +133,6 @@ func (c *comparison) describe(now *snapshot) *Outcome {
 			fallthrough
 		case state == sdk.Unreached:
 			unchecked[reason] = append(unchecked[reason], path)
-		case state == sdk.Masked && !hasError(now.files[path]):
-			o.Notices = append(o.Notices, fmt.Sprintf("errors in %s may be hidden by another problem%s", c.Rel(path), aside(reason)))
 		}
 	}
 	for _, reason := range slices.Sorted(maps.Keys(unchecked)) {
@@ -149,6 +148,18 @@ func (c *comparison) describe(now *snapshot) *Outcome {
 	}
 	o.Verdicts = len(o.Unchecked) == 0
 	return o
+}
+
+// noteMasks keeps silence from meaning clean where a problem that is not in the report may hide errors.
+func (c *comparison) noteMasks(now *snapshot, o *Outcome) {
+	if slices.ContainsFunc(slices.Collect(maps.Values(o.Found)), hasError) {
+		return
+	}
+	for _, edit := range c.edits {
+		if _, listed := now.states[edit.Path]; (listed || c.required[edit.Path]) && now.state(edit.Path) == sdk.Masked {
+			o.Notices = append(o.Notices, fmt.Sprintf("errors in %s may be hidden by an older problem%s", c.Rel(edit.Path), aside(now.reasons[edit.Path])))
+		}
+	}
 }
 
 func hasError(file Known) bool {
@@ -268,10 +279,31 @@ func (c *comparison) baseline(ctx context.Context, now *snapshot, before, view w
 	// The edited files first, for a driver that can't go deep on them all.
 	slices.SortStableFunc(req.Files, func(a, b string) int { return rank(before, a) - rank(before, b) })
 	old, err := diagnose(ctx, c.Lease, view, req)
+	if err == nil && c.readsDisk(ctx, view, old, now) {
+		c.ShowCopies()
+		old, err = diagnose(ctx, c.Lease, view, req)
+	}
 	for path := range wanted {
 		c.probed[path] = c.probed[path] || err == nil
 	}
 	return old, err
+}
+
+// readsDisk finds out whether a server from the settings ignores the text of open
+// documents, as wrappers of linters do. Its baselines would then excuse every problem.
+// The sign is a file whose old text has the very problems of the new, and the proof that an empty text has them too.
+func (c *comparison) readsDisk(ctx context.Context, view workspace.View, old, now *snapshot) bool {
+	if !c.Target.Language.FromSettings || c.vetted == c.Run() {
+		return false
+	}
+	for _, path := range slices.Sorted(maps.Keys(view)) {
+		if problems := now.files[path].Diagnostics; len(problems) > 0 && slices.Equal(old.files[path].Diagnostics, problems) {
+			blank, err := diagnose(ctx, c.Lease, workspace.View{path: new("")}, sdk.DiagnoseRequest{Files: []string{path}})
+			c.vetted = c.Run()
+			return err != nil || slices.Equal(blank.files[path].Diagnostics, problems)
+		}
+	}
+	return false
 }
 
 func rank(edited workspace.View, path string) int {

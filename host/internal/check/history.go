@@ -20,6 +20,7 @@ type history struct {
 
 	last    *snapshot // the latest verdict on the disk
 	lastRun uint64
+	vetted  uint64                      // the run that was tested for reading the disk
 	since   map[string]workspace.Change // how the disk differs from what that was about
 
 	errors, warnings record

@@ -16,6 +16,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/mcp"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/setup"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -93,6 +94,9 @@ func (a *app) init() *cobra.Command {
 		},
 		RunE: func(_ *cobra.Command, args []string) error {
 			root, err := workspace.NewRoot(a.root)
+			if err == nil && a.config != "" && !remove {
+				_, err = settings.Load(a.config)
+			}
 			if err != nil {
 				return err
 			}

@@ -11,6 +11,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
@@ -70,7 +71,7 @@ func Main(args []string) int {
 	if err != nil && !explained {
 		status = a.explain(cmd, err)
 	}
-	if cmd.Name() == "hook" {
+	if cmd.Name() == "hook" || cmd == root && slices.Contains(args, "hook") {
 		return 0 // any other status would block the agent's tool call
 	}
 	return int(status)

@@ -152,6 +152,9 @@ func printWritten(verb string, written host.PatchResult) {
 
 func (a *app) writer(method, verb string) func(*cobra.Command, []string) error {
 	return a.withHost(func(r run, args []string) error {
+		if len(args) == 0 && r.RolledBack != "" { // the user means that one, not the patch before it
+			return fault.New(fault.Refused, "patch %s was interrupted, and has now been rolled back; no other was reverted", r.RolledBack)
+		}
 		var written host.PatchResult
 		if err := r.call(method, host.PatchRequest{Scope: r.scope(), ID: strings.Join(args, "")}, &written); err != nil {
 			return err

@@ -2,6 +2,7 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,6 +16,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -37,40 +39,59 @@ const (
 
 // A Client reaches a host: through the daemon where that helps and one can be had, else in this process.
 type Client struct {
-	Root     workspace.Root
-	Settings *settings.Settings
-	Catalog  func() *drivers.Catalog
+	Root       workspace.Root
+	RolledBack string // the interrupted patch that Open undid, if any
 
-	launch launch
-	log    hclog.Logger
+	settingsFile string // as the user gave it
+	log          hclog.Logger
+	config       atomic.Pointer[config]
 
 	mu     sync.Mutex
 	shared bool
 	local  *host.Host
 }
 
+// A config is one version of the settings file.
+type config struct {
+	settings *settings.Settings
+	catalog  func() *drivers.Catalog
+	launch   launch
+}
+
 // Open reads the settings, and finishes any rollback that the project is owed. It starts nothing.
 func Open(ctx context.Context, root, settingsFile string, log hclog.Logger, shared bool) (*Client, error) {
-	c := &Client{log: log}
+	c := &Client{log: log, settingsFile: settingsFile, shared: shared && detachable}
 	var err error
 	if c.Root, err = workspace.NewRoot(root); err != nil {
 		return nil, err
 	}
-	if c.Settings, err = settings.Load(settingsFile); err != nil {
+	if err := c.Reload(); err != nil {
 		return nil, err
 	}
-	if settingsFile == "" {
-		settingsFile = settings.DefaultFile()
-	}
-	settingsFile, _ = filepath.Abs(settingsFile)
-	c.launch = launch{Root: string(c.Root), SettingsFile: settingsFile, Settings: c.Settings.Source}
-	c.Catalog = sync.OnceValue(func() *drivers.Catalog { return (&drivers.Registry{Log: log}).Catalog(c.Settings, false) })
-	c.shared = shared && detachable && c.Settings.Off() == ""
-	if err := patch.Recover(ctx, c.Root); err != nil {
-		log.Error("rolling back an interrupted patch", "error", err)
-	}
+	c.RolledBack = patch.Recover(ctx, c.Root, log)
 	return c, nil
 }
+
+// Reload takes up any change to the settings file.
+func (c *Client) Reload() error {
+	s, err := settings.Load(c.settingsFile)
+	if old := c.config.Load(); err != nil || old != nil && bytes.Equal(old.settings.Source, s.Source) {
+		return err
+	}
+	file, _ := filepath.Abs(cmp.Or(c.settingsFile, settings.DefaultFile()))
+	c.config.Store(&config{
+		settings: s, launch: launch{Root: string(c.Root), SettingsFile: file, Settings: s.Source},
+		catalog: sync.OnceValue(func() *drivers.Catalog { return (&drivers.Registry{Log: c.log}).Catalog(s, false) }),
+	})
+	c.Close()
+	return nil
+}
+
+// Settings returns those that were read last.
+func (c *Client) Settings() *settings.Settings { return c.config.Load().settings }
+
+// Catalog describes the installed drivers.
+func (c *Client) Catalog() *drivers.Catalog { return c.config.Load().catalog() }
 
 // Close stops what runs in this process.
 func (c *Client) Close() {
@@ -78,6 +99,7 @@ func (c *Client) Close() {
 	defer c.mu.Unlock()
 	if c.local != nil {
 		c.local.Close()
+		c.local = nil
 	}
 }
 
@@ -95,7 +117,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) (e
 	}
 	c.mu.Lock()
 	if c.local == nil {
-		o := options(c.launch)
+		o := options(c.config.Load().launch)
 		o.Logger = c.log
 		c.local, err = host.New(o)
 	}
@@ -110,15 +132,16 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) (e
 func (c *Client) sharing() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.shared
+	return c.shared && c.Settings().Off() == ""
 }
 
 func (c *Client) callDaemon(ctx context.Context, method string, params, result any) error {
-	socket, err := c.socket()
+	config := c.config.Load()
+	socket, err := config.socket()
 	var conn *rpc.Client
 	if err == nil {
 		if conn, err = dial(ctx, socket); err != nil {
-			conn, err = c.start(ctx, socket)
+			conn, err = config.start(ctx, socket)
 		}
 	}
 	if ctx.Err() != nil {
@@ -140,7 +163,7 @@ func socketPrefix() (string, error) {
 }
 
 // socket names the daemon for this build, these settings and what discovery reads of the environment.
-func (c *Client) socket() (string, error) {
+func (c *config) socket() (string, error) {
 	prefix, err := socketPrefix()
 	if err != nil {
 		return "", err
@@ -149,9 +172,9 @@ func (c *Client) socket() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	catalog := c.Catalog()
-	parts := slices.Concat([]string{self, workspace.Stamp(self), string(c.Settings.Source), userdir.Cache()}, drivers.Folders(c.Settings))
-	for _, d := range drivers.Installed(c.Settings) {
+	catalog := c.catalog()
+	parts := slices.Concat([]string{self, workspace.Stamp(self), string(c.settings.Source), userdir.Cache()}, drivers.Folders(c.settings))
+	for _, d := range drivers.Installed(c.settings) {
 		parts = append(parts, d.Path, d.Stamp)
 	}
 	variables := []string{"PATH", "HOME"}
@@ -172,7 +195,7 @@ func dial(ctx context.Context, socket string) (*rpc.Client, error) {
 	return rpc.NewClient(conn), nil
 }
 
-func (c *Client) start(ctx context.Context, socket string) (*rpc.Client, error) {
+func (c *config) start(ctx context.Context, socket string) (*rpc.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	if err := os.MkdirAll(userdir.State(), 0o700); err != nil {

@@ -51,7 +51,7 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, root string, open fun
 		defer client.Close()
 		h := &handler{event: e, Client: client, ownRoot: root == "", dir: filepath.Join(userdir.State(), "hooks", userdir.Key(e.Session))}
 		switch {
-		case client.Settings.Diagnostics == settings.Off, client.Settings.Off() != "" && client.Settings.Diagnostics != settings.ServerOrChecker:
+		case client.Settings().Diagnostics == settings.Off, client.Settings().Off() != "" && client.Settings().Diagnostics != settings.ServerOrChecker:
 		case at == beforeTool:
 			return h.before(ctx)
 		case at == afterTool:
@@ -146,7 +146,8 @@ func (h *handler) after(ctx context.Context) (said []string) {
 	if userdir.Load(h.stash(), &snapshots) == nil {
 		_ = os.Remove(h.stash())
 		for _, s := range snapshots {
-			requests[s.Root] = s.changes(ctx, h.Catalog())
+			changes, unusable := s.changes(ctx, h.Catalog())
+			requests[s.Root], said = changes, append(said, h.check(ctx, s.Root, unusable)...)
 		}
 	} else { // no before-hook ran, so the host finds an old text as best it can
 		for root, paths := range h.named() {
@@ -156,20 +157,25 @@ func (h *handler) after(ctx context.Context) (said []string) {
 		}
 	}
 	for root, changes := range requests {
-		if len(changes) == 0 {
-			continue
-		}
-		if roots := h.roots(); !slices.Contains(roots, root) {
-			_ = userdir.Save(h.rootsFile(), append(roots, root))
-		}
-		var report host.Report
-		if err := h.Call(ctx, rpc.Check, host.CheckRequest{Scope: h.scope(root), Changes: changes}, &report); err != nil {
-			said = append(said, notChecked(err))
-		} else if report.Text != "" {
-			said = append(said, report.Text)
-		}
+		said = append(said, h.check(ctx, root, changes)...)
 	}
 	return said
+}
+
+func (h *handler) check(ctx context.Context, root workspace.Root, changes []host.Change) (said []string) {
+	if len(changes) == 0 {
+		return nil
+	}
+	if roots := h.roots(); !slices.Contains(roots, root) {
+		_ = userdir.Save(h.rootsFile(), append(roots, root))
+	}
+	var report host.Report
+	if err := h.Call(ctx, rpc.Check, host.CheckRequest{Scope: h.scope(root), Changes: changes}, &report); err != nil {
+		return []string{notChecked(err)}
+	} else if report.Text != "" {
+		return []string{report.Text}
+	}
+	return nil
 }
 
 func (h *handler) scope(root workspace.Root) host.Scope {
@@ -193,6 +199,9 @@ func (h *handler) stop(ctx context.Context) (said []string) {
 		if err := h.Call(ctx, rpc.Outstanding, h.scope(root), &report); err != nil {
 			said = append(said, notChecked(err))
 		} else if report.Errors > 0 || len(report.Unchecked) > 0 {
+			if root != h.Root {
+				said = append(said, "In "+text.Printable(string(root))+":")
+			}
 			said = append(said, report.Text)
 		}
 	}

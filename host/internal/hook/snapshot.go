@@ -78,8 +78,8 @@ func wholeProject(ctx context.Context, root workspace.Root, catalog *drivers.Cat
 	return s
 }
 
-// changes compares the snapshot with the disk.
-func (s *snapshot) changes(ctx context.Context, catalog *drivers.Catalog) []host.Change {
+// changes compares the snapshot with the disk. It sets apart the files that would fail a whole check.
+func (s *snapshot) changes(ctx context.Context, catalog *drivers.Catalog) (changes, unusable []host.Change) {
 	if s.Whole {
 		paths, _ := s.unlike(ctx, catalog)
 		paths = slices.DeleteFunc(paths, func(path string) bool {
@@ -96,17 +96,19 @@ func (s *snapshot) changes(ctx context.Context, catalog *drivers.Catalog) []host
 			}
 		}
 	}
-	var changes []host.Change
 	for _, path := range slices.Sorted(maps.Keys(s.Files)) {
 		old := s.Files[path]
 		if old.Text == nil && old.Stamp == workspace.Stamp(path) {
 			continue
 		}
 		content, err := s.Root.Read(path)
-		if unusable := err != nil && !workspace.Absent(err) || text.Binary(content); unusable && s.Whole || err == nil && old.Text != nil && *old.Text == content {
-			continue
+		switch change := (host.Change{Path: path, Before: old.Text, Created: old.Stamp == ""}); {
+		case err == nil && old.Text != nil && *old.Text == content:
+		case err != nil && !workspace.Absent(err) || text.Binary(content):
+			unusable = append(unusable, change)
+		default:
+			changes = append(changes, change)
 		}
-		changes = append(changes, host.Change{Path: path, Before: old.Text, Created: old.Stamp == ""})
 	}
-	return changes
+	return changes, unusable
 }

@@ -33,6 +33,7 @@ type server struct {
 	scope        host.Scope
 	applyCommand func(id string) string
 	asked        sync.Map // by handle: the pending plan
+	checked      sync.Map // by path: the text at its last check, which must outlast a daemon
 }
 
 type pending struct {
@@ -83,6 +84,12 @@ func reply(words string, isError bool) *mcp.CallToolResult {
 // offerByRule asks the host at each listing, since a project gains languages and servers.
 func (s *server) offerByRule(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
+		// An agent keeps this process for hours, in which the user may tighten the rules.
+		if strings.HasPrefix(method, "tools/") {
+			if err := s.Reload(); err != nil {
+				return nil, err
+			}
+		}
 		result, err := next(ctx, method, req)
 		list, ok := result.(*mcp.ListToolsResult)
 		if !ok || err != nil {
@@ -93,8 +100,8 @@ func (s *server) offerByRule(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, err
 		}
 		list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(t *mcp.Tool) bool {
-			if t.Name == checkTool && s.Settings.Diagnostics != settings.Server {
-				return s.Settings.Diagnostics == settings.Off
+			if mode := s.Settings().Diagnostics; t.Name == checkTool && mode != settings.Server {
+				return mode == settings.Off
 			}
 			return len(offered.Tools) == 0
 		})
@@ -108,8 +115,17 @@ func (s *server) check(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 		return reply("paths must be a list of file paths", true), nil
 	}
 	request := host.CheckRequest{Scope: s.scope}
-	for _, path := range args.Paths {
-		request.Changes = append(request.Changes, host.Change{Path: path})
+	texts := map[string]*string{}
+	for _, name := range args.Paths {
+		change := host.Change{Path: name}
+		if path, err := s.Root.Resolve(name); err == nil {
+			last, _ := s.checked.Load(path)
+			change.Before, _ = last.(*string)
+			if content, err := s.Root.Read(path); err == nil && !s.Root.Credential(path) {
+				texts[path] = &content
+			}
+		}
+		request.Changes = append(request.Changes, change)
 	}
 	if len(args.Paths) == 0 {
 		request.Since = "HEAD"
@@ -117,6 +133,11 @@ func (s *server) check(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 	var report host.Report
 	if err := s.Call(ctx, rpc.Check, request, &report); err != nil {
 		return nil, err
+	}
+	for path, content := range texts {
+		if !slices.Contains(report.Unchecked, s.Root.Rel(path)) {
+			s.checked.Store(path, content)
+		}
 	}
 	switch report.Status {
 	case host.Clean:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/hashicorp/go-hclog"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
@@ -52,14 +53,23 @@ func Revert(ctx context.Context, root workspace.Root, rules settings.Rules, id s
 	})
 }
 
-// Recover undoes what a writer that died left half done. With nothing to do, it costs one stat.
-func Recover(ctx context.Context, root workspace.Root) error {
+// Recover undoes what a writer that died left half done, and returns the id of
+// that plan, or "". With nothing to do, it costs one failed open.
+func Recover(ctx context.Context, root workspace.Root, log hclog.Logger) (id string) {
 	j := journal{root}
-	if workspace.Stamp(j.intentFile()) == "" {
-		return nil
+	var pending intent
+	if errors.Is(userdir.Load(j.intentFile(), &pending), fs.ErrNotExist) {
+		return ""
 	}
-	_, err := j.locked(ctx, func(journal) (*Plan, error) { return &Plan{}, nil })
-	return err
+	plan, err := j.locked(ctx, func(journal) (*Plan, error) { return Load(root, pending.ID) })
+	if err != nil {
+		log.Error("rolling back an interrupted patch", "error", err)
+		return ""
+	} else if plan.State != pending.From {
+		return "" // its writer did finish
+	}
+	log.Warn("rolled back an interrupted patch", "id", plan.ID)
+	return plan.ID
 }
 
 func (j journal) locked(ctx context.Context, do func(journal) (*Plan, error)) (*Plan, error) {

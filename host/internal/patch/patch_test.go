@@ -15,6 +15,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/hashicorp/go-hclog"
+
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
@@ -174,8 +176,11 @@ func FuzzEnvelope(f *testing.F) {
 var threeFiles = []File{{"a", "a1", "a2"}, {"gen/b", "b1", "b2"}, {"c", "c1", "c2"}}
 
 func TestRules(t *testing.T) {
-	rules := settings.Rules{Deny: []string{"gen/**"}, Ask: []string{"**/*_test.go", "gen/**"}, Allow: []string{"**/*.go"}}
-	for path, want := range map[string]string{"gen/a.go": Deny, "GEN/a.go": Deny, "x/a_test.go": Ask, "x/a.go": Allow, "README": Ask} {
+	rules := settings.Rules{Deny: []string{"gen/**", "vendor", "*/third/", "one.go"}, Ask: []string{"**/*_test.go", "gen/**", "x/*"}, Allow: []string{"**/*.go"}}
+	for path, want := range map[string]string{
+		"gen/a.go": Deny, "GEN/a.go": Deny, "x/a_test.go": Ask, "x/y/a.go": Allow, "README": Ask,
+		"vendor/a.go": Deny, "vendors/a.go": Allow, "x/third/y/a.go": Deny, "one.go": Deny,
+	} {
 		if got := Decide(rules, path); got != want {
 			t.Errorf("%s: got %s, want %s", path, got, want)
 		}
@@ -229,7 +234,8 @@ func TestTheNextRunFinishesTheRollback(t *testing.T) {
 				must(t, project.Rename(plan.staged(i), f.Path))
 			}
 		}
-		must(t, errors.Join(project.Close(), Recover(t.Context(), root)))
+		must(t, project.Close())
+		Recover(t.Context(), root, hclog.NewNullLogger())
 		if got := onDisk(t, root); !maps.Equal(got, original) {
 			t.Errorf("after %d renames: %q", renamedSoFar, got)
 		}

@@ -35,17 +35,26 @@ const (
 func Decide(rules settings.Rules, rel string) string {
 	// Restrictions hold in any letter case, since the file system may not tell cases apart.
 	restricts := func(glob string) bool {
-		return doublestar.MatchUnvalidated(strings.ToLower(glob), strings.ToLower(rel))
+		return matches(strings.ToLower(glob), strings.ToLower(rel))
 	}
 	switch {
 	case slices.ContainsFunc(rules.Deny, restricts):
 		return Deny
 	case slices.ContainsFunc(rules.Ask, restricts):
 		return Ask
-	case slices.ContainsFunc(rules.Allow, func(glob string) bool { return doublestar.MatchUnvalidated(glob, rel) }):
+	case slices.ContainsFunc(rules.Allow, func(glob string) bool { return matches(glob, rel) }):
 		return Allow
 	}
 	return Ask
+}
+
+// matches takes a plain folder name, or a glob that ends in a slash, for all that the folder holds.
+func matches(glob, rel string) bool {
+	folder, slashed := strings.CutSuffix(glob, "/")
+	if slashed || !strings.ContainsAny(glob, "*?[{") {
+		glob = folder + "/**"
+	}
+	return doublestar.MatchUnvalidated(glob, rel)
 }
 
 // permit checks that a file may be written. It is asked when planning, and again when writing.

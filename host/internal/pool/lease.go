@@ -180,7 +180,7 @@ func (l *Lease) ensureRun(ctx context.Context) error {
 }
 
 func (l *Lease) stillGood(ctx context.Context, r *run) bool {
-	if r.isRetired() || r.target.identity != l.Target.identity || !r.driver.Alive() {
+	if r.isRetired() || r.target.identity != l.Target.identity || !r.driver.Alive() || r.homeless() {
 		return false
 	}
 	if s := r.running(); s != nil && s.dead() {
@@ -229,12 +229,15 @@ func (l *Lease) settle(err error, timedOut bool) error {
 		return errStopped
 	case neverStarted || err != nil && s != nil && (errors.Is(err, lsp.ErrClosed) || s.dead()):
 		if !neverStarted {
-			err = fmt.Errorf("%s stopped: %w; the next call restarts it", name, s.cause(err))
+			err = fmt.Errorf("%s stopped: %w", name, s.cause(err))
 		}
 		_ = l.slot.inTurn(context.Background(), func(context.Context) error {
 			l.recordCrash(r, err)
 			return nil
 		})
+		if !neverStarted {
+			err = fmt.Errorf("%w; the next call restarts it", err)
+		}
 		return err
 	case !timedOut:
 		return err
@@ -301,6 +304,9 @@ func (l *Lease) Diagnose(ctx context.Context, view workspace.View, req sdk.Diagn
 	})
 	return verdict, err
 }
+
+// ShowCopies makes this run of the server see every view as a private copy. The lease must have the server alone.
+func (l *Lease) ShowCopies() { l.run.readsDisk = true }
 
 // Prepare opens the request's file, and waits until a query will be complete or says why it won't.
 func (l *Lease) Prepare(ctx context.Context, req sdk.PrepareRequest) (incomplete string, err error) {

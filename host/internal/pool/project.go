@@ -9,6 +9,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -153,6 +154,9 @@ func (p *Project) distrust(l *drivers.Language) bool {
 func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Target, error) {
 	switch {
 	case d.Server == nil && d.Broken != "":
+		for _, place := range d.Searched { // the agent is shown no path from outside
+			d.Broken = strings.ReplaceAll(d.Broken, place, filepath.Base(place))
+		}
 		return nil, fmt.Errorf("the %s server is broken: %s; %s", l.ID, d.Broken, cmp.Or(d.Fix, l.InstallHint, "see houston-lsp doctor"))
 	case d.Server == nil:
 		return nil, &Skip{fmt.Sprintf("no %s server is installed; %s", l.ID, cmp.Or(l.InstallHint, "see houston-lsp doctor"))}

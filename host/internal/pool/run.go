@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"os"
 	"sync"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
@@ -18,6 +19,7 @@ type run struct {
 	target  *Target
 	at      *place
 	driver  *drivers.Process
+	home    *os.File // held open, so that no new folder can be taken for it
 
 	// Guarded by the pool's lock.
 	admitted bool // it counts towards maxServers
@@ -30,6 +32,8 @@ type run struct {
 	untold               map[string]sdk.ChangeKind // what the driver has yet to take in
 	missing              sdk.Missing
 	diagnosed, prepared  bool
+
+	readsDisk bool // guarded by having the slot alone
 
 	mu       sync.Mutex
 	server   *server
@@ -44,12 +48,17 @@ func (p *Project) newRun(ctx context.Context, s *slot, t *Target) (*run, error) 
 	if err := at.furnish(t.Server); err != nil {
 		return nil, err
 	}
-	driver, err := t.Language.Driver.Hold(ctx)
+	home, err := os.Open(at.home)
 	if err != nil {
 		return nil, err
 	}
+	driver, err := t.Language.Driver.Hold(ctx)
+	if err != nil {
+		home.Close()
+		return nil, err
+	}
 	r := &run{
-		project: p, slot: s, target: t, at: at, driver: driver, untold: map[string]sdk.ChangeKind{},
+		project: p, slot: s, target: t, at: at, driver: driver, home: home, untold: map[string]sdk.ChangeKind{},
 		forServer: tracker{feed: p.Follow(t.Language.Uses)}, forDriver: tracker{feed: p.Follow(t.Language.Uses)},
 	}
 	p.pool.mu.Lock()
@@ -63,6 +72,13 @@ func (p *Project) newRun(ctx context.Context, s *slot, t *Target) (*run, error) 
 		return nil, errClosed
 	}
 	return r, nil
+}
+
+// homeless reports whether the user has deleted the cache under the server.
+func (r *run) homeless() bool {
+	was, _ := r.home.Stat()
+	now, _ := os.Stat(r.at.home)
+	return !os.SameFile(was, now)
 }
 
 // retire needs the pool's lock.
@@ -97,6 +113,7 @@ func (r *run) stop(polite bool) {
 		r.forServer.feed.Close()
 		r.forDriver.feed.Close()
 		r.at.close()
+		r.home.Close()
 		r.target.Language.Driver.Release()
 		pool.mu.Lock()
 		defer pool.mu.Unlock()

@@ -50,7 +50,7 @@ func (r *run) overlays(view workspace.View) (map[string]string, bool) {
 	for path, content := range view {
 		onDisk := workspace.Stamp(path) != ""
 		switch {
-		case !r.target.Language.IsSource(path) || r.target.Language.IsManifest(r.project.Rel(path)):
+		case r.readsDisk || !r.target.Language.IsSource(path) || r.target.Language.IsManifest(r.project.Rel(path)):
 			return nil, false
 		case content != nil && (onDisk || config.SeesUnsaved):
 			overlays[path] = *content

@@ -105,7 +105,7 @@ func Detect(ctx context.Context, c Config) *Sandbox {
 func backends(c Config) ([]backend, string) {
 	switch {
 	case c.Wrapper != nil:
-		return []backend{embedded(c.Wrapper)}, "make the sandbox command deny all that its policy does not allow"
+		return []backend{embedded(c.Wrapper)}, "make the sandbox command run, and deny all that its policy does not allow"
 	case runtime.GOOS == "linux":
 		return linuxBackends(c), "install bubblewrap (apt install bubblewrap), or use Linux 6.2 or later with Landlock on"
 	case runtime.GOOS == "darwin":

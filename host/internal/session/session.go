@@ -142,6 +142,15 @@ func (s *Session) Unsaid(notice string) (unsaid bool) {
 	return unsaid
 }
 
+// Owe enters edits that have had no verdict.
+func (s *Session) Owe(edits []check.Edit) {
+	var failure check.Failure
+	for _, edit := range edits {
+		failure.Paths = append(failure.Paths, edit.Path)
+	}
+	s.Record(edits, &check.Outcome{Unchecked: []check.Failure{failure}})
+}
+
 // Record enters the outcome of a check of some edits.
 func (s *Session) Record(edits []check.Edit, o *check.Outcome) {
 	failed := map[string]bool{}
@@ -165,8 +174,25 @@ func (s *Session) Record(edits []check.Edit, o *check.Outcome) {
 			}
 			l.Introduced[path] = append(kept, found)
 		}
-		return len(failed)+len(o.Found) > 0
+		return l.followMoves(edits) || len(failed)+len(o.Found) > 0
 	})
+}
+
+// followMoves hands the problems of deleted files to those created with them. A
+// check takes a moved problem for an old one, but it is still the session's.
+func (l *Ledger) followMoves(edits []check.Edit) (changed bool) {
+	var homeless []check.Known
+	for _, edit := range edits {
+		if len(l.Introduced[edit.Path]) > 0 && workspace.Stamp(edit.Path) == "" {
+			homeless = append(homeless, l.Introduced[edit.Path]...)
+		}
+	}
+	for _, edit := range edits {
+		if len(homeless) > 0 && edit.Before == nil && workspace.Stamp(edit.Path) != "" {
+			l.Introduced[edit.Path], changed = append(l.Introduced[edit.Path], homeless[:min(len(homeless), keptPerFile)]...), true
+		}
+	}
+	return changed
 }
 
 // TakeUnchecked removes and returns the edits that are owed a verdict.

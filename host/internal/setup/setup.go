@@ -75,7 +75,9 @@ func Plan(root workspace.Root, name string, command []string, remove bool) (chan
 	}
 	for _, rel := range slices.Compact([]string{cmp.Or(a.hookFile, a.mcpFile), a.mcpFile}) {
 		path, err := root.Resolve(rel)
-		if err != nil {
+		if fault.KindOf(err) == fault.OutsideProject {
+			return nil, "", fault.New(fault.OutsideProject, "%s is a link out of the project; run init with the --root where it lies", rel)
+		} else if err != nil {
 			return nil, "", err
 		}
 		change := Change{Path: root.Rel(path)}
@@ -84,6 +86,9 @@ func Plan(root workspace.Root, name string, command []string, remove bool) (chan
 		}
 		if change.After, err = a.edit(rel, change.Before, command, remove); err != nil {
 			return nil, "", fault.New(fault.InvalidSettings, "%s: %w; no file was changed", rel, err)
+		}
+		if change.After == "" && change.Before != "" && change.Path != rel { // removing it would leave a link to nothing
+			change.After = map[string]string{".json": "{}\n", ".toml": "\n"}[filepath.Ext(rel)]
 		}
 		if change.After != change.Before {
 			changes = append(changes, change)

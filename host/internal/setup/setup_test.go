@@ -45,6 +45,18 @@ func TestEveryAgentFromNothingAndBack(t *testing.T) {
 	}
 }
 
+func TestRemovalLeavesNoLinkToNothing(t *testing.T) {
+	root := projectWith(t, "shared.json", "{}\n")
+	if err := os.Symlink("shared.json", root.Abs(".mcp.json")); err != nil {
+		t.Fatal(err)
+	}
+	run(t, root, "claude", false)
+	run(t, root, "claude", true)
+	if left, err := os.ReadFile(root.Abs(".mcp.json")); string(left) != "{}\n" {
+		t.Errorf("got %q, %v", left, err)
+	}
+}
+
 func TestTheUsersOwnBytesStay(t *testing.T) {
 	const theirs = `{
 	// why

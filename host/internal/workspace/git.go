@@ -49,12 +49,12 @@ func (r Root) git(ctx context.Context, dir, stdin string, config []string, args 
 	return out, nil
 }
 
-func (r Root) gitPaths(ctx context.Context, config []string, args ...string) ([]string, error) {
-	out, err := r.git(ctx, string(r), "", config, args...)
+func (r Root) gitPaths(ctx context.Context, dir string, config []string, args ...string) ([]string, error) {
+	out, err := r.git(ctx, dir, "", config, args...)
 	var paths []string
 	for name := range strings.SplitSeq(string(out), "\x00") {
 		if name != "" {
-			paths = append(paths, filepath.Join(string(r), name))
+			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
 	return paths, err
@@ -63,7 +63,7 @@ func (r Root) gitPaths(ctx context.Context, config []string, args ...string) ([]
 func (r Root) gitIgnored() map[string]bool {
 	ignored := map[string]bool{}
 	if Enclosing(string(r)) != "" {
-		paths, _ := r.gitPaths(context.Background(), nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+		paths, _ := r.gitPaths(context.Background(), string(r), nil, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
 		for _, path := range paths {
 			ignored[path] = true
 		}
@@ -90,22 +90,51 @@ func (r Root) Commit(ctx context.Context, revision string) (string, error) {
 }
 
 // Differing lists the files that may differ from a commit, and the untracked ones.
+// A nested repository is compared with its own HEAD.
 func (r Root) Differing(ctx context.Context, commit string) ([]string, error) {
+	paths, err := r.differing(ctx, string(r), commit)
+	slices.Sort(paths)
+	return slices.Compact(paths), err
+}
+
+func (r Root) differing(ctx context.Context, dir, commit string) ([]string, error) {
 	var noFilters []string
-	keys, _ := r.git(ctx, string(r), "", nil, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
+	keys, _ := r.git(ctx, dir, "", nil, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
 	for key := range strings.SplitSeq(strings.TrimSuffix(string(keys), "\x00"), "\x00") {
 		if key != "" {
 			noFilters = append(noFilters, key, "")
 		}
 	}
-	changed, err := r.gitPaths(ctx, noFilters, "diff-index", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=all", commit, "--")
+	changed, err := r.gitPaths(ctx, dir, noFilters, "diff-index", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=all", commit, "--")
 	if err != nil {
 		return nil, err
 	}
-	untracked, err := r.gitPaths(ctx, nil, "ls-files", "-z", "--others", "--exclude-standard")
+	untracked, err := r.gitPaths(ctx, dir, nil, "ls-files", "-z", "--others", "--exclude-standard")
 	paths := slices.Concat(changed, untracked)
-	slices.Sort(paths)
-	return slices.Compact(paths), err
+	for _, nested := range slices.Concat(untracked, r.submodules(ctx, dir)) {
+		if Stamp(filepath.Join(nested, ".git")) == "" || linkedWorkTree(nested) {
+			continue
+		}
+		if resolved, _ := r.Resolve(nested); resolved == nested && nested != dir && Within(dir, nested) {
+			more, _ := r.differing(ctx, nested, "HEAD") // it may have no commit
+			paths = append(paths, more...)
+		}
+	}
+	return paths, err
+}
+
+func (r Root) submodules(ctx context.Context, dir string) (dirs []string) {
+	tree := Enclosing(dir)
+	if Stamp(filepath.Join(tree, ".gitmodules")) == "" {
+		return nil
+	}
+	out, _ := r.git(ctx, tree, "", nil, "config", "-z", "--file", ".gitmodules", "--get-regexp", `\.path$`)
+	for entry := range strings.SplitSeq(string(out), "\x00") {
+		if _, path, ok := strings.Cut(entry, "\n"); ok {
+			dirs = append(dirs, filepath.Join(tree, path))
+		}
+	}
+	return dirs
 }
 
 // At returns the texts that files had in a commit of the project's repository.

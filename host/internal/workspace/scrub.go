@@ -91,11 +91,7 @@ func (x *Index) secrets() *secretSet {
 	for path := range x.credentials {
 		content, _ := x.Root.Read(path)
 		for line := range strings.Lines(content[:min(len(content), largestSecretSet)]) {
-			line = strings.TrimSpace(line)
-			all = append(all, line)
-			for _, match := range valuePattern.FindAllStringSubmatch(line, -1) {
-				all = append(all, strings.TrimSpace(cmp.Or(match[1], match[2], match[3])))
-			}
+			all = append(all, secretsOn(strings.TrimSpace(line))...)
 		}
 	}
 	all = slices.DeleteFunc(all, func(s string) bool { return len(s) < shortestSecret })
@@ -108,4 +104,27 @@ func (x *Index) secrets() *secretSet {
 	return x.secretSet
 }
 
-var valuePattern = regexp.MustCompile(`(?:[=:]|\bpassword)\s*(?:"([^"]*)"|'([^']*)'|([^\s"'{\[]+))`)
+var (
+	valuePatterns = []*regexp.Regexp{
+		regexp.MustCompile(`(?:^|[=:,\[]|\bpassword)\s*(?:"([^"]*)"\s*(?:[^:\s]|$)|'([^']*)')`),
+		regexp.MustCompile(`(?:[=:]|\bpassword)\s*([^\s"'{\[]+)`),
+		regexp.MustCompile(`^[\w ]+=([^"'#]+)`),    // with spaces
+		regexp.MustCompile(`://[^/:@]*:([^/@]+)@`), // in a URL
+	}
+	plainWord = regexp.MustCompile(`^[a-z]{1,12}$`)
+	secretive = regexp.MustCompile(`(?i)pass|pwd|secret|token|key|auth|cred|private|salt`)
+)
+
+// secretsOn returns a line and its values. A plain word such as "postgres" is
+// also a name in the code, so it counts only on a line that speaks of secrets.
+func secretsOn(line string) []string {
+	secrets := []string{line}
+	for _, pattern := range valuePatterns {
+		for _, match := range pattern.FindAllStringSubmatch(line, -1) {
+			if value := strings.TrimSpace(cmp.Or(match[1:]...)); !plainWord.MatchString(value) || secretive.MatchString(line) {
+				secrets = append(secrets, value)
+			}
+		}
+	}
+	return secrets
+}

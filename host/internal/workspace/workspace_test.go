@@ -133,7 +133,10 @@ func TestCredential(t *testing.T) {
 }
 
 func TestScrub(t *testing.T) {
-	x := newIndex(t, map[string]string{".env": "TOKEN=opensesame\nMODE=\"staging\"\n", "../other/lib.h": ""})
+	x := newIndex(t, map[string]string{
+		".env":             "TOKEN=opensesame\nKEY=\"staging\"\nDB_USER=postgres\nURL=db://u:Fake999@h/db\nPHRASE=two words\n",
+		"credentials.json": `{"client_id": ["Fake-1"], "b": "Fake-2"}`, "../other/lib.h": "",
+	})
 	must(t, x.Refresh())
 	outside := x.Abs("../other/lib.h")
 	for words, want := range map[string]string{
@@ -142,6 +145,8 @@ func TestScrub(t *testing.T) {
 		"[lib](file://" + outside + "#L3)":     "[lib](<outside the project>#L3)",
 		"in '../other/lib.h'":                  "in '<outside the project>'",
 		"unknown name 'opensesame'":            "unknown name '<credential>'",
+		"postgres.Conn has no client_id":       "postgres.Conn has no client_id",
+		"Fake999, two words, Fake-1, Fake-2":   "<credential>, <credential>, <credential>, <credential>",
 		"at TOKEN=opensesame":                  "at <credential>",
 		`type "staging" of "/usr/share"`:       `type "staging" of "/usr/share"`,
 		`"/api/users", a/b, // x, ../missing`:  `"/api/users", a/b, // x, ../missing`,
