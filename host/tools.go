@@ -151,6 +151,10 @@ func (c call) rename(ctx context.Context, args navigate.Arguments, result *ToolR
 	default:
 		result.Text += " Old errors may hide problems in the renamed text."
 	}
+	if renaming.Left > 0 {
+		result.Text += text.Printable(fmt.Sprintf("\nThe word %s is left in %s: in comments, as another symbol, or where the server sees no use.",
+			strings.TrimSpace(args.Symbol), text.Count(renaming.Left, "file")))
+	}
 	c.notify(result, renaming.Notices)
 	return nil
 }

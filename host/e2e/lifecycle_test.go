@@ -278,3 +278,16 @@ func TestTheDaemon(t *testing.T) {
 	hover()
 	w.eventually("an idle daemon exits", func() bool { return len(w.processes("")) == 0 })
 }
+
+func TestOnlyTheLanguagesInUseCostAProcess(t *testing.T) {
+	t.Parallel()
+	w := goWorld(t)
+	p := w.serve("go", "python", "generic")
+	must(t, p.Call("tools/list", nil, nil))
+	wantText(t, p.Tool("lsp_workspace_symbols", object{"query": "Range"}).Text, "fuel/fuel.go")
+	wantReport(t, edit(p, "pyproject.toml", "[project]\n"), "skipped")
+	others := slices.Concat(w.processes("houston-lsp-driver-python"), w.processes(genericDriver), w.processes("node"))
+	if len(others) > 0 || len(w.processes("houston-lsp-driver-go")) != 1 {
+		t.Errorf("the processes of other languages are %v", others)
+	}
+}

@@ -97,6 +97,7 @@ func (g *graph) followSearchPaths(s *sdk.Session) {
 		return
 	}
 	dirs := slices.DeleteFunc(g.db.includeDirs(), func(dir string) bool { return !fspath.Within(s.Project, dir) })
+	dirs = append(dirs, s.Project) // a forced include needs no search path
 	for len(g.pending) > 0 {
 		name := g.pending[0]
 		g.pending = g.pending[1:]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"go/ast"
 	"go/parser"
+	"go/scanner"
 	"go/token"
 	"maps"
 	"path/filepath"
@@ -60,12 +61,8 @@ func (st *state) unseenUses(ctx context.Context, s *sdk.Session, req sdk.Prepare
 	if len(unseen) == 0 {
 		return "", nil
 	}
-	var homes []struct {
-		URI   string
-		Range struct{ Start sdk.Position }
-	}
-	params := map[string]any{"textDocument": map[string]string{"uri": sdk.URI(req.Path)}, "position": req.Position}
-	if s.Call(ctx, "textDocument/definition", params, &homes) != nil || len(homes) == 0 {
+	homes, _ := locate(ctx, s, "definition", sdk.URI(req.Path), req.Position)
+	if len(homes) == 0 {
 		return "", ctx.Err() // the query itself will say what is wrong
 	}
 	home := sdk.Path(homes[0].URI)
@@ -77,7 +74,7 @@ func (st *state) unseenUses(ctx context.Context, s *sdk.Session, req sdk.Prepare
 	for _, path := range slices.Sorted(maps.Keys(unseen)) {
 		reaches := filepath.Dir(path) == filepath.Dir(home) || token.IsExported(req.Symbol) && bytes.Contains(unseen[path], []byte(importPath))
 		if reaches && names(unseen[path], req.Symbol) {
-			return fmt.Sprintf("%s mentions %s, but is outside this build, because of its build constraints or its module; search its text", path, req.Symbol), nil
+			return fmt.Sprintf("%s mentions %s, but does not parse, or is outside this build because of its constraints or its module; search its text", path, req.Symbol), nil
 		}
 	}
 	return "", nil
@@ -119,19 +116,24 @@ func (st *state) outsideBuild(ctx context.Context, s *sdk.Session, path string) 
 func (st *state) classify(s *sdk.Session, path string) {
 	delete(st.excluded, path)
 	content, err := s.ReadFile(path)
-	if err == nil && !ignoredByGo(s.Root, path) && !matches(userBuild(), path, content) {
+	if err == nil && !ignoredByGo(s.Root, path) && (!matches(userBuild(), path, content) || !parses(content)) {
 		st.excluded[path] = content
 	}
 }
 
-func names(content []byte, symbol string) (found bool) {
-	file, _ := parser.ParseFile(token.NewFileSet(), "", content, parser.SkipObjectResolution)
-	ast.Inspect(file, func(n ast.Node) bool {
-		ident, ok := n.(*ast.Ident)
-		found = found || ok && ident.Name == symbol
-		return !found
-	})
-	return found
+func parses(content []byte) bool {
+	_, err := parser.ParseFile(token.NewFileSet(), "", content, parser.SkipObjectResolution)
+	return err == nil
+}
+
+func names(content []byte, symbol string) bool {
+	var tokens scanner.Scanner
+	tokens.Init(token.NewFileSet().AddFile("", -1, len(content)), content, nil, 0)
+	for {
+		if _, kind, literal := tokens.Scan(); kind == token.EOF || kind == token.IDENT && literal == symbol {
+			return kind != token.EOF
+		}
+	}
 }
 
 // declaredInFunction reports whether a name declared on a line is one that no other file can see.

@@ -17,7 +17,7 @@ type state struct {
 	loaded   bool
 	anchors  map[*module]string // a file of each module that has been asked for
 	health   map[string]health  // by module folder, until something changes
-	excluded map[string][]byte  // the files that build constraints leave out; nil until needed
+	excluded map[string][]byte  // the files that constraints leave out, or that do not parse; nil until needed
 	sawCycle bool
 }
 

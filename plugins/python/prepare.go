@@ -3,6 +3,7 @@ package python
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -20,7 +21,11 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if v.failure != "" || req.Method != "textDocument/references" && req.Method != "textDocument/rename" {
 		return sdk.Readiness{Incomplete: v.failure}, nil
 	}
-	incomplete, err := v.openUsers(ctx, place{req.Path, req.Position}, req.Symbol)
+	at := place{req.Path, req.Position}
+	if stub := req.Path + "i"; regexp.MustCompile(`(?m)^\s*(async )?(def |class )?` + regexp.QuoteMeta(req.Symbol) + `\b`).MatchString(v.read(stub)) {
+		return sdk.Readiness{Incomplete: fmt.Sprintf("other modules see %s through %s; ask there", req.Symbol, stub)}, nil
+	}
+	incomplete, err := v.openUsers(ctx, at, req.Symbol)
 	return sdk.Readiness{Incomplete: incomplete}, err
 }
 

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,7 +71,35 @@ func (v *server) loadUsers(ctx context.Context, path, symbol string) (incomplete
 	if _, err = v.loadAll(ctx, slices.Sorted(maps.Keys(g.importersOf(slices.Compact(keys))))); err != nil {
 		return "", err
 	}
-	return cmp.Or(incomplete, v.brokenLink(g, path, naming)), nil
+	component, err := v.unseenComponent(ctx, path, symbol)
+	return cmp.Or(incomplete, v.brokenLink(g, path, naming), component), err
+}
+
+var (
+	componentGlobs = []string{"*.vue", "*.svelte", "*.astro", "*.mdx"}
+	importClause   = regexp.MustCompile(`\bimport\b[^;'"]*\bfrom\b`)
+)
+
+// unseenComponent names a file that holds scripts in markup, which no server searches, and that
+// may use a symbol: it imports that name, or has it after a dot.
+func (v *server) unseenComponent(ctx context.Context, path, symbol string) (string, error) {
+	components, err := v.Files(ctx, componentGlobs...)
+	if len(components) == 0 {
+		return "", err
+	}
+	own, _ := v.ReadFile(path)
+	name := regexp.QuoteMeta(symbol)
+	word, member := regexp.MustCompile(`\b`+name+`\b`), regexp.MustCompile(`[\w)\]?]\.`+name+`\b`)
+	// A variable of a function can't be seen from another file.
+	if regexp.MustCompile(`(?m)^[ \t]+(const|let|var) ` + name + `\b`).Match(own) {
+		return "", nil
+	}
+	for _, component := range components {
+		if content, _ := v.ReadFile(component); member.Match(content) || slices.ContainsFunc(importClause.FindAll(content, -1), word.Match) {
+			return fmt.Sprintf("%s mentions %s, and the server does not search such files; search their text", relative(v.Session, component), symbol), nil
+		}
+	}
+	return "", nil
 }
 
 // brokenLink names a package whose sources the server does not connect with one

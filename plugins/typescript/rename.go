@@ -69,8 +69,16 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	for at, edit := range edits {
 		changes[sdk.URI(at.path)] = append(changes[sdk.URI(at.path)], edit)
 	}
+	for uri := range changes {
+		script := scriptOf.Replace(sdk.Path(uri))
+		if content, _ := s.ReadFile(script); changes[sdk.URI(script)] == nil && outlineOf(script, content).mentions(req.Symbol) {
+			return nil, fmt.Errorf("refused, because it would change a declaration file but not %s, which that describes", relative(s, script))
+		}
+	}
 	return encode(object{"changes": changes}), err
 }
+
+var scriptOf = strings.NewReplacer(".d.ts", ".js", ".d.mts", ".mjs", ".d.cts", ".cjs")
 
 // from renames at a spot, and again at each export that would have kept the old name.
 func (r renaming) from(ctx context.Context, start spot) (map[spot]textEdit, error) {

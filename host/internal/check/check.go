@@ -32,6 +32,7 @@ type Outcome struct {
 	Unchecked []Failure
 	Unreached map[string]string // dependents, each with the reason if it is not lack of time
 	Masked    bool
+	Garbled   []string // the files whose own errors may hide others
 	Skips     []string // why some files had no server
 	Notices   []string // true of the project, so worth saying once
 	Caveats   []string // true of this check
@@ -84,8 +85,9 @@ func All(ctx context.Context, p *pool.Project, paths []string) (*Outcome, error)
 	return run(ctx, p, listAll, edits)
 }
 
-// View returns the problems that writing a view to disk would introduce.
-func View(ctx context.Context, l *pool.Lease, view workspace.View) (*Outcome, error) {
+// View returns the problems that writing a view to disk would introduce. Reword
+// turns an old message into what the same problem would say in the view.
+func View(ctx context.Context, l *pool.Lease, view workspace.View, reword func(string) string) (*Outcome, error) {
 	var edits []Edit
 	for _, path := range slices.Sorted(maps.Keys(view)) {
 		content, err := l.Read(path)
@@ -94,7 +96,7 @@ func View(ctx context.Context, l *pool.Lease, view workspace.View) (*Outcome, er
 		}
 		edits = append(edits, Edit{Path: path, Before: &content})
 	}
-	return compare(ctx, l, pastEdit, edits, view)
+	return (&comparison{Lease: l, mode: pastEdit, edits: edits, after: view, reword: reword}).run(ctx)
 }
 
 // A share is the edits that one server covers.
@@ -136,7 +138,7 @@ func (s *share) check(ctx context.Context, p *pool.Project, m mode) (outcome *Ou
 		}
 	}()
 	err := p.Use(ctx, s.target, pool.Alone, func(ctx context.Context, l *pool.Lease) (err error) {
-		outcome, err = compare(ctx, l, m, s.edits, nil)
+		outcome, err = (&comparison{Lease: l, mode: m, edits: s.edits}).run(ctx)
 		return err
 	})
 	if err != nil {

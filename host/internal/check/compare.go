@@ -19,9 +19,10 @@ const attempts = 5
 type comparison struct {
 	*pool.Lease
 	*history
-	mode  mode
-	edits []Edit
-	after workspace.View // nil for the disk
+	mode   mode
+	edits  []Edit
+	after  workspace.View      // nil for the disk
+	reword func(string) string // set with after
 
 	texts    Files           // the edited files after the edit
 	required map[string]bool // those of them that must get a verdict
@@ -29,16 +30,16 @@ type comparison struct {
 	blind    []string        // those whose old text is unknown
 }
 
-func compare(ctx context.Context, l *pool.Lease, m mode, edits []Edit, after workspace.View) (*Outcome, error) {
-	c := &comparison{Lease: l, history: historyOf(l), mode: m, edits: edits, after: after}
+func (c *comparison) run(ctx context.Context) (*Outcome, error) {
+	c.history = historyOf(c.Lease)
 	c.serial++
 	for range attempts {
-		if err := l.Refresh(); err != nil {
+		if err := c.Refresh(); err != nil {
 			return nil, err
 		}
 		c.absorb()
 		outcome, commit, err := c.attempt(ctx)
-		if refreshErr := l.Refresh(); ctx.Err() != nil && err != nil || refreshErr != nil {
+		if refreshErr := c.Refresh(); ctx.Err() != nil && err != nil || refreshErr != nil {
 			return nil, errors.Join(err, refreshErr)
 		}
 		if c.feed.Pending() {
@@ -143,7 +144,9 @@ func (c *comparison) describe(now *snapshot) *Outcome {
 			o.Unreached[path] = now.reasons[path]
 		}
 		if _, edited := c.texts[path]; state == sdk.Masked && (edited || c.mode != listAll) {
-			o.Masked = true
+			if o.Masked = true; hasError(now.files[path]) {
+				o.Garbled = append(o.Garbled, path)
+			}
 		}
 	}
 	o.Verdicts = len(o.Unchecked) == 0
@@ -207,6 +210,9 @@ func (c *comparison) findNew(ctx context.Context, now *snapshot, o *Outcome) *sn
 				doubtful = append(doubtful, path)
 			}
 		}
+	}
+	if c.reword != nil {
+		sets = append(sets, old.files.reworded(c.reword))
 	}
 	all := maps.Clone(c.texts)
 	maps.Copy(all, now.files)

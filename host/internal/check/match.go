@@ -45,6 +45,22 @@ func selectMatched(now Files, sets []Files, want bool) Files {
 	return selected
 }
 
+// reworded returns the diagnostics whose messages a function changes, changed.
+func (files Files) reworded(reword func(string) string) Files {
+	changed := Files{}
+	for path, file := range files {
+		known := Known{Text: file.Text}
+		for _, d := range file.Diagnostics {
+			if message := reword(d.Message); message != d.Message {
+				d.Message = message
+				known.Diagnostics = append(known.Diagnostics, d)
+			}
+		}
+		changed[path] = known
+	}
+	return changed
+}
+
 // A spot is one diagnostic of a Files.
 type spot struct {
 	path  string
@@ -59,13 +75,14 @@ type traits struct {
 	line, column  int
 	hunk          int    // the change that its line is part of
 	source        string // its line, without indentation
+	alike         bool   // their lines must be nearly the same
 }
 
 type candidate struct {
 	traits
 	at      spot
 	kept    bool // its line is in both texts
-	loose   bool // the edit rewrote or moved its line
+	atEnd   bool // it is about the end of a file that changed, and moves with the end
 	inEdit  bool // its file changed
 	matched bool
 }
@@ -81,7 +98,9 @@ var passes = []func(c *candidate) (traits, bool){
 	// When lines move, a diff may call either side of the move the changed one.
 	func(c *candidate) (traits, bool) { return traits{path: c.path, source: c.source}, c.inEdit },
 	func(c *candidate) (traits, bool) { return traits{path: c.path, hunk: c.hunk}, c.hunk > 0 },
-	func(c *candidate) (traits, bool) { return traits{path: c.path}, c.loose },
+	// Both moved and rewritten. Unless the lines are alike, one was fixed and another broken.
+	func(c *candidate) (traits, bool) { return traits{path: c.path, alike: true}, c.hunk > 0 },
+	func(c *candidate) (traits, bool) { return traits{path: c.path}, c.atEnd },
 	// Moved to another file of the same edit.
 	func(c *candidate) (traits, bool) { return traits{source: c.source}, c.hunk > 0 },
 }
@@ -117,7 +136,10 @@ func match(old, now Files) map[spot]bool {
 		for _, c := range olds {
 			if key, ok := c.key(pass); ok && len(waiting[key]) > 0 {
 				rivals := waiting[key]
-				best := closest(c.source, rivals)
+				best, shared := closest(c.source, rivals)
+				if key.alike && 3*shared < 2*min(200, max(len(c.source), len(rivals[best].source))) {
+					continue
+				}
 				c.matched, rivals[best].matched, matched[rivals[best].at] = true, true, true
 				copy(rivals[1:], rivals[:best])
 				waiting[key] = rivals[1:]
@@ -131,10 +153,8 @@ func match(old, now Files) map[spot]bool {
 var quotedPlace = regexp.MustCompile(`(\.\w+[:(]|\b[Ll]ines? )\d+(?:[:,-] ?\d+)*`)
 
 func newCandidate(at spot, d sdk.Diagnostic, lines text.Lines, hunk int, edited bool) *candidate {
-	// A problem with the end of a file moves with the end, wherever the edit was.
-	atEnd := d.Start.Line >= lines.Len()-2
 	return &candidate{
-		at: at, inEdit: edited, loose: hunk > 0 || edited && atEnd && atLineEnd(lines, d.Start),
+		at: at, inEdit: edited, atEnd: edited && d.Start.Line >= lines.Len()-2 && atLineEnd(lines, d.Start),
 		traits: traits{
 			severity: d.Severity, code: d.Code, message: quotedPlace.ReplaceAllString(d.Message, "$1#"),
 			path: at.path, column: d.Start.Character, hunk: hunk, source: strings.TrimSpace(lines.Line(d.Start.Line)),
@@ -154,10 +174,10 @@ func (c *candidate) key(pass func(*candidate) (traits, bool)) (traits, bool) {
 	return key, ok && !c.matched
 }
 
-// closest picks, among the first few rivals, the line that starts and ends most like source.
-func closest(source string, rivals []*candidate) int {
+// closest picks, among the first few rivals, the line that starts and ends most like source,
+// and says in how many bytes.
+func closest(source string, rivals []*candidate) (best, bestScore int) {
 	const few = 16
-	best, bestScore := 0, -1
 	for i, rival := range rivals[:min(few, len(rivals))] {
 		a, b, score := source, rival.source, 0
 		for ; a != "" && b != "" && a[0] == b[0] && score < 200; score++ {
@@ -170,7 +190,7 @@ func closest(source string, rivals []*candidate) int {
 			best, bestScore = i, score
 		}
 	}
-	return best
+	return best, bestScore
 }
 
 // Follow moves diagnostics to another text of their file, and drops those whose lines it lacks.

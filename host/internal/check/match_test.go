@@ -96,6 +96,8 @@ func TestMatching(t *testing.T) {
 		"the message quotes a shifted line":   {"a|x !set on line 1", "|a|x !set on line 2", nil},
 		"another number in the message":       {"x !want 2 arguments", "x !want 3 arguments", []int{0}},
 		"an old one is fixed, another is new": {"x !e|a", "x|a|y !f", []int{2}},
+		"moved and rewritten":                 {"total = sum(1) !e|a|b|c", "a|b|c|total = sum(2) !e", nil},
+		"one is fixed, and its like is made":  {"f(1) !e|a|b|g(2)", "f()|a|b|g(other) !e", []int{3}},
 		"line ends change":                    {"a|x !e|b", "a\r|x !e\r|b\r", nil},
 	} {
 		if got := newLines(strings.Split(c.before, "|"), strings.Split(c.after, "|")); !slices.Equal(got, c.want) {

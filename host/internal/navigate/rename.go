@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -22,6 +23,7 @@ import (
 type Renaming struct {
 	Files   []patch.File
 	Edits   int
+	Left    int // the files that would still have the old name as a word
 	Proof   *check.Outcome
 	Notices []string
 }
@@ -46,14 +48,7 @@ func PlanRename(ctx context.Context, p *pool.Project, args Arguments) (*Renaming
 		if r, err = q.rename(ctx, l); err != nil {
 			return err
 		}
-		view := workspace.View{}
-		for _, file := range r.Files {
-			view[p.Abs(file.Path)] = new(text.Decode(file.After))
-		}
-		if r.Proof, err = check.View(ctx, l, view); err != nil {
-			return fmt.Errorf("the renamed text could not be checked: %w", err)
-		}
-		return nil
+		return q.prove(ctx, l, r)
 	})
 	if err != nil {
 		return nil, err
@@ -94,6 +89,36 @@ func (q *query) rename(ctx context.Context, l *pool.Lease) (*Renaming, error) {
 		return nil, fmt.Errorf("%s found nothing to rename there; point at a symbol that the project declares", q.target.Server.Name)
 	}
 	return r, nil
+}
+
+// prove checks the renamed text, and looks for the old name in it, since a server
+// sees no use in code that it can't parse or type.
+func (q *query) prove(ctx context.Context, l *pool.Lease, r *Renaming) (err error) {
+	view := workspace.View{}
+	for _, file := range r.Files {
+		view[q.Abs(file.Path)] = new(text.Decode(file.After))
+	}
+	word := regexp.MustCompile(`(^|[^\pL\pN_])` + regexp.QuoteMeta(q.args.Symbol) + `($|[^\pL\pN_])`)
+	reword := func(message string) string {
+		return word.ReplaceAllString(message, "${1}"+strings.ReplaceAll(q.args.NewName, "$", "$$")+"${2}")
+	}
+	if r.Proof, err = check.View(ctx, l, view, reword); err != nil {
+		return fmt.Errorf("the renamed text could not be checked: %w", err)
+	}
+	for _, path := range q.Files(nil, q.target.Language.IsSource) {
+		content, renamed := view[path]
+		if !renamed {
+			onDisk, _ := q.Read(path)
+			content = &onDisk
+		}
+		if !strings.Contains(*content, q.args.Symbol) || !word.MatchString(*content) {
+			continue
+		}
+		if r.Left++; len(r.Proof.Found) == 0 && slices.Contains(r.Proof.Garbled, path) {
+			return fmt.Errorf("refused, because it could miss some uses: %s mentions %s, and has an error that must be fixed first", q.Rel(path), q.args.Symbol)
+		}
+	}
+	return nil
 }
 
 // textEdits reads a WorkspaceEdit, and refuses the whole of one that does more than edit the project's files.
