@@ -18,7 +18,7 @@ import (
 
 // editLibrary makes a harmless edit of the round's own, and wants it called clean.
 func editLibrary(b *testing.B, p *drivertest.Project, l soakLanguage, round int) {
-	wantReport(b, edit(p, own(l.library, 0), strings.TrimSuffix(l.libraryText, "\n")+fmt.Sprintln(round)), "clean")
+	wantReport(b, edit(p, own(l.lib, 0), strings.TrimSuffix(l.libText, "\n")+fmt.Sprintln(round)), "clean")
 }
 
 // polyglot is a small project in the soak's languages, among other files.
@@ -75,10 +75,10 @@ func BenchmarkHook(b *testing.B) {
 	b.Run("covered", func(b *testing.B) {
 		race.Run(b,
 			race.Runner{
-				Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call(own(l.library, 0))) },
+				Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call(own(l.lib, 0))) },
 				Before: func(round int) {
-					w.silentHook("PreToolUse", call(own(l.library, 0)))
-					w.write(map[string]string{own(l.library, 0): l.libraryText + fmt.Sprintln("//", round)})
+					w.silentHook("PreToolUse", call(own(l.lib, 0)))
+					w.write(map[string]string{own(l.lib, 0): l.libText + fmt.Sprintln("//", round)})
 				},
 			},
 			race.Runner{Name: "serve", Run: func(round int) { editLibrary(b, other, l, round) }},

@@ -27,9 +27,9 @@ const soakClients = 8
 
 // A soakLanguage gives each client a library, a user of it on line 3, and a file that changes without a check.
 type soakLanguage struct {
-	id, server, library, user, bystander string
-	libraryText, userText, comment       string
-	whole, broken                        string // in the library
+	id, server, lib, user, bystander string
+	libText, userText, comment       string
+	whole, broken                    string // in the library
 }
 
 var soakLanguages = []soakLanguage{
@@ -41,7 +41,7 @@ var soakLanguages = []soakLanguage{
 var soakManifests = map[string]string{"go.mod": "module example.com/soak\n\ngo 1.22\n", "tsconfig.json": `{"compilerOptions": {"lib": ["es5"]}}`, "pyproject.toml": ""}
 
 func (l soakLanguage) files(client int) map[string]string {
-	return map[string]string{own(l.library, client): l.libraryText, own(l.user, client): l.userText, own(l.bystander, client): l.comment}
+	return map[string]string{own(l.lib, client): l.libText, own(l.user, client): l.userText, own(l.bystander, client): l.comment}
 }
 
 type soak struct {
@@ -133,7 +133,7 @@ func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 	s.resting.RLock()
 	defer s.resting.RUnlock()
 	l := soakLanguages[random.IntN(len(soakLanguages))]
-	library, user, scope := own(l.library, client), own(l.user, client), host.Scope{Session: fmt.Sprint(client)}
+	library, user, scope := own(l.lib, client), own(l.user, client), host.Scope{Session: fmt.Sprint(client)}
 	before := s.read(library)
 	call := func(name, newName string) host.ToolResult {
 		arguments := object{"path": user, "line": 3, "symbol": "size", "new_name": newName}

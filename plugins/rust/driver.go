@@ -67,7 +67,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if broken, fix := tools.fault(ctx, s, req.Verify); broken != "" {
 		return sdk.Discovery{Searched: d.Searched, Broken: broken, Fix: fix}, nil
 	}
-	library := tools.library(d.Server.Command[0])
+	library := tools.stdSources(d.Server.Command[0])
 	if library == "" && d.Broken == "" {
 		d.Broken, d.Fix = "the sources of the standard library were not found, so navigation may be incomplete", "rustup component add rust-src"
 	}

@@ -152,8 +152,8 @@ func (t toolchain) analyzerPlaces() []string {
 	return places
 }
 
-// library returns the standard library's sources: the toolchain's own, or else those that came with the server.
-func (t toolchain) library(analyzer string) string {
+// stdSources returns the standard library's sources: the toolchain's own, or else those that came with the server.
+func (t toolchain) stdSources(analyzer string) string {
 	const sources = "lib/rustlib/src/rust/library"
 	analyzer, _ = filepath.EvalSymlinks(analyzer)
 	for _, dir := range []string{os.Getenv("RUST_SRC_PATH"), filepath.Join(t.sysroot, sources), filepath.Join(analyzer, "..", "..", sources)} {

@@ -61,8 +61,5 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 	return json.Unmarshal(raw, result)
 }
 
-// Done is closed when the connection has ended.
-func (c *Client) Done() <-chan struct{} { return c.conn.Done() }
-
 // Close ends the connection, which cancels its calls.
 func (c *Client) Close() { _ = c.stream.Close() }
