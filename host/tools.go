@@ -72,7 +72,7 @@ type Plan struct {
 	Diff  string     `json:"diff"`  // a unified diff that `git apply` takes
 	Files []PlanFile `json:"files"`
 
-	// Check has the problems that the plan would introduce, at their places in
+	// Check has the errors that the plan would introduce, at their places in
 	// the new text. Show its Text beside the diff.
 	Check Report `json:"check"`
 }
@@ -147,7 +147,7 @@ func (c call) rename(ctx context.Context, args navigate.Arguments, result *ToolR
 	case plan.Check.Text != "":
 		result.Text += "\n" + plan.Check.Text
 	case plan.Check.Complete:
-		result.Text += " The renamed text has no new problems."
+		result.Text += " The renamed text has no new errors."
 	default:
 		result.Text += " Old errors may hide problems in the renamed text."
 	}

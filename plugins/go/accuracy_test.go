@@ -67,7 +67,8 @@ func installGRPC(t testing.TB, to string) {
 func compile(t testing.TB, root string) []drivertest.Place { return compileSome(t, root, "./...") }
 
 func compileSome(t testing.TB, root string, packages ...string) []drivertest.Place {
-	out, err := goCommand(root, append([]string{"list", "-e", "-export", "-test", "-trimpath", "-gcflags=-e -N -l", "-f", "{{with .Error}}{{.Pos}}: {{.Err}}{{end}}"}, packages...)...)
+	const problems = "{{with .Error}}{{.Pos}}: {{.Err}}{{end}}{{range .DepsErrors}}{{if .Pos}}\n{{.Pos}}: {{.Err}}{{end}}{{end}}"
+	out, err := goCommand(root, append([]string{"list", "-e", "-export", "-test", "-trimpath", "-gcflags=-e -N -l", "-f", problems}, packages...)...)
 	if err != nil {
 		t.Fatal(out, err)
 	}

@@ -15,9 +15,13 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// Analyzers run on every package with an open file, and cost as much again as
-// type checking. A baseline with more packages than this gets no warnings for the rest.
-const analyzedInBaseline = 8
+// Analyzers run on every package with an open file, and cost as much again as type checking.
+const (
+	analyzedInBaseline = 8 // packages; a baseline with more gets no warnings for the rest
+	analyzedBesideEdit = 2 // other packages, those used last
+)
+
+const notInPackage = "its name or build constraints keep it out of every package; if it needs tags, add -tags to GOFLAGS"
 
 // Diagnose implements [sdk.Diagnoser].
 func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
@@ -84,6 +88,11 @@ func (d *diagnosis) open(ctx context.Context) error {
 			d.deleted = append(d.deleted, edit.Path)
 		}
 	}
+	if len(d.req.Files) > 0 && len(d.req.Edits) > 0 {
+		if err := d.closeBystanders(ctx, packages); err != nil {
+			return err
+		}
+	}
 	var builds modules
 	for _, m := range d.modules {
 		if slices.ContainsFunc(paths, func(path string) bool {
@@ -96,6 +105,20 @@ func (d *diagnosis) open(ctx context.Context) error {
 		return nil
 	}
 	return d.openBuilds(ctx, d.Session, builds)
+}
+
+// closeBystanders keeps a check from growing slower with every file that the agent has read.
+func (d *diagnosis) closeBystanders(ctx context.Context, edited map[string]bool) error {
+	status, err := d.Status(ctx)
+	kept := maps.Clone(edited)
+	for _, document := range status.Open {
+		if dir := filepath.Dir(document.Path); len(kept) < len(edited)+analyzedBesideEdit {
+			kept[dir] = true
+		} else if !kept[dir] {
+			err = errors.Join(err, d.Close(ctx, document.Path))
+		}
+	}
+	return err
 }
 
 func (d *diagnosis) load(ctx context.Context) error {
@@ -242,6 +265,9 @@ func (d *diagnosis) verdict(ctx context.Context) (sdk.Verdict, error) {
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		file := files[path]
 		file.Path = path
+		file.Diagnostics = slices.DeleteFunc(file.Diagnostics, func(d sdk.Diagnostic) bool {
+			return d.Severity == sdk.Warning && strings.HasPrefix(d.Message, "No packages found for open file")
+		})
 		for i, diagnostic := range file.Diagnostics {
 			if diagnostic.Code == "default" { // an analyzer's, whose name says more
 				file.Diagnostics[i].Code = diagnostic.Source
@@ -277,5 +303,5 @@ func (d *diagnosis) stray(path string) sdk.FileVerdict {
 		start := position(strings.Split(string(content), "\n"), list[0].Pos.Line, list[0].Pos.Column)
 		return sdk.FileVerdict{State: sdk.Masked, Diagnostics: []sdk.Diagnostic{{Start: start, Severity: sdk.Error, Source: "syntax", Message: list[0].Msg}}}
 	}
-	return sdk.FileVerdict{Reason: "its name or build constraints keep it out of every package; if it needs tags, add -tags to GOFLAGS"}
+	return sdk.FileVerdict{Reason: notInPackage}
 }

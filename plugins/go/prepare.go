@@ -42,10 +42,20 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 		ready.Incomplete = "the Go project does not load: " + h.failure
 	case req.Method == "workspace/symbol":
 		err = st.openBuilds(ctx, s, st.modules)
+	case isStray(ctx, s, req.Path):
+		err = fmt.Errorf("gopls can't answer for %s: %s", req.Path, notInPackage)
 	case req.Method == "textDocument/references" || req.Method == "textDocument/rename":
 		ready.Incomplete, err = st.unseenUses(ctx, s, req)
 	}
 	return ready, err
+}
+
+func isStray(ctx context.Context, s *sdk.Session, path string) bool {
+	if content, _ := s.ReadFile(path); matches(userBuild(), path, content) {
+		return false
+	}
+	inPackage, err := load(ctx, s, path)
+	return err == nil && !inPackage
 }
 
 // unseenUses names a file that may use a symbol, and that gopls will not search.

@@ -85,7 +85,7 @@ func All(ctx context.Context, p *pool.Project, paths []string) (*Outcome, error)
 	return run(ctx, p, listAll, edits)
 }
 
-// View returns the problems that writing a view to disk would introduce. Reword
+// View returns the errors that writing a view to disk would introduce. Reword
 // turns an old message into what the same problem would say in the view.
 func View(ctx context.Context, l *pool.Lease, view workspace.View, reword func(string) string) (*Outcome, error) {
 	var edits []Edit

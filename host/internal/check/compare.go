@@ -59,6 +59,9 @@ func (c *comparison) attempt(ctx context.Context) (outcome *Outcome, commit func
 	if err != nil {
 		return nil, nil, err
 	}
+	if c.after != nil {
+		now.dropWarnings() // they would cost a plan a baseline of every file that it touches
+	}
 	outcome = c.describe(now)
 	var old *snapshot
 	switch {
@@ -251,7 +254,7 @@ func (c *comparison) baseline(ctx context.Context, now *snapshot, before, view w
 	}
 	for path, state := range now.states {
 		// What this edit hides will come back, and must not look new then.
-		if state != sdk.Unreached && state < sdk.Final && c.warnings.get(path) == nil && !c.probed[path] {
+		if c.after == nil && state != sdk.Unreached && state < sdk.Final && c.warnings.get(path) == nil && !c.probed[path] {
 			wanted[path] = sdk.Final
 		}
 	}

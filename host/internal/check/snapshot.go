@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -28,6 +29,15 @@ func (s *snapshot) state(path string) sdk.State {
 func (s *snapshot) lookedAt(path string) bool {
 	state, listed := s.states[path]
 	return listed && state != sdk.Unreached || !listed && s.rest == sdk.Final
+}
+
+func (s *snapshot) dropWarnings() {
+	for path, file := range s.files {
+		file.Diagnostics = slices.DeleteFunc(file.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity != sdk.Error })
+		if s.files[path] = file; len(file.Diagnostics) == 0 {
+			delete(s.files, path)
+		}
+	}
 }
 
 // needs returns the state that a baseline must have to judge a file's diagnostics.
