@@ -16,7 +16,7 @@ var libuv = &project{
 	drop: regexp.MustCompile(`win|aix|bsd|darwin|sunos|os390|ibmi|haiku|hurd|qnx|kqueue|fsevents|posix|no-|android|sysinfo|atomicops|stdint-msvc|random-getentropy|^test/(benchmark|test-[q-z]).*\.c`),
 	// gcc only warns of what clang holds to be errors.
 	compiler: strings.Fields("gcc -std=gnu11 -D_GNU_SOURCE -Iinclude -Isrc " +
-		"-Werror=implicit-function-declaration -Werror=implicit-int -Werror=int-conversion -Werror=incompatible-pointer-types"),
+		"-Werror=implicit-function-declaration -Werror=implicit-int -Werror=int-conversion -Werror=incompatible-pointer-types -Werror=return-type"),
 }
 
 var ninja = &project{
