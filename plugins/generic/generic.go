@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
@@ -94,11 +95,14 @@ func handshake(ctx context.Context, s *sdk.Session, d sdk.Discovery) error {
 	return out.Failure()
 }
 
+// Servers on vscode-jsonrpc say this if they log while they start, since their input has ended by then.
+var endOfInput = regexp.MustCompile(`Connection is (closed|disposed)|connection got disposed`)
+
 // refusal returns the error with which a server answered initialize, or nil.
 func refusal(stdout []byte) error {
 	for part := range bytes.SplitSeq(stdout, []byte("\r\n\r\n")) {
 		var answer struct{ Error struct{ Message string } }
-		if json.NewDecoder(bytes.NewReader(part)).Decode(&answer) == nil && answer.Error.Message != "" {
+		if json.NewDecoder(bytes.NewReader(part)).Decode(&answer) == nil && answer.Error.Message != "" && !endOfInput.MatchString(answer.Error.Message) {
 			return errors.New("it refuses to initialize: " + answer.Error.Message)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"sync/atomic"
 	"time"
 
 	"github.com/hashicorp/go-hclog"
@@ -38,6 +39,7 @@ type Conn struct {
 	config Config
 	rpc    jsonrpc2.Conn
 	stream *frame.Stream
+	cut    atomic.Bool // some call has ended in ErrClosed
 
 	ready        chan struct{} // closed when the handshake has ended, well or not
 	failure      error
@@ -214,14 +216,22 @@ func (c *Conn) Notify(method string, params any) error {
 }
 
 func (c *Conn) closed(cause error) error {
+	c.cut.Store(true)
 	if cause == nil || errors.Is(cause, io.EOF) {
 		return ErrClosed
 	}
 	return fmt.Errorf("%w: %w", ErrClosed, cause)
 }
 
-// Done is closed when the connection has ended.
-func (c *Conn) Done() <-chan struct{} { return c.rpc.Done() }
+// Ended reports whether the connection is over. Its calls fail a moment before the library says so.
+func (c *Conn) Ended() bool {
+	select {
+	case <-c.rpc.Done():
+		return true
+	default:
+		return c.cut.Load()
+	}
+}
 
 // Close ends the connection. If polite, it gives the server a moment to save its caches first.
 func (c *Conn) Close(polite bool) {
@@ -230,7 +240,7 @@ func (c *Conn) Close(polite bool) {
 		defer cancel()
 		if _, err := c.Call(ctx, protocol.MethodShutdown, nil); err == nil && c.Notify(protocol.MethodExit, nil) == nil {
 			select {
-			case <-c.Done():
+			case <-c.rpc.Done():
 			case <-ctx.Done():
 			}
 		}

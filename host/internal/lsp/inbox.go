@@ -188,7 +188,7 @@ func (c *Conn) Await(ctx context.Context, after sdk.Cursor, methods []string) (s
 		}
 		select {
 		case <-arrived:
-		case <-c.Done():
+		case <-c.rpc.Done():
 			return sdk.Notification{}, c.closed(c.rpc.Err())
 		case <-ctx.Done():
 			return sdk.Notification{}, context.Cause(ctx)

@@ -227,7 +227,7 @@ func (l *Lease) settle(err error, timedOut bool) error {
 		return nil
 	case r.isRetired() && err != nil:
 		return errStopped
-	case neverStarted || err != nil && s != nil && (errors.Is(err, lsp.ErrClosed) || s.dead()):
+	case neverStarted || err != nil && s != nil && s.dead():
 		if !neverStarted {
 			err = fmt.Errorf("%s stopped: %w", name, s.cause(err))
 		}

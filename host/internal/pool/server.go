@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"time"
@@ -66,17 +65,16 @@ func (s *server) ready(ctx context.Context) error {
 
 func (s *server) dead() bool {
 	select {
-	case <-s.conn.Done():
 	case <-s.process.Done():
+		return true
 	default:
-		return false
+		return s.conn.Ended()
 	}
-	return true
 }
 
 // cause ends a server that failed, and prefers its last words to the error that they led to.
 func (s *server) cause(err error) error {
-	if errors.Is(err, lsp.ErrClosed) || s.dead() {
+	if s.dead() {
 		select {
 		case <-s.process.Done():
 			err = s.process.Exit().Failure()
