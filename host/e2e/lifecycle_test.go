@@ -291,3 +291,26 @@ func TestOnlyTheLanguagesInUseCostAProcess(t *testing.T) {
 		t.Errorf("the processes of other languages are %v", others)
 	}
 }
+
+func TestAServerThatOutlivesItsHelperIsRestarted(t *testing.T) {
+	t.Parallel()
+	l := soakLanguages[2]
+	drivertest.Need(t, l.server, "run `make test`")
+	w := newWorld(t, soakManifests)
+	w.write(l.files(0))
+	p := w.serve(l.id)
+	references := func() string {
+		return p.Tool("lsp_references", object{"path": own(l.user, 0), "line": 3, "symbol": "size"}).Text
+	}
+	killHelper := func() {
+		w.signal("tsserver.js", syscall.SIGKILL)
+		w.eventually("tsserver is gone", func() bool { return len(w.processes("tsserver.js")) == 0 })
+	}
+	wantText(t, references(), "lib.ts:3")
+	killHelper()
+	wantText(t, references(), "the next call restarts it")
+	wantText(t, references(), "lib.ts:3")
+	killHelper()
+	wantReport(t, edit(p, own(l.lib, 0), l.libText+"\n"), "unchecked", "the next call restarts it")
+	wantReport(t, edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)), "problems", "user.ts:3")
+}

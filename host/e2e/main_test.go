@@ -239,7 +239,7 @@ func (w *world) processes(name string) []int {
 		}
 		commandLine, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
 		args := strings.Split(string(commandLine), "\x00")
-		if name == "" || filepath.Base(args[0]) == name || slices.Index(args, name) == 1 {
+		if name == "" || slices.ContainsFunc(args[:min(2, len(args))], func(arg string) bool { return filepath.Base(arg) == name }) {
 			found = append(found, pid)
 		}
 	}

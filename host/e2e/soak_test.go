@@ -141,6 +141,12 @@ func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 		must(s.t, err)
 		return result
 	}
+	// Or else the pause after repeated crashes would use up the operations.
+	awaitRestart := func(failure string) {
+		if strings.Contains(failure, "backing off") {
+			s.eventually("the server is restarted", func() bool { return !strings.Contains(call("lsp_hover", "").Text, "backing off") })
+		}
+	}
 	switch roll := random.IntN(200); {
 	case roll < 110:
 		after := strings.TrimSuffix(before, "\n") + "0\n"
@@ -157,10 +163,12 @@ func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 		mine := slices.DeleteFunc(slices.Clone(report.Problems), func(p host.Problem) bool { return filepath.Dir(p.Path) != filepath.Dir(user) })
 		right := breaking && len(mine) == 1 && mine[0].Path == user && mine[0].Line == 3 || !breaking && len(mine) == 0
 		s.judge(report.Status == host.Unchecked || !right && strings.Contains(report.Text, "may be old"), right, "%s, breaking %t: %s", library, breaking, report.Text)
+		awaitRestart(report.Text)
 	case roll < 150:
 		result := call("lsp_references", "")
 		right := slices.ContainsFunc(result.Locations, func(l host.Location) bool { return l.Path == library }) && len(result.Locations) <= 3
 		s.judge(result.IsError, right, "references in %s: %s", user, result.Text)
+		awaitRestart(result.Text)
 	case roll < 160:
 		result := call("lsp_rename", "bulk")
 		if s.judge(result.IsError, result.Plan != nil && len(result.Plan.Files) == 2, "rename in %s: %s", user, result.Text); result.Plan != nil {

@@ -22,6 +22,9 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 		return sdk.Readiness{}, nil
 	}
 	v, err := attach(ctx, s)
+	if err == nil {
+		err = v.ping(ctx)
+	}
 	if err != nil {
 		return sdk.Readiness{}, err
 	}

@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,19 +18,41 @@ import (
 // answer. Without a body to fill, it only puts the command in tsserver's queue,
 // since not every version answers those that have no result.
 func (v *server) tsserver(ctx context.Context, command string, arguments object, body any) error {
-	var answer struct{ Body json.RawMessage }
-	err := v.Call(ctx, "workspace/executeCommand", object{
-		"command": "typescript.tsserverRequest", "arguments": []any{command, arguments, object{"expectsResult": body != nil}},
-	}, &answer)
+	answer, err := v.forward(ctx, command, arguments, body != nil)
 	if body == nil && refused(err) {
 		return nil // typescript-language-server queues it, and then trips over having no answer to wait for
 	} else if err != nil || body == nil {
 		return err
 	}
-	if json.Unmarshal(answer.Body, body) != nil {
-		return &sdk.ResponseError{Message: "tsserver gave no answer to " + command + "; try again"}
+	if json.Unmarshal(answer, body) != nil {
+		return cmp.Or[error](v.ping(ctx), &sdk.ResponseError{Message: "tsserver gave no answer to " + command + "; try again"})
 	}
 	return nil
+}
+
+// ping ends a front end that has outlived its tsserver, as it does when that runs out of memory.
+// It would answer everything with nothing, whereas a server that has ended is reported and restarted.
+func (v *server) ping(ctx context.Context) error {
+	if v.Server.Name == native {
+		return nil
+	}
+	body, err := v.forward(ctx, "status", object{}, true)
+	if body != nil || err != nil && !refused(err) {
+		return err
+	}
+	if err := v.Notify(ctx, "exit", nil); err != nil {
+		return err
+	}
+	_, err = v.Await(ctx, 0, "exit") // no server sends this, so the wait ends with the connection
+	return err
+}
+
+func (v *server) forward(ctx context.Context, command string, arguments object, expectsResult bool) (json.RawMessage, error) {
+	var answer struct{ Body json.RawMessage }
+	err := v.Call(ctx, "workspace/executeCommand", object{
+		"command": "typescript.tsserverRequest", "arguments": []any{command, arguments, object{"expectsResult": expectsResult}},
+	}, &answer)
+	return answer.Body, err
 }
 
 func (v *server) tsserverProject(ctx context.Context, path string) (projectInfo, error) {

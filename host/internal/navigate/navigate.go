@@ -146,7 +146,7 @@ func (q *query) use(ctx context.Context, access pool.Access, method string, do f
 	name := q.target.Server.Name
 	var own error // as opposed to a failure of the server
 	err := q.Use(ctx, q.target, access, func(ctx context.Context, l *pool.Lease) error {
-		incomplete, err := l.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: q.path, Position: q.position, Symbol: q.args.Symbol + q.args.Query})
+		incomplete, err := q.prepare(ctx, l, method)
 		if err != nil {
 			return err
 		}
@@ -178,6 +178,10 @@ func (q *query) use(ctx context.Context, access pool.Access, method string, do f
 	return fault.New(kind, "%s", text.OneLine(q.Scrub(err.Error(), q.source), 1000))
 }
 
+func (q *query) prepare(ctx context.Context, l *pool.Lease, method string) (incomplete string, err error) {
+	return l.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: q.path, Position: q.position, Symbol: q.args.Symbol + q.args.Query})
+}
+
 func unavailable(p *pool.Project, err error) error {
 	return fault.New(fault.Unavailable, "%s", p.Scrub(err.Error(), ""))
 }
@@ -196,6 +200,12 @@ func (q *query) ask(ctx context.Context, method string, params map[string]any, a
 	}
 	return q.use(ctx, access, method, func(ctx context.Context, l *pool.Lease) error {
 		result, err := l.Conn().Call(ctx, method, json.RawMessage(body))
+		// A symbol is its own reference. None is what a server says if a helper of its own has just died.
+		if err == nil && method == "textDocument/references" && (string(result) == "[]" || string(result) == "null") {
+			if _, err = q.prepare(ctx, l, method); err == nil {
+				result, err = l.Conn().Call(ctx, method, json.RawMessage(body))
+			}
+		}
 		if err == nil && json.Unmarshal(result, answer) != nil {
 			err = fmt.Errorf("%s gave a malformed answer to %s", q.target.Server.Name, method)
 		}
