@@ -121,7 +121,8 @@ func (p *project) compile(root, unit string) []drivertest.Place {
 			return c.errors
 		}
 	}
-	cmd := exec.Command(p.compiler[0], slices.Concat(p.compiler[1:], []string{"-fsyntax-only", "-MMD", "-MF", "-", unit})...)
+	// Without tracking, an error in a macro's use is placed there and not in its definition.
+	cmd := exec.Command(p.compiler[0], slices.Concat(p.compiler[1:], []string{"-fsyntax-only", "-ftrack-macro-expansion=0", "-MMD", "-MF", "-", unit})...)
 	var stderr strings.Builder
 	cmd.Dir, cmd.Stderr = root, &stderr
 	rule, _ := cmd.Output()

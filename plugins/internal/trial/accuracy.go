@@ -120,6 +120,7 @@ type Score struct {
 	FalseAlarms          int // harmless edits that were given an error
 	Doubted              int // the same, but the report said that they may be old
 	Unchecked            int
+	Incomplete           int // reports that were unchecked, or said that they may lack something
 	Files, Named         int // files with new errors: the judge's, and those of them that we named
 	SilentMisses         int // files that we did not name in a report that was complete
 	Renames, Refused     int
@@ -134,9 +135,9 @@ func Accuracy(t *testing.T, c Corpus) {
 		t.Skip("run by `make accuracy`")
 	}
 	s := Measure(t, c, *editCount, *renameCount)
-	fmt.Printf("accuracy %s: %d edits, %d breaking; called clean %d; false alarms %d (and %d said to be maybe old); unchecked %d; "+
+	fmt.Printf("accuracy %s: %d edits, %d breaking; called clean %d; false alarms %d (and %d said to be maybe old); unchecked %d; incomplete %d; "+
 		"files named %d of %d, silent misses %d; %d renames, %d refused, %d flagged, %d broke unsaid\n",
-		c.Name, s.Edits, s.Breaking, s.CalledClean, s.FalseAlarms, s.Doubted, s.Unchecked,
+		c.Name, s.Edits, s.Breaking, s.CalledClean, s.FalseAlarms, s.Doubted, s.Unchecked, s.Incomplete,
 		s.Named, s.Files, s.SilentMisses, s.Renames, s.Refused, s.Flagged, s.BrokeUnsaid)
 	for _, fault := range s.Faults {
 		t.Error(fault)
@@ -253,7 +254,11 @@ func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.P
 	r.Edits++
 	if report.Status == "unchecked" {
 		r.Unchecked++
-		r.t.Logf("edit %d, %s: %s", r.Edits, kind, report.Text)
+	}
+	if !report.Complete {
+		r.Incomplete++
+		r.t.Logf("edit %d, %s in %s, broke %d files and %d were named: %s",
+			r.Edits, kind, changes[0].Path, len(broken), len(named), report.Text[strings.LastIndexByte(report.Text, '\n')+1:])
 	}
 	switch {
 	case len(broken) == 0 && len(named) > 0 && strings.Contains(report.Text, "may be old"):
