@@ -22,7 +22,7 @@ var libuv = &project{
 var ninja = &project{
 	name: "ninja-build", version: "1.11.1",
 	keep:     regexp.MustCompile(`^src/.*\.(cc|h)$`),
-	drop:     regexp.MustCompile(`win32|\.in\.cc|browse\.cc|includes_normalize_test|msvc_helper_test`),
+	drop:     regexp.MustCompile(`win32|getopt|\.in\.cc|browse\.cc|includes_normalize_test|msvc_helper_test`),
 	compiler: strings.Fields("g++ -std=c++11 -Isrc"),
 }
 
