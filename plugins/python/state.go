@@ -22,6 +22,8 @@ type state struct {
 	graph   *graph            // nil until needed
 	roots   map[string]string // by folder
 	unseen  set               // the files that are foreign, excluded or hidden; nil until needed
+
+	importers map[string][]string // by file, until something changes
 }
 
 // A server is a session whose server has taken in every change.
@@ -35,6 +37,9 @@ const mostResent = 100
 
 func attach(ctx context.Context, s *sdk.Session) (server, error) {
 	v := server{s, sdk.Memory[state](s)}
+	if len(s.Changes) > 0 || v.importers == nil {
+		v.importers = map[string][]string{}
+	}
 	reshaped := len(s.Changes) > mostResent
 	for _, change := range s.Changes {
 		reshaped = reshaped || change.Kind != sdk.Changed
@@ -168,7 +173,10 @@ func (v server) withImporters(paths []string) []string {
 	for reached := (set{}); len(paths) > 0; paths = paths[1:] {
 		if path := paths[0]; !reached[path] {
 			reached[path], found = true, append(found, path)
-			paths = append(paths, slices.Sorted(maps.Keys(v.linksTo(path)))...)
+			if _, known := v.importers[path]; !known {
+				v.importers[path] = slices.Sorted(maps.Keys(v.linksTo(path)))
+			}
+			paths = append(paths, v.importers[path]...)
 		}
 	}
 	return found

@@ -18,7 +18,7 @@ import (
 const (
 	editedFile  = "src/math.rs"
 	queriedFile = "src/iter/plumbing/mod.rs"
-	queriedName = "bridge_unindexed"
+	queriedName = "bridge_producer_consumer"
 )
 
 // edits returns the text of the edited file for each round. They differ in a function's body.

@@ -4,6 +4,7 @@ package race
 
 import (
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -20,9 +21,26 @@ func (r Runner) time(round int) time.Duration {
 	if r.Before != nil {
 		r.Before(round)
 	}
+	awaitIdle()
 	start := time.Now()
 	r.Run(round)
 	return time.Since(start)
+}
+
+// awaitIdle keeps what one runner's server does in the background out of the next one's time. It works on Linux only.
+func awaitIdle() {
+	busyTicks := func() int {
+		var user, nice, system int
+		stat, _ := os.ReadFile("/proc/stat")
+		_, _ = fmt.Sscanf(string(stat), "cpu %d %d %d", &user, &nice, &system)
+		return user + nice + system
+	}
+	for range 100 {
+		before := busyTicks()
+		if time.Sleep(100 * time.Millisecond); busyTicks()-before <= 2 {
+			return
+		}
+	}
 }
 
 // Run times the runners in turn for b.N rounds, after one that warms them up,

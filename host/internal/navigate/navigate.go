@@ -296,9 +296,7 @@ func Offered(ctx context.Context, p *pool.Project) (offered bool) {
 		// A server may be installed in just one package of a monorepo, two levels down.
 		parts := strings.Split(p.Rel(path), "/")
 		if area := [2]string{l.ID, strings.Join(parts[:min(2, len(parts)-1)], "/")}; !tried[area] && p.Config().Forbids(l) == nil {
-			tried[area] = true
-			d, err := p.Discover(ctx, l, path, false)
-			offered = err == nil && d.Server != nil
+			tried[area], offered = true, p.Installed(ctx, l, path)
 		}
 		return !offered && ctx.Err() == nil
 	})

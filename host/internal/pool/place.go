@@ -30,6 +30,7 @@ type place struct {
 	dir      string // holds the private folders; not writable in the sandbox
 	home     string
 	onCopy   *privateCopy // set if the copy stands for the project
+	unlisted bool         // drivers are shown no list of files
 
 	mu   sync.Mutex // held while a command uses the copy
 	copy *privateCopy
@@ -180,6 +181,9 @@ func (at *place) session(root string, server sdk.Server, view workspace.View) *d
 		s.View = view
 	}
 	s.Files = func(globs []string) []string {
+		if at.unlisted {
+			return nil
+		}
 		match := at.language.IsSource
 		if len(globs) > 0 {
 			match = func(rel string) bool { return drivers.Match(globs, rel) }

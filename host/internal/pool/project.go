@@ -185,6 +185,19 @@ func (p *Project) Discover(ctx context.Context, l *drivers.Language, path string
 	return p.discoverAt(ctx, at, nil, path, verify)
 }
 
+// Installed reports whether a file has a server. Drivers list the project to find a
+// root, which does not matter here, so it first tries without that walk.
+func (p *Project) Installed(ctx context.Context, l *drivers.Language, path string) bool {
+	at := p.home(l)
+	defer at.close()
+	for _, at.unlisted = range []bool{true, false} {
+		if d, err := p.discoverAt(ctx, at, nil, path, false); err == nil && d.Server != nil {
+			return true
+		}
+	}
+	return false
+}
+
 func (p *Project) discoverAt(ctx context.Context, at *place, view workspace.View, path string, verify bool) (sdk.Discovery, error) {
 	l, limit := at.language, at.config.CheckTimeout
 	if verify {

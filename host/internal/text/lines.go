@@ -20,11 +20,11 @@ type Lines struct {
 
 // Split indexes a text.
 func Split(s string) Lines {
-	starts := []int{0}
-	for i := range len(s) {
-		if s[i] == '\n' || s[i] == '\r' && !strings.HasPrefix(s[i+1:], "\n") {
-			starts = append(starts, i+1)
-		}
+	// With each end made an LF in its last byte, one fast search finds them all.
+	plain := strings.ReplaceAll(strings.ReplaceAll(s, "\r\n", " \n"), "\r", "\n")
+	starts, offset := make([]int, 0, strings.Count(plain, "\n")+1), 0
+	for line := range strings.SplitAfterSeq(plain, "\n") {
+		starts, offset = append(starts, offset), offset+len(line)
 	}
 	return Lines{s, starts}
 }
