@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -91,6 +92,10 @@ func (v server) unseenUsers(ctx context.Context, at place, symbol string) ([]str
 		paths = append(paths, home.path)
 	}
 	return slices.DeleteFunc(v.withImporters(paths), func(path string) bool {
-		return !v.unseen[path] || !mentions(v.read(path), set{symbol: true})
+		if !v.unseen[path] {
+			return true
+		}
+		text := v.read(path)
+		return !strings.Contains(text, symbol) || !mentions(text, set{symbol: true}) // the first is much the quicker
 	}), nil
 }
