@@ -80,6 +80,14 @@ func compileSome(t testing.TB, root string, packages ...string) []drivertest.Pla
 			seen[m[0]], found = true, append(found, drivertest.Place{Path: strings.TrimPrefix(m[1], root+"/"), Line: line, Message: m[3]})
 		}
 	}
+	// The import of a package that has only tests left fails with no place, so find its importers.
+	for _, m := range regexp.MustCompile(`no non-test Go files in (\S+)`).FindAllStringSubmatch(out, -1) {
+		for _, rel := range (trial.Corpus{Source: func(rel string) bool { return path.Ext(rel) == ".go" }}).Sources(root) {
+			if strings.Contains(trial.Read(t, path.Join(root, rel)), `"google.golang.org/grpc`+strings.TrimPrefix(m[1], root)+`"`+"\n") {
+				found = append(found, drivertest.Place{Path: rel, Message: m[0]})
+			}
+		}
+	}
 	return found
 }
 
