@@ -5,9 +5,7 @@ package e2e
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -101,6 +99,17 @@ func status(t testing.TB, pid int, file, field string) float64 {
 	return float64(kilobytes) * 1024 / 1e6
 }
 
+func children(parent int) (pids []int) {
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		content, _ := os.ReadFile("/proc/" + entry.Name() + "/status")
+		if pid, err := strconv.Atoi(entry.Name()); err == nil && strings.Contains(string(content), fmt.Sprintf("\nPPid:\t%d\n", parent)) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
 func BenchmarkMemory(b *testing.B) {
 	w := polyglot(b, 5_000)
 	p := w.serve(allDrivers...)
@@ -109,10 +118,7 @@ func BenchmarkMemory(b *testing.B) {
 		for round := range 20 {
 			editLibrary(b, p, l, round)
 		}
-		ours := slices.DeleteFunc(w.processes(""), func(pid int) bool {
-			program, _ := os.Readlink(fmt.Sprintf("/proc/%d/exe", pid))
-			return !strings.HasPrefix(filepath.Base(program), "houston-lsp")
-		})
+		ours := append(children(p.Host.Pid), p.Host.Pid)
 		var resident, proportional float64
 		for _, pid := range ours {
 			resident, proportional = resident+status(b, pid, "smaps_rollup", "Rss"), proportional+status(b, pid, "smaps_rollup", "Pss")
