@@ -5,6 +5,7 @@ export PATH := $(CURDIR)/bin:$(TOOLS)/bin:$(TOOLS)/npm/node_modules/.bin:$(TOOLS
 
 GOPLS := golang.org/x/tools/gopls@v0.23.0
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
+APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
 PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0
@@ -27,7 +28,7 @@ demo: build
 	@testdata/demo/run
 
 # The race detector needs a C compiler.
-test: servers
+test: servers .tools/bin/apidiff
 	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) -count=1 -p=1 -timeout=60m ./...
 
 lint: .tools/bin/golangci-lint $(CLIENT)/node_modules
@@ -63,6 +64,9 @@ servers: .tools/bin/gopls $(if $(shell command -v npm),.tools/npm/done $(CLIENT)
 
 .tools/bin/gopls:
 	GOBIN=$(TOOLS)/bin go install $(GOPLS)
+
+.tools/bin/apidiff:
+	GOBIN=$(TOOLS)/bin go install $(APIDIFF)
 
 .tools/bin/golangci-lint:
 	GOBIN=$(TOOLS)/bin go install $(LINTER)

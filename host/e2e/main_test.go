@@ -174,7 +174,7 @@ func toJSON(v any) string {
 
 func (w *world) saveSettings() {
 	path := filepath.Join(w.dir, "config/houston-lsp/settings.json")
-	if have, _ := os.ReadFile(path); string(have) != toJSON(w.settings) {
+	if have, _ := os.ReadFile(path); w.settings != nil && string(have) != toJSON(w.settings) {
 		must(w.t, errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, []byte(toJSON(w.settings)), 0o644)))
 	}
 }
