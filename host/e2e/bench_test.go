@@ -11,7 +11,6 @@ import (
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
-	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // editLibrary makes a harmless edit of the round's own, and wants it called clean.
@@ -38,9 +37,9 @@ func BenchmarkTreeSize(b *testing.B) {
 	large, small := polyglot(b, 50_000).serve(allDrivers...), polyglot(b, 5_000).serve(allDrivers...)
 	for _, l := range soakLanguages {
 		b.Run(l.id, func(b *testing.B) {
-			race.Run(b,
-				race.Runner{Name: "50,000 files", Run: func(round int) { editLibrary(b, large, l, round) }},
-				race.Runner{Name: "5,000 files", Run: func(round int) { editLibrary(b, small, l, round) }},
+			drivertest.Compare(b,
+				drivertest.Runner{Name: "50,000 files", Run: func(round int) { editLibrary(b, large, l, round) }},
+				drivertest.Runner{Name: "5,000 files", Run: func(round int) { editLibrary(b, small, l, round) }},
 			)
 		})
 	}
@@ -57,9 +56,9 @@ func BenchmarkListTools(b *testing.B) {
 		must(b, p.Call("servers/list", nil, nil))
 	}
 	var tools struct{ Tools []object }
-	race.Run(b,
-		race.Runner{Name: "first tools/list", Before: start, Run: func(int) { must(b, p.Call("tools/list", nil, &tools)) }},
-		race.Runner{Name: "first check", Before: start, Run: func(round int) { editLibrary(b, p, soakLanguages[0], round) }},
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "first tools/list", Before: start, Run: func(int) { must(b, p.Call("tools/list", nil, &tools)) }},
+		drivertest.Runner{Name: "first check", Before: start, Run: func(round int) { editLibrary(b, p, soakLanguages[0], round) }},
 	)
 	fmt.Printf("  %d tools in %d bytes\n", len(tools.Tools), len(toJSON(tools)))
 }
@@ -71,21 +70,21 @@ func BenchmarkHook(b *testing.B) {
 		return object{"tool_name": "Edit", "tool_use_id": "1", "tool_input": object{"file_path": rel}}
 	}
 	b.Run("covered", func(b *testing.B) {
-		race.Run(b,
-			race.Runner{
+		drivertest.Compare(b,
+			drivertest.Runner{
 				Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call(own(l.lib, 0))) },
 				Before: func(round int) {
 					w.silentHook("PreToolUse", call(own(l.lib, 0)))
 					w.write(map[string]string{own(l.lib, 0): l.libText + fmt.Sprintln("//", round)})
 				},
 			},
-			race.Runner{Name: "serve", Run: func(round int) { editLibrary(b, other, l, round) }},
+			drivertest.Runner{Name: "serve", Run: func(round int) { editLibrary(b, other, l, round) }},
 		)
 	})
 	b.Run("uncovered", func(b *testing.B) {
-		race.Run(b,
-			race.Runner{Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call("notes.txt")) }},
-			race.Runner{Name: "--version", Run: func(int) { w.expect(0, "houston-lsp", "--version") }},
+		drivertest.Compare(b,
+			drivertest.Runner{Name: "hook after an edit", Run: func(int) { w.silentHook("PostToolUse", call("notes.txt")) }},
+			drivertest.Runner{Name: "--version", Run: func(int) { w.expect(0, "houston-lsp", "--version") }},
 		)
 	})
 }
@@ -158,12 +157,12 @@ func BenchmarkScale(b *testing.B) {
 		},
 	} {
 		b.Run(name, func(b *testing.B) {
-			var runners []race.Runner
+			var runners []drivertest.Runner
 			var hosts []*drivertest.Project
 			for _, times := range []int{10, 1} {
 				p := scriptedWorld(b, nil, "alone").serve()
 				var changes []drivertest.Change
-				hosts, runners = append(hosts, p), append(runners, race.Runner{
+				hosts, runners = append(hosts, p), append(runners, drivertest.Runner{
 					Name:   fmt.Sprint(times, " times the usual"),
 					Before: func(round int) { changes = p.Write(job(times, round)) },
 					Run: func(int) {
@@ -173,7 +172,7 @@ func BenchmarkScale(b *testing.B) {
 					},
 				})
 			}
-			race.Run(b, runners...)
+			drivertest.Compare(b, runners...)
 			fmt.Printf("  peak memory %.0f MB against %.0f MB\n", status(b, hosts[0].Host.Pid, "status", "VmHWM"), status(b, hosts[1].Host.Pid, "status", "VmHWM"))
 		})
 	}

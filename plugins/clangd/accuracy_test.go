@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 )
 
 var libuv = &project{
@@ -26,17 +26,17 @@ var ninja = &project{
 	compiler: strings.Fields("g++ -std=c++11 -Isrc"),
 }
 
-func (p *project) corpus() trial.Corpus {
-	return trial.Corpus{
+func (p *project) corpus() testrig.Corpus {
+	return testrig.Corpus{
 		Name: p.String(), Driver: driver, Install: p.install, Judge: p.judge, Source: p.keep.MatchString,
-		Mutations: map[string]trial.Mutation{
-			"change a signature":   trial.Replace(`(?m)^( {0,2}(?:UV_EXTERN |static )?(?:int|void|bool) [\w:]+\()((?:const )?\w+[*& ]+\w)`, "${1}int extra, $2"),
-			"remove an export":     inHeader(trial.Replace(`(?m)^((?:UV_EXTERN )?(?:int|void|bool) )(\w+\()`, "${1}hidden_$2")),
-			"remove a field":       inHeader(trial.Replace(`(?m)^  (?:int|bool|unsigned int|size_t|std::string) \w+;\n`, "")),
-			"change a return type": trial.Replace(`(?m)^(static )?(?:int|bool) ([\w:]+\(.*\) \{)$`, "${1}void $2"),
-			"add a syntax error":   trial.Replace(`(?m)^( +return .*\w\));$`, "$1);"),
-			"move a block":         trial.MoveToEnd(`(?m)^\w.*\) \{\n(?:(?: .*)?\n)+?\}\n`),
-			"change a comment":     trial.Replace(`(?m)^( *)(//+|/\*) ([A-Z].*)$`, "$1$2 Reworded. $3"),
+		Mutations: map[string]testrig.Mutation{
+			"change a signature":   testrig.Replace(`(?m)^( {0,2}(?:UV_EXTERN |static )?(?:int|void|bool) [\w:]+\()((?:const )?\w+[*& ]+\w)`, "${1}int extra, $2"),
+			"remove an export":     inHeader(testrig.Replace(`(?m)^((?:UV_EXTERN )?(?:int|void|bool) )(\w+\()`, "${1}hidden_$2")),
+			"remove a field":       inHeader(testrig.Replace(`(?m)^  (?:int|bool|unsigned int|size_t|std::string) \w+;\n`, "")),
+			"change a return type": testrig.Replace(`(?m)^(static )?(?:int|bool) ([\w:]+\(.*\) \{)$`, "${1}void $2"),
+			"add a syntax error":   testrig.Replace(`(?m)^( +return .*\w\));$`, "$1);"),
+			"move a block":         testrig.MoveToEnd(`(?m)^\w.*\) \{\n(?:(?: .*)?\n)+?\}\n`),
+			"change a comment":     testrig.Replace(`(?m)^( *)(//+|/\*) ([A-Z].*)$`, "$1$2 Reworded. $3"),
 			"add a file": func(random *rand.Rand, rel, content string) map[string]string {
 				if path.Ext(rel) == ".h" {
 					return nil
@@ -49,7 +49,7 @@ func (p *project) corpus() trial.Corpus {
 	}
 }
 
-func inHeader(mutate trial.Mutation) trial.Mutation {
+func inHeader(mutate testrig.Mutation) testrig.Mutation {
 	return func(random *rand.Rand, rel, content string) map[string]string {
 		if path.Ext(rel) != ".h" {
 			return nil
@@ -59,6 +59,6 @@ func inHeader(mutate trial.Mutation) trial.Mutation {
 }
 
 func TestAccuracy(t *testing.T) {
-	t.Run("C", func(t *testing.T) { trial.Accuracy(t, libuv.corpus()) })
-	t.Run("C++", func(t *testing.T) { trial.Accuracy(t, ninja.corpus()) })
+	t.Run("C", func(t *testing.T) { testrig.Accuracy(t, libuv.corpus()) })
+	t.Run("C++", func(t *testing.T) { testrig.Accuracy(t, ninja.corpus()) })
 }

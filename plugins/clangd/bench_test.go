@@ -9,10 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
-	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // A subject is a source file to edit, and a function that it defines.
@@ -37,7 +36,7 @@ func (s subject) lay(b *testing.B) workCopy {
 	root := s.corpus().Lay(b)
 	path := filepath.Join(root, s.file)
 	content, err := os.ReadFile(path)
-	trial.Must(b, err)
+	testrig.Must(b, err)
 	return workCopy{s, b, root, path, string(content)}
 }
 
@@ -46,7 +45,7 @@ func (c workCopy) edited(round int) string {
 }
 
 func (c workCopy) write(round int) string {
-	trial.Must(c.b, os.WriteFile(c.path, []byte(c.edited(round)), 0o644))
+	testrig.Must(c.b, os.WriteFile(c.path, []byte(c.edited(round)), 0o644))
 	return c.edited(round)
 }
 
@@ -56,31 +55,31 @@ func (c workCopy) check(host *drivertest.Project, round int) {
 	}
 }
 
-func (c workCopy) connect() *trial.Direct {
-	return trial.Connect(c.b, c.root, trial.Server{
+func (c workCopy) connect() *testrig.Direct {
+	return testrig.Connect(c.b, c.root, testrig.Server{
 		Command: []string{needClangd(c.b), "--clang-tidy=false", "--log=error", "--limit-references=0"}, LanguageID: "cpp",
 		Capabilities: map[string]any{"window": map[string]any{"workDoneProgress": true}},
 	})
 }
 
-func (c workCopy) await(d *trial.Direct, match func(trial.Message) bool) {
+func (c workCopy) await(d *testrig.Direct, match func(testrig.Message) bool) {
 	if !d.Await(10*time.Minute, match) {
 		c.b.Fatal("clangd fell silent")
 	}
 }
 
-func (c workCopy) awaitPush(d *trial.Direct, version int) {
-	c.await(d, func(m trial.Message) bool {
+func (c workCopy) awaitPush(d *testrig.Direct, version int) {
+	c.await(d, func(m testrig.Message) bool {
 		var params struct{ Version int }
 		return m.Method == "textDocument/publishDiagnostics" && json.Unmarshal(m.Params, &params) == nil && params.Version == version
 	})
 }
 
 // indexed returns a clangd whose index is done, so that it does not compete for the processors.
-func (c workCopy) indexed() *trial.Direct {
+func (c workCopy) indexed() *testrig.Direct {
 	d := c.connect()
 	d.Send(c.path, c.text)
-	c.await(d, func(m trial.Message) bool {
+	c.await(d, func(m testrig.Message) bool {
 		return m.Method == "$/progress" && strings.Contains(string(m.Params), `"end"`)
 	})
 	return d
@@ -110,17 +109,17 @@ func BenchmarkCheck(b *testing.B) {
 	eachSubject(b, func(b *testing.B, s subject) {
 		ours, direct, quiet, batch := s.lay(b), s.lay(b), s.lay(b), s.lay(b)
 		host, server, quietServer := ours.serveIndexed(), direct.indexed(), quiet.indexed()
-		race.Run(b,
-			race.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
-			race.Runner{Name: "clangd, direct", Run: func(round int) {
+		drivertest.Compare(b,
+			drivertest.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
+			drivertest.Runner{Name: "clangd, direct", Run: func(round int) {
 				server.Notify("textDocument/didChange", map[string]any{
 					"textDocument":   map[string]any{"uri": sdk.URI(direct.path), "version": round + 2},
 					"contentChanges": []any{map[string]string{"text": direct.write(round)}}, "wantDiagnostics": true,
 				})
 				direct.awaitPush(server, round+2)
 			}},
-			race.Runner{Name: "push, then 300 ms of quiet", Run: func(round int) { quietServer.PushThenQuiet(quiet.path, quiet.write(round)) }},
-			race.Runner{Name: s.compiler[0] + " -fsyntax-only", Run: func(round int) {
+			drivertest.Runner{Name: "push, then 300 ms of quiet", Run: func(round int) { quietServer.PushThenQuiet(quiet.path, quiet.write(round)) }},
+			drivertest.Runner{Name: s.compiler[0] + " -fsyntax-only", Run: func(round int) {
 				batch.write(round)
 				s.compile(batch.root, s.file)
 			}},
@@ -132,9 +131,9 @@ func BenchmarkQuery(b *testing.B) {
 	eachSubject(b, func(b *testing.B, s subject) {
 		ours, direct := s.lay(b), s.lay(b)
 		host, server := ours.serveIndexed(), direct.indexed()
-		race.Run(b,
-			race.Runner{Name: "houston-lsp", Run: func(int) { ours.references(host) }},
-			race.Runner{Name: "clangd, direct", Run: func(int) {
+		drivertest.Compare(b,
+			drivertest.Runner{Name: "houston-lsp", Run: func(int) { ours.references(host) }},
+			drivertest.Runner{Name: "clangd, direct", Run: func(int) {
 				server.Call("textDocument/references", map[string]any{
 					"textDocument": map[string]string{"uri": sdk.URI(direct.path)}, "position": direct.position(),
 					"context": map[string]bool{"includeDeclaration": true},
@@ -149,13 +148,13 @@ func BenchmarkRestart(b *testing.B) {
 		ours, direct, cache := s.lay(b), s.lay(b), "XDG_CACHE_HOME="+b.TempDir()
 		ours.serveIndexed(cache).Close()
 		direct.indexed().Close()
-		race.Run(b,
-			race.Runner{Name: "houston-lsp", Run: func(round int) {
+		drivertest.Compare(b,
+			drivertest.Runner{Name: "houston-lsp", Run: func(round int) {
 				host := ours.corpus().Serve(b, ours.root, cache)
 				ours.check(host, round)
 				host.Close()
 			}},
-			race.Runner{Name: "clangd, direct", Run: func(round int) {
+			drivertest.Runner{Name: "clangd, direct", Run: func(round int) {
 				server := direct.connect()
 				direct.awaitPush(server, server.Send(direct.path, direct.write(round)))
 				server.Close()

@@ -18,7 +18,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -43,16 +43,16 @@ func run(t testing.TB, dir string, args ...string) {
 // fetch returns the upstream archive. It gives apt a list and a state of its own.
 func (p *project) fetch(t testing.TB) string {
 	const keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-	dir, err := filepath.Abs(filepath.Join(trial.Tools("corpus"), "debian"))
-	trial.Must(t, err)
+	dir, err := filepath.Abs(filepath.Join(testrig.Tools("corpus"), "debian"))
+	testrig.Must(t, err)
 	archive := filepath.Join(dir, p.name+"_"+p.version+".orig.tar.gz")
 	if _, err := os.Stat(archive); err == nil {
 		return archive
 	}
 	apt := drivertest.Need(t, "apt-get", "use Debian, or Ubuntu with debian-archive-keyring")
-	trial.Must(t, os.MkdirAll(filepath.Join(dir, "lists", "partial"), 0o755))
+	testrig.Must(t, os.MkdirAll(filepath.Join(dir, "lists", "partial"), 0o755))
 	list := filepath.Join(dir, "sources.list")
-	trial.Must(t, os.WriteFile(list, []byte("deb-src [signed-by="+keyring+"] http://deb.debian.org/debian bookworm main\n"), 0o644))
+	testrig.Must(t, os.WriteFile(list, []byte("deb-src [signed-by="+keyring+"] http://deb.debian.org/debian bookworm main\n"), 0o644))
 	options := []string{
 		apt, "-o", "Dir::Etc::SourceList=" + list, "-o", "Dir::Etc::SourceParts=-",
 		"-o", "Dir::State::Lists=" + filepath.Join(dir, "lists"), "-o", "Dir::Cache=" + dir,
@@ -68,7 +68,7 @@ func (p *project) install(t testing.TB, to string) {
 	run(t, to, "tar", "--extract", "--strip-components=1", "--no-same-owner", "--file", p.fetch(t))
 	for _, rel := range filesIn(to) {
 		if !p.keep.MatchString(rel) || p.drop.MatchString(rel) {
-			trial.Must(t, os.Remove(filepath.Join(to, rel)))
+			testrig.Must(t, os.Remove(filepath.Join(to, rel)))
 		}
 	}
 	var commands []map[string]any
@@ -76,8 +76,8 @@ func (p *project) install(t testing.TB, to string) {
 		commands = append(commands, map[string]any{"directory": to, "file": filepath.Join(to, unit), "arguments": slices.Concat(p.compiler, []string{"-c", unit})})
 	}
 	database, err := json.Marshal(commands)
-	trial.Must(t, err)
-	trial.Must(t, os.WriteFile(filepath.Join(to, "compile_commands.json"), database, 0o644))
+	testrig.Must(t, err)
+	testrig.Must(t, os.WriteFile(filepath.Join(to, "compile_commands.json"), database, 0o644))
 }
 
 func filesIn(root string) []string {
@@ -152,7 +152,7 @@ func (p *project) judge(t testing.TB, root string) []drivertest.Place {
 			return nil
 		})
 	}
-	trial.Must(t, group.Wait())
+	testrig.Must(t, group.Wait())
 	seen := map[drivertest.Place]bool{}
 	return slices.DeleteFunc(slices.Concat(found...), func(place drivertest.Place) bool {
 		repeated := seen[place]

@@ -4,7 +4,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -51,5 +51,5 @@ func TestConformance(t *testing.T) {
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	needClangd(t)
-	trial.Scripts(t, "clangd", driver)
+	testrig.Scripts(t, "clangd", driver)
 }

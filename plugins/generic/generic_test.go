@@ -3,7 +3,7 @@ package generic_test
 import (
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -35,5 +35,5 @@ func TestBash(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	trial.Scripts(t, "generic", driver)
+	testrig.Scripts(t, "generic", driver)
 }

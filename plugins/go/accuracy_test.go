@@ -13,24 +13,24 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
 // grpc is our own dependency, so it is in the module cache.
-var grpc = trial.Corpus{
+var grpc = testrig.Corpus{
 	Name: "go, grpc-go", Driver: driver, Install: installGRPC, Judge: compile,
 	Source: func(rel string) bool {
 		return strings.HasSuffix(rel, ".go") && !strings.HasSuffix(rel, ".pb.go") && !regexp.MustCompile(`testdata|_(test|windows|unix|nonunix|linux|nonlinux|other)\.go$`).MatchString(rel)
 	},
-	Mutations: map[string]trial.Mutation{
-		"change a signature":   trial.Replace(`(?m)^(func [A-Z]\w*\()(\w+ )`, "${1}extra int, $2"),
-		"remove an export":     trial.Replace(`(?m)^(func|type) ([A-Z]\w*)`, "$1 hidden$2"),
-		"remove a field":       trial.Replace(`(?m)^\t[A-Z]\w* +[\w.*\[\]]+\n`, ""),
-		"change a return type": trial.Replace(`(?m)^(func .*\)) (?:error|string|bool) \{$`, "$1 []int {"),
-		"add a syntax error":   trial.Replace(`(?m)^(\t+return .*\w\))$`, "$1)"),
-		"move a block":         trial.MoveToEnd(`(?m)^func .*\{\n(?:(?:\t.*)?\n)+?\}\n`),
-		"change a comment":     trial.Replace(`(?m)^// ([A-Z]\w+ [a-z].*)\n(func|type) `, "// $1\n// Reworded.\n$2 "),
+	Mutations: map[string]testrig.Mutation{
+		"change a signature":   testrig.Replace(`(?m)^(func [A-Z]\w*\()(\w+ )`, "${1}extra int, $2"),
+		"remove an export":     testrig.Replace(`(?m)^(func|type) ([A-Z]\w*)`, "$1 hidden$2"),
+		"remove a field":       testrig.Replace(`(?m)^\t[A-Z]\w* +[\w.*\[\]]+\n`, ""),
+		"change a return type": testrig.Replace(`(?m)^(func .*\)) (?:error|string|bool) \{$`, "$1 []int {"),
+		"add a syntax error":   testrig.Replace(`(?m)^(\t+return .*\w\))$`, "$1)"),
+		"move a block":         testrig.MoveToEnd(`(?m)^func .*\{\n(?:(?:\t.*)?\n)+?\}\n`),
+		"change a comment":     testrig.Replace(`(?m)^// ([A-Z]\w+ [a-z].*)\n(func|type) `, "// $1\n// Reworded.\n$2 "),
 		"add a file": func(random *rand.Rand, rel, content string) map[string]string {
 			name := "added"
 			if declared := regexp.MustCompile(`(?m)^func ([A-Z]\w*)`).FindStringSubmatch(content); declared != nil && random.IntN(2) == 0 {
@@ -82,8 +82,8 @@ func compileSome(t testing.TB, root string, packages ...string) []drivertest.Pla
 	}
 	// The import of a package that has only tests left fails with no place, so find its importers.
 	for _, m := range regexp.MustCompile(`no non-test Go files in (\S+)`).FindAllStringSubmatch(out, -1) {
-		for _, rel := range (trial.Corpus{Source: func(rel string) bool { return path.Ext(rel) == ".go" }}).Sources(root) {
-			if strings.Contains(trial.Read(t, path.Join(root, rel)), `"google.golang.org/grpc`+strings.TrimPrefix(m[1], root)+`"`+"\n") {
+		for _, rel := range (testrig.Corpus{Source: func(rel string) bool { return path.Ext(rel) == ".go" }}).Sources(root) {
+			if strings.Contains(testrig.Read(t, path.Join(root, rel)), `"google.golang.org/grpc`+strings.TrimPrefix(m[1], root)+`"`+"\n") {
 				found = append(found, drivertest.Place{Path: rel, Message: m[0]})
 			}
 		}
@@ -91,20 +91,20 @@ func compileSome(t testing.TB, root string, packages ...string) []drivertest.Pla
 	return found
 }
 
-func TestAccuracy(t *testing.T) { trial.Accuracy(t, grpc) }
+func TestAccuracy(t *testing.T) { testrig.Accuracy(t, grpc) }
 
 func TestTheAccuracyRunCatchesADriverThatIgnoresDependents(t *testing.T) {
 	t.Parallel()
 	drivertest.Need(t, "gopls", "run `make test`")
 	small := grpc
-	small.Install = func(t testing.TB, to string) { trial.Must(t, os.CopyFS(to, os.DirFS("../../testdata/demo"))) }
+	small.Install = func(t testing.TB, to string) { testrig.Must(t, os.CopyFS(to, os.DirFS("../../testdata/demo"))) }
 	small.Source = func(rel string) bool { return rel == "stock/stock.go" }
-	small.Mutations = map[string]trial.Mutation{"change a signature": grpc.Mutations["change a signature"]}
-	if score := trial.Measure(t, small, 1, 0); score.Breaking != 1 || len(score.Faults) > 0 {
+	small.Mutations = map[string]testrig.Mutation{"change a signature": grpc.Mutations["change a signature"]}
+	if score := testrig.Measure(t, small, 1, 0); score.Breaking != 1 || len(score.Faults) > 0 {
 		t.Errorf("the real driver scored %+v", score)
 	}
 	small.Driver = "./testdata/houston-lsp-driver-shortsighted"
-	if score := trial.Measure(t, small, 1, 0); score.CalledClean != 1 || score.SilentMisses != 1 || len(score.Faults) == 0 {
+	if score := testrig.Measure(t, small, 1, 0); score.CalledClean != 1 || score.SilentMisses != 1 || len(score.Faults) == 0 {
 		t.Errorf("the faulty driver scored %+v", score)
 	}
 }
@@ -114,7 +114,7 @@ func TestOnGRPCTheBrokenCallersAreTheCompilers(t *testing.T) {
 	const rel = "internal/idle/idle.go"
 	root := grpc.Lay(t)
 	p := drivertest.Start(t, drivertest.Setup{Drivers: []string{driver}, Root: root})
-	original := trial.Read(t, filepath.Join(root, rel))
+	original := testrig.Read(t, filepath.Join(root, rel))
 	if report := p.Check(p.Write(map[string]string{rel: "// A remark.\n\n" + original})); report.Status != "clean" || report.Text != "" {
 		t.Errorf("a comment: got %s: %s", report.Status, report.Text)
 	}

@@ -10,10 +10,9 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
-	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 type object = map[string]any
@@ -37,7 +36,7 @@ type workCopy struct {
 func (s subject) lay(b *testing.B) workCopy {
 	root := grpc.Lay(b)
 	path := filepath.Join(root, s.rel)
-	return workCopy{s, b, root, path, trial.Read(b, path)}
+	return workCopy{s, b, root, path, testrig.Read(b, path)}
 }
 
 func (c workCopy) text(round int) string {
@@ -45,7 +44,7 @@ func (c workCopy) text(round int) string {
 }
 
 func (c workCopy) write(round int) string {
-	trial.Must(c.b, os.WriteFile(c.path, []byte(c.text(round)), 0o644))
+	testrig.Must(c.b, os.WriteFile(c.path, []byte(c.text(round)), 0o644))
 	return c.text(round)
 }
 
@@ -63,27 +62,27 @@ func (c workCopy) check(host *drivertest.Project, round int) {
 	}
 }
 
-func (c workCopy) connect(options object, env ...string) *trial.Direct {
-	return trial.Connect(c.b, c.root, trial.Server{Command: []string{"gopls"}, Env: env, LanguageID: "go", Options: options})
+func (c workCopy) connect(options object, env ...string) *testrig.Direct {
+	return testrig.Connect(c.b, c.root, testrig.Server{Command: []string{"gopls"}, Env: env, LanguageID: "go", Options: options})
 }
 
 var onRequest = object{"diagnosticsDelay": "1h", "diagnosticsTrigger": "Save"}
 
-func (c workCopy) diagnose(d *trial.Direct, round int) {
+func (c workCopy) diagnose(d *testrig.Direct, round int) {
 	d.Send(c.path, c.write(round))
 	d.Call("workspace/executeCommand", object{"command": "gopls.diagnose_files", "arguments": []any{object{"Files": []string{sdk.URI(c.path)}}}})
 }
 
-func (c workCopy) peer() race.Runner {
+func (c workCopy) peer() drivertest.Runner {
 	cmd := exec.Command("gopls", "mcp")
 	cmd.Dir = c.root
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "bench"}, nil).Connect(c.b.Context(), &mcp.CommandTransport{Command: cmd}, nil)
-	trial.Must(c.b, err)
+	testrig.Must(c.b, err)
 	c.b.Cleanup(func() { _ = session.Close() })
-	return race.Runner{Name: "gopls mcp", Run: func(round int) {
+	return drivertest.Runner{Name: "gopls mcp", Run: func(round int) {
 		c.write(round)
 		result, err := session.CallTool(c.b.Context(), &mcp.CallToolParams{Name: "go_diagnostics", Arguments: object{"files": []string{c.path}}})
-		trial.Must(c.b, err)
+		testrig.Must(c.b, err)
 		c.verify(result.Content[0].(*mcp.TextContent).Text, round)
 	}}
 }
@@ -94,12 +93,12 @@ func BenchmarkCheck(b *testing.B) {
 			ours, direct, quiet, batch := s.lay(b), s.lay(b), s.lay(b), s.lay(b)
 			host, server, pushing := grpc.Serve(b, ours.root), direct.connect(onRequest), quiet.connect(nil)
 			// Servers that work on by themselves go before the batch checker, whose time matters least.
-			race.Run(b,
-				race.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
-				race.Runner{Name: "direct", Run: func(round int) { direct.diagnose(server, round) }},
+			drivertest.Compare(b,
+				drivertest.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
+				drivertest.Runner{Name: "direct", Run: func(round int) { direct.diagnose(server, round) }},
 				s.lay(b).peer(),
-				race.Runner{Name: "push, then quiet", Run: func(round int) { pushing.PushThenQuiet(quiet.path, quiet.write(round)) }},
-				race.Runner{Name: "the compiler", Run: func(round int) {
+				drivertest.Runner{Name: "push, then quiet", Run: func(round int) { pushing.PushThenQuiet(quiet.path, quiet.write(round)) }},
+				drivertest.Runner{Name: "the compiler", Run: func(round int) {
 					batch.write(round)
 					batch.verify(fmt.Sprint(compile(b, batch.root)), round)
 				}},
@@ -114,13 +113,13 @@ func BenchmarkQuery(b *testing.B) {
 	above, _, _ := strings.Cut(direct.original, core.function)
 	at := sdk.Position{Line: strings.Count(above, "\n"), Character: len("func ")}
 	server.Send(direct.path, direct.original)
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(int) {
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(int) {
 			if result := host.Tool("lsp_references", object{"path": core.rel, "line": at.Line + 1, "symbol": "New"}); len(result.Locations) < 10 {
 				b.Fatal(result.Text)
 			}
 		}},
-		race.Runner{Name: "direct", Run: func(int) {
+		drivertest.Runner{Name: "direct", Run: func(int) {
 			server.Call("textDocument/references", object{
 				"textDocument": object{"uri": sdk.URI(direct.path)}, "position": at, "context": object{"includeDeclaration": true},
 			})
@@ -130,13 +129,13 @@ func BenchmarkQuery(b *testing.B) {
 
 func BenchmarkRestart(b *testing.B) {
 	ours, direct, cache := leaf.lay(b), leaf.lay(b), b.TempDir()
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(round int) {
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(round int) {
 			host := grpc.Serve(b, ours.root, "XDG_CACHE_HOME="+cache)
 			defer host.Close()
 			ours.check(host, round)
 		}},
-		race.Runner{Name: "direct", Run: func(round int) {
+		drivertest.Runner{Name: "direct", Run: func(round int) {
 			server := direct.connect(onRequest, "GOPLSCACHE="+filepath.Join(cache, "direct"))
 			defer server.Close()
 			direct.diagnose(server, round)

@@ -3,7 +3,7 @@ package golang_test
 import (
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -24,5 +24,5 @@ func TestConformance(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	trial.Scripts(t, "go", driver)
+	testrig.Scripts(t, "go", driver)
 }

@@ -9,10 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
-	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // A subject is a place in the corpus where a line can go, in the body of a function.
@@ -30,13 +29,13 @@ var (
 func (s subject) edit(b *testing.B, root string, round int) (string, string, []drivertest.Change) {
 	path := filepath.Join(root, s.rel)
 	content, err := os.ReadFile(path)
-	trial.Must(b, err)
+	testrig.Must(b, err)
 	if !bytes.Contains(content, []byte(s.anchor)) {
 		b.Fatalf("%s lacks %q", s.rel, s.anchor)
 	}
 	indent := strings.TrimSuffix(s.anchor, strings.TrimLeft(s.anchor, " "))
 	text := strings.Replace(string(content), s.anchor, fmt.Sprintf("%sprint(%d)\n%s", indent, round, s.anchor), 1)
-	trial.Must(b, os.WriteFile(path, []byte(text), 0o644))
+	testrig.Must(b, os.WriteFile(path, []byte(text), 0o644))
 	return path, text, []drivertest.Change{{Path: s.rel, Before: new(string(content))}}
 }
 
@@ -47,14 +46,14 @@ func (s subject) check(b *testing.B, p *drivertest.Project, round int) {
 	}
 }
 
-func (s subject) host(b *testing.B) race.Runner {
+func (s subject) host(b *testing.B) drivertest.Runner {
 	p := drivertest.Start(b, drivertest.Setup{Drivers: []string{driver}, Root: pip.Lay(b)})
-	return race.Runner{Name: "houston-lsp", Run: func(round int) { s.check(b, p, round) }}
+	return drivertest.Runner{Name: "houston-lsp", Run: func(round int) { s.check(b, p, round) }}
 }
 
 // connect starts a bare pyright. One that is offered pulls does not push.
-func connect(b *testing.B, root string, pulls bool) *trial.Direct {
-	server := trial.Server{Command: []string{"pyright-langserver", "--stdio"}, LanguageID: "python"}
+func connect(b *testing.B, root string, pulls bool) *testrig.Direct {
+	server := testrig.Server{Command: []string{"pyright-langserver", "--stdio"}, LanguageID: "python"}
 	if pulls {
 		server.Settings = map[string]any{"python": map[string]any{"analysis": map[string]any{"diagnosticMode": "workspace"}}}
 		server.Capabilities = map[string]any{
@@ -62,18 +61,18 @@ func connect(b *testing.B, root string, pulls bool) *trial.Direct {
 			"textDocument": map[string]any{"diagnostic": map[string]any{"dynamicRegistration": true}},
 		}
 	}
-	d := trial.Connect(b, root, server)
-	if !d.Await(time.Minute, func(m trial.Message) bool { return bytes.Contains(m.Params, []byte(" source files")) }) {
+	d := testrig.Connect(b, root, server)
+	if !d.Await(time.Minute, func(m testrig.Message) bool { return bytes.Contains(m.Params, []byte(" source files")) }) {
 		b.Fatal("pyright did not list the project")
 	}
 	return d
 }
 
-func pull(d *trial.Direct, path string) {
+func pull(d *testrig.Direct, path string) {
 	d.Call("textDocument/diagnostic", map[string]any{"textDocument": map[string]string{"uri": sdk.URI(path)}})
 }
 
-func (s subject) send(b *testing.B, d *trial.Direct, round int) string {
+func (s subject) send(b *testing.B, d *testrig.Direct, round int) string {
 	path, text, _ := s.edit(b, d.Root, round)
 	d.Send(path, text)
 	return path
@@ -81,13 +80,13 @@ func (s subject) send(b *testing.B, d *trial.Direct, round int) string {
 
 func BenchmarkCheck(b *testing.B) {
 	direct, pushing, batch := connect(b, pip.Lay(b), true), connect(b, pip.Lay(b), false), pip.Lay(b)
-	race.Run(b, annotated.host(b),
-		race.Runner{Name: "direct", Run: func(round int) { pull(direct, annotated.send(b, direct, round)) }},
-		race.Runner{Name: "push, then quiet", Run: func(round int) {
+	drivertest.Compare(b, annotated.host(b),
+		drivertest.Runner{Name: "direct", Run: func(round int) { pull(direct, annotated.send(b, direct, round)) }},
+		drivertest.Runner{Name: "push, then quiet", Run: func(round int) {
 			path, text, _ := annotated.edit(b, pushing.Root, round)
 			pushing.PushThenQuiet(path, text)
 		}},
-		race.Runner{Name: "pyright", Run: func(round int) {
+		drivertest.Runner{Name: "pyright", Run: func(round int) {
 			annotated.edit(b, batch, round)
 			judge(b, batch)
 		}},
@@ -99,7 +98,7 @@ func BenchmarkBodyEdit(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			direct := connect(b, pip.Lay(b), true)
 			sources := pip.Sources(direct.Root)
-			race.Run(b, s.host(b), race.Runner{Name: "direct, every file", Run: func(round int) {
+			drivertest.Compare(b, s.host(b), drivertest.Runner{Name: "direct, every file", Run: func(round int) {
 				s.send(b, direct, round)
 				for _, rel := range sources {
 					pull(direct, filepath.Join(direct.Root, rel))
@@ -114,18 +113,18 @@ func BenchmarkQuery(b *testing.B) {
 	p, direct := pip.Serve(b, pip.Lay(b)), connect(b, pip.Lay(b), true)
 	path := filepath.Join(direct.Root, annotated.rel)
 	content, err := os.ReadFile(path)
-	trial.Must(b, err)
+	testrig.Must(b, err)
 	above, _, _ := strings.Cut(string(content), "def "+symbol)
 	position := sdk.Position{Line: strings.Count(above, "\n"), Character: len("def ")}
 	direct.Send(path, string(content))
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(int) {
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(int) {
 			result := p.Tool("lsp_references", map[string]any{"path": annotated.rel, "line": position.Line + 1, "symbol": symbol})
 			if !result.Complete || len(result.Locations) < 10 {
 				b.Fatal(result.Text)
 			}
 		}},
-		race.Runner{Name: "direct", Run: func(int) {
+		drivertest.Runner{Name: "direct", Run: func(int) {
 			direct.Call("textDocument/references", map[string]any{
 				"textDocument": map[string]string{"uri": sdk.URI(path)}, "position": position, "context": map[string]bool{"includeDeclaration": true},
 			})
@@ -135,13 +134,13 @@ func BenchmarkQuery(b *testing.B) {
 
 func BenchmarkRestart(b *testing.B) {
 	hosted, bare, cache := pip.Lay(b), pip.Lay(b), "XDG_CACHE_HOME="+b.TempDir()
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(round int) {
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(round int) {
 			p := pip.Serve(b, hosted, cache)
 			defer p.Close()
 			annotated.check(b, p, round)
 		}},
-		race.Runner{Name: "direct", Run: func(round int) {
+		drivertest.Runner{Name: "direct", Run: func(round int) {
 			direct := connect(b, bare, true)
 			defer direct.Close()
 			pull(direct, annotated.send(b, direct, round))

@@ -5,7 +5,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -31,7 +31,7 @@ func only(t *testing.T, program string) string {
 func TestConformance(t *testing.T) {
 	t.Parallel()
 	for name, program := range map[string]string{
-		"pyright": "pyright-langserver", "basedpyright": trial.Tools("basedpyright/node_modules/.bin/basedpyright-langserver"),
+		"pyright": "pyright-langserver", "basedpyright": testrig.Tools("basedpyright/node_modules/.bin/basedpyright-langserver"),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -61,5 +61,5 @@ func TestCheckerConformance(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	trial.Scripts(t, "python", driver)
+	testrig.Scripts(t, "python", driver)
 }

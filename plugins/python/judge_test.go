@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
@@ -20,7 +20,7 @@ func judge(t testing.TB, root string) (errs []drivertest.Place) {
 			Range                   struct{ Start sdk.Position }
 		}
 	}
-	trial.Must(t, json.Unmarshal(out, &report))
+	testrig.Must(t, json.Unmarshal(out, &report))
 	for _, d := range report.GeneralDiagnostics {
 		if rel, _ := filepath.Rel(root, d.File); d.Severity == "error" {
 			errs = append(errs, drivertest.Place{Path: filepath.ToSlash(rel), Line: d.Range.Start.Line + 1, Message: d.Message})

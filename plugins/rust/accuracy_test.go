@@ -11,27 +11,27 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
 const rayonVersion = "1.11.0"
 
-var cargoHome, _ = filepath.Abs(filepath.Join(trial.Tools("corpus"), "cargo"))
+var cargoHome, _ = filepath.Abs(filepath.Join(testrig.Tools("corpus"), "cargo"))
 
 // rayon comes with a lock file, which pins its dependencies.
-var rayon = trial.Corpus{
+var rayon = testrig.Corpus{
 	Name: "rust, rayon", Driver: driver, Install: installRayon, Judge: cargoCheck, Env: []string{"CARGO_HOME=" + cargoHome},
 	Source: func(rel string) bool { return strings.HasPrefix(rel, "src/") && strings.HasSuffix(rel, ".rs") },
-	Mutations: map[string]trial.Mutation{
-		"change a signature":   trial.Replace(`(?m)^( *pub(?:\(\w+\))? fn \w+(?:<.*>)?\()(\w+: )`, "${1}_extra: u8, $2"),
-		"remove an export":     trial.Replace(`(?m)^pub(?:\(\w+\))? (struct|fn|trait) `, "$1 "),
-		"remove a field":       trial.Replace(`(?m)^(pub struct .*\{\n)    \w+: .*,\n`, "$1"),
-		"change a return type": trial.Replace(`(?m)^( *(?:pub\S* )?fn .*\)) -> (?:usize|bool|Self) \{$`, "$1 -> Vec<u8> {"),
-		"add a syntax error":   trial.Replace(`(?m)^( +let .*\));$`, "$1);"),
-		"use a moved value":    trial.Replace(`(?m)^( +)(let (\w+) = \w+Consumer.*;)$`, "$1$2\n${1}drop($3);"),
-		"move a block":         trial.MoveToEnd(`(?m)^\nimpl.*\n(?:(?:[ w{].*)?\n)+?\}\n`),
-		"change a comment":     trial.Replace(`(?m)^(/// [A-Z].*)$`, "$1\n/// Reworded."),
+	Mutations: map[string]testrig.Mutation{
+		"change a signature":   testrig.Replace(`(?m)^( *pub(?:\(\w+\))? fn \w+(?:<.*>)?\()(\w+: )`, "${1}_extra: u8, $2"),
+		"remove an export":     testrig.Replace(`(?m)^pub(?:\(\w+\))? (struct|fn|trait) `, "$1 "),
+		"remove a field":       testrig.Replace(`(?m)^(pub struct .*\{\n)    \w+: .*,\n`, "$1"),
+		"change a return type": testrig.Replace(`(?m)^( *(?:pub\S* )?fn .*\)) -> (?:usize|bool|Self) \{$`, "$1 -> Vec<u8> {"),
+		"add a syntax error":   testrig.Replace(`(?m)^( +let .*\));$`, "$1);"),
+		"use a moved value":    testrig.Replace(`(?m)^( +)(let (\w+) = \w+Consumer.*;)$`, "$1$2\n${1}drop($3);"),
+		"move a block":         testrig.MoveToEnd(`(?m)^\nimpl.*\n(?:(?:[ w{].*)?\n)+?\}\n`),
+		"change a comment":     testrig.Replace(`(?m)^(/// [A-Z].*)$`, "$1\n/// Reworded."),
 		"add a file": func(random *rand.Rand, rel, content string) map[string]string {
 			if path.Base(rel) != "mod.rs" {
 				return nil
@@ -89,4 +89,4 @@ func cargoCheck(t testing.TB, root string) []drivertest.Place {
 	return found
 }
 
-func TestAccuracy(t *testing.T) { trial.Accuracy(t, rayon) }
+func TestAccuracy(t *testing.T) { testrig.Accuracy(t, rayon) }

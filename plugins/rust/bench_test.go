@@ -9,10 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
-	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 const (
@@ -23,7 +22,7 @@ const (
 
 // edits returns the text of the edited file for each round. They differ in a function's body.
 func edits(b *testing.B, root string) func(round int) string {
-	original := trial.Read(b, filepath.Join(root, editedFile))
+	original := testrig.Read(b, filepath.Join(root, editedFile))
 	return func(round int) string { return fmt.Sprintf("%s\nfn _round() -> u32 {\n    %d\n}\n", original, round) }
 }
 
@@ -34,10 +33,10 @@ func checkClean(b *testing.B, p *drivertest.Project, content string) {
 }
 
 // batch is both the batch checker and the fastest certain method, since rust-analyzer has none.
-func batch(b *testing.B) race.Runner {
+func batch(b *testing.B) drivertest.Runner {
 	root := rayon.Lay(b)
 	text := edits(b, root)
-	return race.Runner{Name: "cargo check, direct", Run: func(round int) {
+	return drivertest.Runner{Name: "cargo check, direct", Run: func(round int) {
 		if err := os.WriteFile(filepath.Join(root, editedFile), []byte(text(round)), 0o644); err != nil {
 			b.Fatal(err)
 		}
@@ -47,13 +46,13 @@ func batch(b *testing.B) race.Runner {
 	}}
 }
 
-func connect(b *testing.B) *trial.Direct {
-	d := trial.Connect(b, rayon.Lay(b), trial.Server{
+func connect(b *testing.B) *testrig.Direct {
+	d := testrig.Connect(b, rayon.Lay(b), testrig.Server{
 		Command: []string{drivertest.Need(b, "rust-analyzer", installHint)}, Env: append(rayon.Env, sourcesOfStd(b)...), LanguageID: "rust",
 		Capabilities: map[string]any{"experimental": map[string]any{"serverStatusNotification": true}},
 		Options:      map[string]any{"checkOnSave": false},
 	})
-	if !d.Await(5*time.Minute, func(m trial.Message) bool { return bytes.Contains(m.Params, []byte(`"quiescent":true`)) }) {
+	if !d.Await(5*time.Minute, func(m testrig.Message) bool { return bytes.Contains(m.Params, []byte(`"quiescent":true`)) }) {
 		b.Fatal("rust-analyzer did not finish loading")
 	}
 	return d
@@ -73,27 +72,27 @@ func sourcesOfStd(b *testing.B) []string {
 func BenchmarkCheck(b *testing.B) {
 	p, d := rayon.Serve(b, rayon.Lay(b)), connect(b)
 	text := edits(b, p.Root)
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(round int) { checkClean(b, p, text(round)) }},
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(round int) { checkClean(b, p, text(round)) }},
 		batch(b),
-		race.Runner{Name: "push, then quiet", Run: func(round int) { d.PushThenQuiet(filepath.Join(d.Root, editedFile), text(round)) }},
+		drivertest.Runner{Name: "push, then quiet", Run: func(round int) { d.PushThenQuiet(filepath.Join(d.Root, editedFile), text(round)) }},
 	)
 }
 
 func BenchmarkQuery(b *testing.B) {
 	p, d := rayon.Serve(b, rayon.Lay(b)), connect(b)
-	content, path := trial.Read(b, filepath.Join(p.Root, queriedFile)), filepath.Join(d.Root, queriedFile)
+	content, path := testrig.Read(b, filepath.Join(p.Root, queriedFile)), filepath.Join(d.Root, queriedFile)
 	above, _, _ := strings.Cut(content, "pub fn "+queriedName+"<")
 	at := sdk.Position{Line: strings.Count(above, "\n"), Character: len("pub fn ")}
 	d.Send(path, content)
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(int) {
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(int) {
 			result := p.Tool("lsp_references", map[string]any{"path": queriedFile, "line": at.Line + 1, "symbol": queriedName})
 			if !result.Complete || len(result.Locations) < 2 {
 				b.Fatal(result.Text)
 			}
 		}},
-		race.Runner{Name: "rust-analyzer, direct", Run: func(int) {
+		drivertest.Runner{Name: "rust-analyzer, direct", Run: func(int) {
 			answer := d.Call("textDocument/references", map[string]any{
 				"textDocument": map[string]string{"uri": sdk.URI(path)}, "position": at, "context": map[string]bool{"includeDeclaration": true},
 			})
@@ -107,8 +106,8 @@ func BenchmarkQuery(b *testing.B) {
 func BenchmarkRestart(b *testing.B) {
 	root, cache := rayon.Lay(b), "XDG_CACHE_HOME="+b.TempDir()
 	text := edits(b, root)
-	race.Run(b,
-		race.Runner{Name: "houston-lsp", Run: func(round int) {
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(round int) {
 			p := rayon.Serve(b, root, cache)
 			defer p.Close()
 			checkClean(b, p, text(round))

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -31,7 +31,7 @@ func TestConformance(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
-	trial.Scripts(t, "rust", driver)
+	testrig.Scripts(t, "rust", driver)
 }
 
 const (

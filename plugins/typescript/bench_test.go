@@ -8,10 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
-	"github.com/houstonlsp/houston-lsp/testdata/race"
 )
 
 // Nearly all of rxjs imports this file, directly or not.
@@ -36,10 +35,10 @@ func eachServer(b *testing.B, run func(bench)) {
 		b.Run(server, func(b *testing.B) {
 			program, root := only(b, server), rxjs.Lay(b)
 			if server == "tsc" { // past its launcher, as the driver goes
-				programs, _ := filepath.Glob(trial.Tools("ts7/node_modules/@typescript/*/lib/tsc"))
+				programs, _ := filepath.Glob(testrig.Tools("ts7/node_modules/@typescript/*/lib/tsc"))
 				program = programs[0]
 			}
-			original := trial.Read(b, filepath.Join(root, edited))
+			original := testrig.Read(b, filepath.Join(root, edited))
 			above, _, _ := strings.Cut(original, "function "+symbol)
 			run(bench{b, server, program, rxjs.Serve(b, root), original, strings.Count(above, "\n") + 1})
 		})
@@ -57,9 +56,9 @@ func (b bench) check(host *drivertest.Project, round int) {
 }
 
 // connect starts the server with no host. It pushes diagnostics only if asked to.
-func (b bench) connect(root string, pushes bool) *trial.Direct {
+func (b bench) connect(root string, pushes bool) *testrig.Direct {
 	tsserver := object{"useSyntaxServer": "never"}
-	server := trial.Server{
+	server := testrig.Server{
 		Command: []string{b.program, "--stdio"}, LanguageID: "typescript",
 		Capabilities: object{"workspace": object{"configuration": true}},
 		Options:      object{"disableAutomaticTypingAcquisition": true, "tsserver": tsserver},
@@ -71,11 +70,11 @@ func (b bench) connect(root string, pushes bool) *trial.Direct {
 	if b.server == "tsc" {
 		server.Command = []string{b.program, "--lsp", "--stdio"}
 	}
-	return trial.Connect(b, root, server)
+	return testrig.Connect(b, root, server)
 }
 
 // ask makes the edit, and gets the server's verdict on some files.
-func (b bench) ask(d *trial.Direct, round int, files ...string) {
+func (b bench) ask(d *testrig.Direct, round int, files ...string) {
 	d.Send(filepath.Join(d.Root, edited), b.text(round))
 	for _, file := range files {
 		path := filepath.Join(d.Root, file)
@@ -92,24 +91,24 @@ func (b bench) ask(d *trial.Direct, round int, files ...string) {
 func BenchmarkCheck(b *testing.B) {
 	eachServer(b, func(b bench) {
 		direct, batch := b.connect(rxjs.Lay(b), false), rxjs.Lay(b)
-		tsc := trial.Tools("npm/node_modules/.bin/tsc")
+		tsc := testrig.Tools("npm/node_modules/.bin/tsc")
 		if b.server == "tsc" {
 			tsc = b.program
 		}
-		runners := []race.Runner{
+		runners := []drivertest.Runner{
 			{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
 			{Name: "direct", Run: func(round int) { b.ask(direct, round, edited) }},
 		}
 		if b.server != "tsc" { // it never pushes
 			pushing := b.connect(rxjs.Lay(b), true)
-			runners = append(runners, race.Runner{Name: "push, then quiet", Run: func(round int) {
+			runners = append(runners, drivertest.Runner{Name: "push, then quiet", Run: func(round int) {
 				// From clean to clean there is no push, so give it one to make.
 				pushing.PushThenQuiet(filepath.Join(pushing.Root, edited), b.text(round)+fmt.Sprintf("missing%d;\n", round))
 			}})
 		}
-		race.Run(b.B, append(runners, race.Runner{Name: "tsc --incremental", Run: func(round int) {
-			trial.Must(b, os.WriteFile(filepath.Join(batch, edited), []byte(b.text(round)), 0o644))
-			trial.Must(b, exec.Command(tsc, "--project", batch, "--incremental", "--skipDefaultLibCheck").Run())
+		drivertest.Compare(b.B, append(runners, drivertest.Runner{Name: "tsc --incremental", Run: func(round int) {
+			testrig.Must(b, os.WriteFile(filepath.Join(batch, edited), []byte(b.text(round)), 0o644))
+			testrig.Must(b, exec.Command(tsc, "--project", batch, "--incremental", "--skipDefaultLibCheck").Run())
 		}})...)
 	})
 }
@@ -118,9 +117,9 @@ func BenchmarkBodyEdit(b *testing.B) {
 	eachServer(b, func(b bench) {
 		direct := b.connect(rxjs.Lay(b), false)
 		all := rxjs.Sources(direct.Root)
-		race.Run(b.B,
-			race.Runner{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
-			race.Runner{Name: "direct, every file", Run: func(round int) { b.ask(direct, round, all...) }},
+		drivertest.Compare(b.B,
+			drivertest.Runner{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
+			drivertest.Runner{Name: "direct, every file", Run: func(round int) { b.ask(direct, round, all...) }},
 		)
 	})
 }
@@ -130,13 +129,13 @@ func BenchmarkQuery(b *testing.B) {
 		direct := b.connect(rxjs.Lay(b), false)
 		path := filepath.Join(direct.Root, edited)
 		direct.Send(path, b.original)
-		race.Run(b.B,
-			race.Runner{Name: "houston-lsp", Run: func(int) {
+		drivertest.Compare(b.B,
+			drivertest.Runner{Name: "houston-lsp", Run: func(int) {
 				if result := b.host.Tool("lsp_references", object{"path": edited, "line": b.line, "symbol": symbol}); !result.Complete || len(result.Locations) < 50 {
 					b.Fatal(result.Text)
 				}
 			}},
-			race.Runner{Name: "direct", Run: func(int) {
+			drivertest.Runner{Name: "direct", Run: func(int) {
 				direct.Call("textDocument/references", object{
 					"textDocument": object{"uri": sdk.URI(path)}, "context": object{"includeDeclaration": true},
 					"position": object{"line": b.line - 1, "character": len("export function ")},
@@ -149,13 +148,13 @@ func BenchmarkQuery(b *testing.B) {
 func BenchmarkRestart(b *testing.B) {
 	eachServer(b, func(b bench) {
 		cache, root := "XDG_CACHE_HOME="+b.TempDir(), rxjs.Lay(b)
-		race.Run(b.B,
-			race.Runner{Name: "houston-lsp", Run: func(round int) {
+		drivertest.Compare(b.B,
+			drivertest.Runner{Name: "houston-lsp", Run: func(round int) {
 				host := rxjs.Serve(b, b.host.Root, cache)
 				defer host.Close()
 				b.check(host, round)
 			}},
-			race.Runner{Name: "direct", Run: func(round int) {
+			drivertest.Runner{Name: "direct", Run: func(round int) {
 				direct := b.connect(root, false)
 				defer direct.Close()
 				b.ask(direct, round, edited)

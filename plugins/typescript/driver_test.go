@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/trial"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
@@ -23,7 +23,7 @@ var servers = []string{"typescript-language-server", "vtsls", "tsc"}
 func only(t testing.TB, server string) string {
 	program := server
 	if server == "tsc" {
-		program = trial.Tools("ts7/node_modules/.bin/tsc")
+		program = testrig.Tools("ts7/node_modules/.bin/tsc")
 	}
 	bin := t.TempDir()
 	for _, program := range []string{program, "node"} {
@@ -61,9 +61,9 @@ func TestEveryServer(t *testing.T) {
 	for _, server := range servers {
 		t.Run(server, func(t *testing.T) {
 			only(t, server)
-			trial.Scripts(t, "typescript/every-server", driver)
+			testrig.Scripts(t, "typescript/every-server", driver)
 		})
 	}
 }
 
-func TestScripts(t *testing.T) { trial.Scripts(t, "typescript", driver) }
+func TestScripts(t *testing.T) { testrig.Scripts(t, "typescript", driver) }

@@ -5,7 +5,7 @@ package main
 import (
 	"os"
 
-	"github.com/houstonlsp/houston-lsp/host/internal/cli"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/cli"
 	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
 )
 

@@ -11,13 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/houstonlsp/houston-lsp/host"
-	"github.com/houstonlsp/houston-lsp/host/internal/daemon"
-	"github.com/houstonlsp/houston-lsp/host/internal/hook"
-	"github.com/houstonlsp/houston-lsp/host/internal/mcp"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/hook"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/mcp"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/setup"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
-	"github.com/houstonlsp/houston-lsp/host/internal/setup"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 

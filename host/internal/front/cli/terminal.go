@@ -13,7 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/houstonlsp/houston-lsp/host"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
 

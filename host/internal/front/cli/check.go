@@ -11,7 +11,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )

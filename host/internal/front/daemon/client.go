@@ -24,8 +24,8 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"

@@ -19,9 +19,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/houstonlsp/houston-lsp/host"
-	"github.com/houstonlsp/houston-lsp/host/internal/daemon"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"

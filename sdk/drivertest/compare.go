@@ -1,5 +1,6 @@
-// Package race times ways of doing one job side by side. The benchmarks of both
-// the host and the drivers use it, and neither may import the other.
+package drivertest
+
+import the other.
 package race
 
 import (
@@ -37,16 +38,17 @@ func awaitIdle() {
 	}
 	for range 100 {
 		before := busyTicks()
-		if time.Sleep(100 * time.Millisecond); busyTicks()-before <= 2 {
+		<-time.After(100 * time.Millisecond)
+		if busyTicks()-before <= 2 {
 			return
 		}
 	}
 }
 
-// Run times the runners in turn for b.N rounds, after one that warms them up,
+// Compare times the runners in turn for b.N rounds, after one that warms them up,
 // and prints each one's median and 95th percentile, and the first one's ratio to it.
 // Run it with -benchtime=Nx.
-func Run(b *testing.B, runners ...Runner) {
+func Compare(b *testing.B, runners ...Runner) {
 	for _, r := range runners {
 		r.time(0)
 	}

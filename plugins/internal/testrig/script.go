@@ -1,6 +1,6 @@
-// Package trial is the test rig that the built-in drivers share: scripted cases,
+// Package testrig is the test rig that the built-in drivers share: scripted cases,
 // the accuracy run against a batch checker, and benchmarks against a server driven directly.
-package trial
+package testrig
 
 import (
 	"encoding/json"

@@ -14,10 +14,10 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/houstonlsp/houston-lsp/host"
-	"github.com/houstonlsp/houston-lsp/host/internal/daemon"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )

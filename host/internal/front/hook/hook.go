@@ -14,8 +14,8 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host"
-	"github.com/houstonlsp/houston-lsp/host/internal/daemon"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"

@@ -16,7 +16,7 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
-	"github.com/houstonlsp/houston-lsp/host/internal/hook"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/hook"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )

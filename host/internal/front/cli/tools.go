@@ -12,9 +12,9 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
-	"github.com/houstonlsp/houston-lsp/host/internal/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
 
