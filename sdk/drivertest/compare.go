@@ -1,8 +1,5 @@
 package drivertest
 
-import the other.
-package race
-
 import (
 	"fmt"
 	"os"
