@@ -105,6 +105,19 @@ type Language struct {
 	// FromSettings marks a language made from the [Entry] of the same ID. It
 	// wins its ID and its extensions from every other.
 	FromSettings bool
+
+	Capabilities Capabilities
+}
+
+// Capabilities are what a driver declares that it knows. The host never takes
+// a driver to vouch for more.
+type Capabilities struct {
+	// Queries lists the LSP requests for which Prepare can tell that the answer
+	// will be complete. The answer to any other is marked as perhaps incomplete.
+	//
+	// If it is empty, they are workspace/symbol and these of textDocument:
+	// definition, references, hover, documentSymbol and rename.
+	Queries []string
 }
 
 // DiscoverRequest is the argument of [Driver.Discover].

@@ -13,12 +13,17 @@ type DiagnoseRequest struct {
 	Files []string
 
 	// Edits are the source files and manifests whose dependents need a verdict
-	// too. There are none for a baseline.
+	// too. There are none for a baseline, a listing or a batch of dependents.
 	Edits []Edit
 
 	// DependentsTimeout is the time to spend on dependents, nearest first, once
-	// Files are done. List those that are left as [Unreached].
+	// Files are done. It is zero unless the server is Standalone. List those that
+	// are left as [Unreached], nearest first: the host asks for them in batches.
 	DependentsTimeout time.Duration
+
+	// Dependents says that Files are such a batch. Nobody has edited them, so
+	// they need not stay open, and one that the build leaves out may be omitted.
+	Dependents bool
 }
 
 // An Edit is how a file in the view differs from what it was.
@@ -45,9 +50,16 @@ type Verdict struct {
 	Files []FileVerdict
 
 	// Rest is the state of every other file of the server, none of which has a
-	// diagnostic. Leave it Unreached unless the whole project was diagnosed; that
-	// only says that the edits can't affect the rest.
-	Rest State
+	// diagnostic. Set it only if the whole project was diagnosed.
+	//
+	// Otherwise the verdict says that the edits can't affect the other files,
+	// unless RestUnknown is set: the host then asks about them all, in batches.
+	Rest        State
+	RestUnknown bool
+
+	// Batch is how many dependents cost about as much as one, because they are
+	// checked in parallel or in one build. A query waits for the batch in hand.
+	Batch int
 
 	Missing Missing
 }

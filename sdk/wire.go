@@ -2,6 +2,7 @@ package sdk
 
 import (
 	"errors"
+	"math"
 	"strings"
 	"time"
 
@@ -68,6 +69,7 @@ func languageTo(l Language) *driverpb.Language {
 		Id: l.ID, Extensions: l.Extensions, RootMarkers: l.RootMarkers, Manifests: l.Manifests, Inputs: l.Inputs,
 		SkipDirs: l.SkipDirs, SkipMarkers: l.SkipMarkers, InstallHint: l.InstallHint,
 		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings,
+		Capabilities: &driverpb.Capabilities{Queries: l.Capabilities.Queries},
 	}
 }
 
@@ -108,12 +110,13 @@ func diagnoseFrom(r *driverpb.DiagnoseRequest) DiagnoseRequest {
 			return Edit{e.GetPath(), e.GetBefore(), e.GetCreated(), e.GetDeleted()}
 		}),
 		DependentsTimeout: time.Duration(r.GetDependentsTimeoutMs()) * time.Millisecond,
+		Dependents:        r.GetDependents(),
 	}
 }
 
 func verdictTo(v Verdict) *driverpb.Verdict {
 	return &driverpb.Verdict{
-		Rest: driverpb.State(v.Rest), Missing: missingTo(v.Missing),
+		Rest: driverpb.State(v.Rest), RestUnknown: v.RestUnknown, Batch: int32(min(v.Batch, math.MaxInt32)), Missing: missingTo(v.Missing),
 		Files: convert(v.Files, func(f FileVerdict) *driverpb.FileVerdict {
 			return &driverpb.FileVerdict{
 				Path: valid(f.Path), State: driverpb.State(f.State), Reason: valid(f.Reason),

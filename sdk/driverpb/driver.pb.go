@@ -124,7 +124,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28, 0}
+	return file_driver_proto_rawDescGZIP(), []int{29, 0}
 }
 
 type DescribeRequest struct {
@@ -336,6 +336,7 @@ type Language struct {
 	Checker       bool                   `protobuf:"varint,9,opt,name=checker,proto3" json:"checker,omitempty"`
 	FromSettings  bool                   `protobuf:"varint,10,opt,name=from_settings,json=fromSettings,proto3" json:"from_settings,omitempty"`
 	Variables     []string               `protobuf:"bytes,11,rep,name=variables,proto3" json:"variables,omitempty"`
+	Capabilities  *Capabilities          `protobuf:"bytes,12,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -447,6 +448,57 @@ func (x *Language) GetVariables() []string {
 	return nil
 }
 
+func (x *Language) GetCapabilities() *Capabilities {
+	if x != nil {
+		return x.Capabilities
+	}
+	return nil
+}
+
+type Capabilities struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Queries       []string               `protobuf:"bytes,1,rep,name=queries,proto3" json:"queries,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Capabilities) Reset() {
+	*x = Capabilities{}
+	mi := &file_driver_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Capabilities) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Capabilities) ProtoMessage() {}
+
+func (x *Capabilities) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
+func (*Capabilities) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Capabilities) GetQueries() []string {
+	if x != nil {
+		return x.Queries
+	}
+	return nil
+}
+
 type HostMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Message:
@@ -460,7 +512,7 @@ type HostMessage struct {
 
 func (x *HostMessage) Reset() {
 	*x = HostMessage{}
-	mi := &file_driver_proto_msgTypes[4]
+	mi := &file_driver_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -472,7 +524,7 @@ func (x *HostMessage) String() string {
 func (*HostMessage) ProtoMessage() {}
 
 func (x *HostMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[4]
+	mi := &file_driver_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -485,7 +537,7 @@ func (x *HostMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostMessage.ProtoReflect.Descriptor instead.
 func (*HostMessage) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{4}
+	return file_driver_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *HostMessage) GetMessage() isHostMessage_Message {
@@ -543,7 +595,7 @@ type DriverMessage struct {
 
 func (x *DriverMessage) Reset() {
 	*x = DriverMessage{}
-	mi := &file_driver_proto_msgTypes[5]
+	mi := &file_driver_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -555,7 +607,7 @@ func (x *DriverMessage) String() string {
 func (*DriverMessage) ProtoMessage() {}
 
 func (x *DriverMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[5]
+	mi := &file_driver_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -568,7 +620,7 @@ func (x *DriverMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DriverMessage.ProtoReflect.Descriptor instead.
 func (*DriverMessage) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{5}
+	return file_driver_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *DriverMessage) GetMessage() isDriverMessage_Message {
@@ -657,7 +709,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_driver_proto_msgTypes[6]
+	mi := &file_driver_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -669,7 +721,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[6]
+	mi := &file_driver_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -682,7 +734,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{6}
+	return file_driver_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *Start) GetLanguage() string {
@@ -856,7 +908,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_driver_proto_msgTypes[7]
+	mi := &file_driver_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -868,7 +920,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[7]
+	mi := &file_driver_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -881,7 +933,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{7}
+	return file_driver_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Result) GetResult() isResult_Result {
@@ -982,7 +1034,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_driver_proto_msgTypes[8]
+	mi := &file_driver_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -994,7 +1046,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[8]
+	mi := &file_driver_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1007,7 +1059,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{8}
+	return file_driver_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Error) GetMessage() string {
@@ -1035,7 +1087,7 @@ type Text struct {
 
 func (x *Text) Reset() {
 	*x = Text{}
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1047,7 +1099,7 @@ func (x *Text) String() string {
 func (*Text) ProtoMessage() {}
 
 func (x *Text) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1060,7 +1112,7 @@ func (x *Text) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Text.ProtoReflect.Descriptor instead.
 func (*Text) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{9}
+	return file_driver_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Text) GetPath() string {
@@ -1095,7 +1147,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1107,7 +1159,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1120,7 +1172,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{10}
+	return file_driver_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Change) GetPath() string {
@@ -1148,7 +1200,7 @@ type DiscoverRequest struct {
 
 func (x *DiscoverRequest) Reset() {
 	*x = DiscoverRequest{}
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1160,7 +1212,7 @@ func (x *DiscoverRequest) String() string {
 func (*DiscoverRequest) ProtoMessage() {}
 
 func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1173,7 +1225,7 @@ func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscoverRequest.ProtoReflect.Descriptor instead.
 func (*DiscoverRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{11}
+	return file_driver_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *DiscoverRequest) GetPath() string {
@@ -1210,7 +1262,7 @@ type Discovery struct {
 
 func (x *Discovery) Reset() {
 	*x = Discovery{}
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1222,7 +1274,7 @@ func (x *Discovery) String() string {
 func (*Discovery) ProtoMessage() {}
 
 func (x *Discovery) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1235,7 +1287,7 @@ func (x *Discovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Discovery.ProtoReflect.Descriptor instead.
 func (*Discovery) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{12}
+	return file_driver_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Discovery) GetRoot() string {
@@ -1295,7 +1347,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1307,7 +1359,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1320,7 +1372,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{13}
+	return file_driver_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Server) GetName() string {
@@ -1426,13 +1478,14 @@ type DiagnoseRequest struct {
 	Files               []string               `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
 	Edits               []*Edit                `protobuf:"bytes,2,rep,name=edits,proto3" json:"edits,omitempty"`
 	DependentsTimeoutMs int64                  `protobuf:"varint,3,opt,name=dependents_timeout_ms,json=dependentsTimeoutMs,proto3" json:"dependents_timeout_ms,omitempty"`
+	Dependents          bool                   `protobuf:"varint,4,opt,name=dependents,proto3" json:"dependents,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1444,7 +1497,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1457,7 +1510,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{14}
+	return file_driver_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DiagnoseRequest) GetFiles() []string {
@@ -1481,6 +1534,13 @@ func (x *DiagnoseRequest) GetDependentsTimeoutMs() int64 {
 	return 0
 }
 
+func (x *DiagnoseRequest) GetDependents() bool {
+	if x != nil {
+		return x.Dependents
+	}
+	return false
+}
+
 type Edit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1493,7 +1553,7 @@ type Edit struct {
 
 func (x *Edit) Reset() {
 	*x = Edit{}
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1505,7 +1565,7 @@ func (x *Edit) String() string {
 func (*Edit) ProtoMessage() {}
 
 func (x *Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1518,7 +1578,7 @@ func (x *Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit.ProtoReflect.Descriptor instead.
 func (*Edit) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{15}
+	return file_driver_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Edit) GetPath() string {
@@ -1554,13 +1614,15 @@ type Verdict struct {
 	Files         []*FileVerdict         `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
 	Rest          State                  `protobuf:"varint,2,opt,name=rest,proto3,enum=houstonlsp.driver.v1.State" json:"rest,omitempty"`
 	Missing       *Missing               `protobuf:"bytes,3,opt,name=missing,proto3" json:"missing,omitempty"`
+	RestUnknown   bool                   `protobuf:"varint,4,opt,name=rest_unknown,json=restUnknown,proto3" json:"rest_unknown,omitempty"`
+	Batch         int32                  `protobuf:"varint,5,opt,name=batch,proto3" json:"batch,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1572,7 +1634,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1585,7 +1647,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{16}
+	return file_driver_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Verdict) GetFiles() []*FileVerdict {
@@ -1609,6 +1671,20 @@ func (x *Verdict) GetMissing() *Missing {
 	return nil
 }
 
+func (x *Verdict) GetRestUnknown() bool {
+	if x != nil {
+		return x.RestUnknown
+	}
+	return false
+}
+
+func (x *Verdict) GetBatch() int32 {
+	if x != nil {
+		return x.Batch
+	}
+	return 0
+}
+
 type FileVerdict struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1621,7 +1697,7 @@ type FileVerdict struct {
 
 func (x *FileVerdict) Reset() {
 	*x = FileVerdict{}
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1633,7 +1709,7 @@ func (x *FileVerdict) String() string {
 func (*FileVerdict) ProtoMessage() {}
 
 func (x *FileVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1646,7 +1722,7 @@ func (x *FileVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileVerdict.ProtoReflect.Descriptor instead.
 func (*FileVerdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{17}
+	return file_driver_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *FileVerdict) GetPath() string {
@@ -1691,7 +1767,7 @@ type Diagnostic struct {
 
 func (x *Diagnostic) Reset() {
 	*x = Diagnostic{}
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1779,7 @@ func (x *Diagnostic) String() string {
 func (*Diagnostic) ProtoMessage() {}
 
 func (x *Diagnostic) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1792,7 @@ func (x *Diagnostic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diagnostic.ProtoReflect.Descriptor instead.
 func (*Diagnostic) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{18}
+	return file_driver_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Diagnostic) GetStart() *Position {
@@ -1764,7 +1840,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1776,7 +1852,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1789,7 +1865,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{19}
+	return file_driver_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Position) GetLine() int64 {
@@ -1816,7 +1892,7 @@ type Missing struct {
 
 func (x *Missing) Reset() {
 	*x = Missing{}
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1828,7 +1904,7 @@ func (x *Missing) String() string {
 func (*Missing) ProtoMessage() {}
 
 func (x *Missing) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1841,7 +1917,7 @@ func (x *Missing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Missing.ProtoReflect.Descriptor instead.
 func (*Missing) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{20}
+	return file_driver_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Missing) GetNames() []string {
@@ -1870,7 +1946,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1882,7 +1958,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1895,7 +1971,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{21}
+	return file_driver_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *PrepareRequest) GetMethod() string {
@@ -1936,7 +2012,7 @@ type Readiness struct {
 
 func (x *Readiness) Reset() {
 	*x = Readiness{}
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1948,7 +2024,7 @@ func (x *Readiness) String() string {
 func (*Readiness) ProtoMessage() {}
 
 func (x *Readiness) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1961,7 +2037,7 @@ func (x *Readiness) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Readiness.ProtoReflect.Descriptor instead.
 func (*Readiness) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{22}
+	return file_driver_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Readiness) GetIncomplete() string {
@@ -1990,7 +2066,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2002,7 +2078,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2015,7 +2091,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{23}
+	return file_driver_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *RenameRequest) GetPath() string {
@@ -2067,7 +2143,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2079,7 +2155,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2092,7 +2168,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{24}
+	return file_driver_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Request) GetId() uint64 {
@@ -2272,7 +2348,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2284,7 +2360,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2297,7 +2373,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{25}
+	return file_driver_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -2447,7 +2523,7 @@ type Strings struct {
 
 func (x *Strings) Reset() {
 	*x = Strings{}
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2459,7 +2535,7 @@ func (x *Strings) String() string {
 func (*Strings) ProtoMessage() {}
 
 func (x *Strings) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2472,7 +2548,7 @@ func (x *Strings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Strings.ProtoReflect.Descriptor instead.
 func (*Strings) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{26}
+	return file_driver_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Strings) GetValues() []string {
@@ -2492,7 +2568,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2504,7 +2580,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2517,7 +2593,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{27}
+	return file_driver_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Message) GetMethod() string {
@@ -2539,14 +2615,16 @@ type Open struct {
 	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	Mode  Open_Mode              `protobuf:"varint,2,opt,name=mode,proto3,enum=houstonlsp.driver.v1.Open_Mode" json:"mode,omitempty"`
 	// With MODE_RESEND, more members for the params of didChange.
-	ExtraJson     []byte `protobuf:"bytes,3,opt,name=extra_json,json=extraJson,proto3" json:"extra_json,omitempty"`
+	ExtraJson []byte `protobuf:"bytes,3,opt,name=extra_json,json=extraJson,proto3" json:"extra_json,omitempty"`
+	// Sent after the file's text, until the document is next opened.
+	Suffix        string `protobuf:"bytes,4,opt,name=suffix,proto3" json:"suffix,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2558,7 +2636,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2571,7 +2649,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28}
+	return file_driver_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Open) GetPath() string {
@@ -2595,6 +2673,13 @@ func (x *Open) GetExtraJson() []byte {
 	return nil
 }
 
+func (x *Open) GetSuffix() string {
+	if x != nil {
+		return x.Suffix
+	}
+	return ""
+}
+
 type Document struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -2606,7 +2691,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2618,7 +2703,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2631,7 +2716,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29}
+	return file_driver_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Document) GetPath() string {
@@ -2665,7 +2750,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2677,7 +2762,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2690,7 +2775,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{30}
+	return file_driver_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -2713,7 +2798,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2725,7 +2810,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2738,7 +2823,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{31}
+	return file_driver_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -2786,7 +2871,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2798,7 +2883,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2811,7 +2896,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -2839,7 +2924,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2851,7 +2936,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2864,7 +2949,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -2897,7 +2982,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2909,7 +2994,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2922,7 +3007,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -2944,7 +3029,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2956,7 +3041,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2969,7 +3054,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Publication) GetPath() string {
@@ -3013,7 +3098,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3025,7 +3110,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3038,7 +3123,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Command) GetArgs() []string {
@@ -3088,7 +3173,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3100,7 +3185,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3113,7 +3198,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -3168,7 +3253,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc2\x03\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8a\x04\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -3183,10 +3268,13 @@ const file_driver_proto_rawDesc = "" +
 	"\achecker\x18\t \x01(\bR\achecker\x12#\n" +
 	"\rfrom_settings\x18\n" +
 	" \x01(\bR\ffromSettings\x12\x1c\n" +
-	"\tvariables\x18\v \x03(\tR\tvariables\x1a=\n" +
+	"\tvariables\x18\v \x03(\tR\tvariables\x12F\n" +
+	"\fcapabilities\x18\f \x01(\v2\".houstonlsp.driver.v1.CapabilitiesR\fcapabilities\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x82\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"(\n" +
+	"\fCapabilities\x12\x18\n" +
+	"\aqueries\x18\x01 \x03(\tR\aqueries\"\x82\x01\n" +
 	"\vHostMessage\x123\n" +
 	"\x05start\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.StartH\x00R\x05start\x123\n" +
 	"\x05reply\x18\x02 \x01(\v2\x1b.houstonlsp.driver.v1.ReplyH\x00R\x05replyB\t\n" +
@@ -3271,20 +3359,25 @@ const file_driver_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
 	"\x0eHomeLinksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8d\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x01\n" +
 	"\x0fDiagnoseRequest\x12\x14\n" +
 	"\x05files\x18\x01 \x03(\tR\x05files\x120\n" +
 	"\x05edits\x18\x02 \x03(\v2\x1a.houstonlsp.driver.v1.EditR\x05edits\x122\n" +
-	"\x15dependents_timeout_ms\x18\x03 \x01(\x03R\x13dependentsTimeoutMs\"f\n" +
+	"\x15dependents_timeout_ms\x18\x03 \x01(\x03R\x13dependentsTimeoutMs\x12\x1e\n" +
+	"\n" +
+	"dependents\x18\x04 \x01(\bR\n" +
+	"dependents\"f\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\fR\x06before\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x12\x18\n" +
-	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xac\x01\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xe5\x01\n" +
 	"\aVerdict\x127\n" +
 	"\x05files\x18\x01 \x03(\v2!.houstonlsp.driver.v1.FileVerdictR\x05files\x12/\n" +
 	"\x04rest\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x04rest\x127\n" +
-	"\amissing\x18\x03 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\"\xb0\x01\n" +
+	"\amissing\x18\x03 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\x12!\n" +
+	"\frest_unknown\x18\x04 \x01(\bR\vrestUnknown\x12\x14\n" +
+	"\x05batch\x18\x05 \x01(\x05R\x05batch\"\xb0\x01\n" +
 	"\vFileVerdict\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x05state\x12\x16\n" +
@@ -3348,12 +3441,13 @@ const file_driver_proto_rawDesc = "" +
 	"\aMessage\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x1f\n" +
 	"\vparams_json\x18\x02 \x01(\fR\n" +
-	"paramsJson\"\xa7\x01\n" +
+	"paramsJson\"\xbf\x01\n" +
 	"\x04Open\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x123\n" +
 	"\x04mode\x18\x02 \x01(\x0e2\x1f.houstonlsp.driver.v1.Open.ModeR\x04mode\x12\x1d\n" +
 	"\n" +
-	"extra_json\x18\x03 \x01(\fR\textraJson\"7\n" +
+	"extra_json\x18\x03 \x01(\fR\textraJson\x12\x16\n" +
+	"\x06suffix\x18\x04 \x01(\tR\x06suffix\"7\n" +
 	"\x04Mode\x12\r\n" +
 	"\tMODE_KEEP\x10\x00\x12\x0f\n" +
 	"\vMODE_REOPEN\x10\x01\x12\x0f\n" +
@@ -3423,7 +3517,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 }
 
 var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 44)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
 var file_driver_proto_goTypes = []any{
 	(State)(0),               // 0: houstonlsp.driver.v1.State
 	(Open_Mode)(0),           // 1: houstonlsp.driver.v1.Open.Mode
@@ -3431,110 +3525,112 @@ var file_driver_proto_goTypes = []any{
 	(*DescribeResponse)(nil), // 3: houstonlsp.driver.v1.DescribeResponse
 	(*Entry)(nil),            // 4: houstonlsp.driver.v1.Entry
 	(*Language)(nil),         // 5: houstonlsp.driver.v1.Language
-	(*HostMessage)(nil),      // 6: houstonlsp.driver.v1.HostMessage
-	(*DriverMessage)(nil),    // 7: houstonlsp.driver.v1.DriverMessage
-	(*Start)(nil),            // 8: houstonlsp.driver.v1.Start
-	(*Result)(nil),           // 9: houstonlsp.driver.v1.Result
-	(*Error)(nil),            // 10: houstonlsp.driver.v1.Error
-	(*Text)(nil),             // 11: houstonlsp.driver.v1.Text
-	(*Change)(nil),           // 12: houstonlsp.driver.v1.Change
-	(*DiscoverRequest)(nil),  // 13: houstonlsp.driver.v1.DiscoverRequest
-	(*Discovery)(nil),        // 14: houstonlsp.driver.v1.Discovery
-	(*Server)(nil),           // 15: houstonlsp.driver.v1.Server
-	(*DiagnoseRequest)(nil),  // 16: houstonlsp.driver.v1.DiagnoseRequest
-	(*Edit)(nil),             // 17: houstonlsp.driver.v1.Edit
-	(*Verdict)(nil),          // 18: houstonlsp.driver.v1.Verdict
-	(*FileVerdict)(nil),      // 19: houstonlsp.driver.v1.FileVerdict
-	(*Diagnostic)(nil),       // 20: houstonlsp.driver.v1.Diagnostic
-	(*Position)(nil),         // 21: houstonlsp.driver.v1.Position
-	(*Missing)(nil),          // 22: houstonlsp.driver.v1.Missing
-	(*PrepareRequest)(nil),   // 23: houstonlsp.driver.v1.PrepareRequest
-	(*Readiness)(nil),        // 24: houstonlsp.driver.v1.Readiness
-	(*RenameRequest)(nil),    // 25: houstonlsp.driver.v1.RenameRequest
-	(*Request)(nil),          // 26: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 27: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 28: houstonlsp.driver.v1.Strings
-	(*Message)(nil),          // 29: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 30: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 31: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 32: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 33: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 34: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 35: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 36: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 37: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 38: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 39: houstonlsp.driver.v1.Output
-	nil,                      // 40: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 41: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 42: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 43: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 44: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 45: houstonlsp.driver.v1.Command.EnvEntry
+	(*Capabilities)(nil),     // 6: houstonlsp.driver.v1.Capabilities
+	(*HostMessage)(nil),      // 7: houstonlsp.driver.v1.HostMessage
+	(*DriverMessage)(nil),    // 8: houstonlsp.driver.v1.DriverMessage
+	(*Start)(nil),            // 9: houstonlsp.driver.v1.Start
+	(*Result)(nil),           // 10: houstonlsp.driver.v1.Result
+	(*Error)(nil),            // 11: houstonlsp.driver.v1.Error
+	(*Text)(nil),             // 12: houstonlsp.driver.v1.Text
+	(*Change)(nil),           // 13: houstonlsp.driver.v1.Change
+	(*DiscoverRequest)(nil),  // 14: houstonlsp.driver.v1.DiscoverRequest
+	(*Discovery)(nil),        // 15: houstonlsp.driver.v1.Discovery
+	(*Server)(nil),           // 16: houstonlsp.driver.v1.Server
+	(*DiagnoseRequest)(nil),  // 17: houstonlsp.driver.v1.DiagnoseRequest
+	(*Edit)(nil),             // 18: houstonlsp.driver.v1.Edit
+	(*Verdict)(nil),          // 19: houstonlsp.driver.v1.Verdict
+	(*FileVerdict)(nil),      // 20: houstonlsp.driver.v1.FileVerdict
+	(*Diagnostic)(nil),       // 21: houstonlsp.driver.v1.Diagnostic
+	(*Position)(nil),         // 22: houstonlsp.driver.v1.Position
+	(*Missing)(nil),          // 23: houstonlsp.driver.v1.Missing
+	(*PrepareRequest)(nil),   // 24: houstonlsp.driver.v1.PrepareRequest
+	(*Readiness)(nil),        // 25: houstonlsp.driver.v1.Readiness
+	(*RenameRequest)(nil),    // 26: houstonlsp.driver.v1.RenameRequest
+	(*Request)(nil),          // 27: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 28: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 29: houstonlsp.driver.v1.Strings
+	(*Message)(nil),          // 30: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 31: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 32: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 33: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 34: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 35: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 36: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 37: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 38: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 39: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 40: houstonlsp.driver.v1.Output
+	nil,                      // 41: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 42: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 43: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 44: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 45: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 46: houstonlsp.driver.v1.Command.EnvEntry
 }
 var file_driver_proto_depIdxs = []int32{
 	4,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
 	5,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	40, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	41, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
-	8,  // 4: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	27, // 5: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	26, // 6: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
-	9,  // 7: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
-	15, // 8: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
-	11, // 9: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
-	12, // 10: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
-	13, // 11: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
-	16, // 12: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
-	23, // 13: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
-	25, // 14: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	10, // 15: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	14, // 16: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	18, // 17: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	24, // 18: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	4,  // 19: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	15, // 20: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	42, // 21: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	43, // 22: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	44, // 23: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	17, // 24: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	19, // 25: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	0,  // 26: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	22, // 27: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	0,  // 28: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	20, // 29: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	21, // 30: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	21, // 31: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	22, // 32: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	21, // 33: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	29, // 34: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	29, // 35: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	30, // 36: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	32, // 37: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	34, // 38: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	28, // 39: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	28, // 40: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	38, // 41: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	10, // 42: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	31, // 43: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	33, // 44: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	35, // 45: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	36, // 46: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	28, // 47: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	39, // 48: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	1,  // 49: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	31, // 50: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	37, // 51: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	45, // 52: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	2,  // 53: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	6,  // 54: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	3,  // 55: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	7,  // 56: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	55, // [55:57] is the sub-list for method output_type
-	53, // [53:55] is the sub-list for method input_type
-	53, // [53:53] is the sub-list for extension type_name
-	53, // [53:53] is the sub-list for extension extendee
-	0,  // [0:53] is the sub-list for field type_name
+	41, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	42, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	6,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
+	9,  // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
+	28, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	27, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	10, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
+	16, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
+	12, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
+	13, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
+	14, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
+	17, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
+	24, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
+	26, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
+	11, // 16: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	15, // 17: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	19, // 18: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	25, // 19: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	4,  // 20: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	16, // 21: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	43, // 22: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	44, // 23: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	45, // 24: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	18, // 25: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	20, // 26: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	0,  // 27: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	23, // 28: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	0,  // 29: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	21, // 30: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	22, // 31: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	22, // 32: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	23, // 33: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	22, // 34: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	30, // 35: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	30, // 36: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	31, // 37: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	33, // 38: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	35, // 39: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	29, // 40: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	29, // 41: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	39, // 42: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	11, // 43: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	32, // 44: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	34, // 45: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	36, // 46: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	37, // 47: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	29, // 48: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	40, // 49: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	1,  // 50: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	32, // 51: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	38, // 52: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	46, // 53: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	2,  // 54: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	7,  // 55: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	3,  // 56: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	8,  // 57: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	56, // [56:58] is the sub-list for method output_type
+	54, // [54:56] is the sub-list for method input_type
+	54, // [54:54] is the sub-list for extension type_name
+	54, // [54:54] is the sub-list for extension extendee
+	0,  // [0:54] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -3542,30 +3638,30 @@ func file_driver_proto_init() {
 	if File_driver_proto != nil {
 		return
 	}
-	file_driver_proto_msgTypes[4].OneofWrappers = []any{
+	file_driver_proto_msgTypes[5].OneofWrappers = []any{
 		(*HostMessage_Start)(nil),
 		(*HostMessage_Reply)(nil),
 	}
-	file_driver_proto_msgTypes[5].OneofWrappers = []any{
+	file_driver_proto_msgTypes[6].OneofWrappers = []any{
 		(*DriverMessage_Request)(nil),
 		(*DriverMessage_Cancel)(nil),
 		(*DriverMessage_Result)(nil),
 	}
-	file_driver_proto_msgTypes[6].OneofWrappers = []any{
+	file_driver_proto_msgTypes[7].OneofWrappers = []any{
 		(*Start_Discover)(nil),
 		(*Start_Diagnose)(nil),
 		(*Start_Prepare)(nil),
 		(*Start_Rename)(nil),
 	}
-	file_driver_proto_msgTypes[7].OneofWrappers = []any{
+	file_driver_proto_msgTypes[8].OneofWrappers = []any{
 		(*Result_Error)(nil),
 		(*Result_Discovery)(nil),
 		(*Result_Verdict)(nil),
 		(*Result_Readiness)(nil),
 		(*Result_EditJson)(nil),
 	}
-	file_driver_proto_msgTypes[8].OneofWrappers = []any{}
-	file_driver_proto_msgTypes[24].OneofWrappers = []any{
+	file_driver_proto_msgTypes[9].OneofWrappers = []any{}
+	file_driver_proto_msgTypes[25].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),
 		(*Request_Open)(nil),
@@ -3576,7 +3672,7 @@ func file_driver_proto_init() {
 		(*Request_Files)(nil),
 		(*Request_Run)(nil),
 	}
-	file_driver_proto_msgTypes[25].OneofWrappers = []any{
+	file_driver_proto_msgTypes[26].OneofWrappers = []any{
 		(*Reply_Error)(nil),
 		(*Reply_ResultJson)(nil),
 		(*Reply_Document)(nil),
@@ -3592,7 +3688,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   44,
+			NumMessages:   45,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -50,6 +50,20 @@ func (l *Language) Uses(rel string) bool {
 	return l.IsSource(rel) || l.AffectsDiscovery(rel) || Match(l.Inputs, rel)
 }
 
+// Every driver knows these queries, which are older than capabilities.
+var firstQueries = []string{
+	"textDocument/definition", "textDocument/references", "textDocument/hover",
+	"textDocument/documentSymbol", "textDocument/rename", "workspace/symbol",
+}
+
+// VouchesFor reports whether the driver can tell when the answer to an LSP request is complete.
+func (l *Language) VouchesFor(method string) bool {
+	if len(l.Capabilities.Queries) == 0 {
+		return slices.Contains(firstQueries, method)
+	}
+	return slices.Contains(l.Capabilities.Queries, method)
+}
+
 // Match reports whether a root-relative path matches any of a driver's globs.
 func Match(globs []string, rel string) bool {
 	name := path.Base(rel)

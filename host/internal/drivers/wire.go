@@ -70,6 +70,7 @@ func languageFrom(l *driverpb.Language) sdk.Language {
 		ID: l.GetId(), Extensions: l.GetExtensions(), RootMarkers: l.GetRootMarkers(), Manifests: l.GetManifests(),
 		Inputs: l.GetInputs(), SkipDirs: l.GetSkipDirs(), SkipMarkers: l.GetSkipMarkers(), InstallHint: l.GetInstallHint(),
 		Variables: l.GetVariables(), Checker: l.GetChecker(), FromSettings: l.GetFromSettings(),
+		Capabilities: sdk.Capabilities{Queries: l.GetCapabilities().GetQueries()},
 	}
 }
 
@@ -105,7 +106,7 @@ func serverTo(s sdk.Server) *driverpb.Server {
 
 func diagnoseTo(req sdk.DiagnoseRequest) *driverpb.DiagnoseRequest {
 	return &driverpb.DiagnoseRequest{
-		Files: req.Files, DependentsTimeoutMs: req.DependentsTimeout.Milliseconds(),
+		Files: req.Files, DependentsTimeoutMs: req.DependentsTimeout.Milliseconds(), Dependents: req.Dependents,
 		Edits: convert(req.Edits, func(e sdk.Edit) *driverpb.Edit {
 			return &driverpb.Edit{Path: e.Path, Before: e.Before, Created: e.Created, Deleted: e.Deleted}
 		}),
@@ -114,7 +115,7 @@ func diagnoseTo(req sdk.DiagnoseRequest) *driverpb.DiagnoseRequest {
 
 func verdictFrom(v *driverpb.Verdict) sdk.Verdict {
 	return sdk.Verdict{
-		Rest: sdk.State(v.GetRest()), Missing: missingFrom(v.GetMissing()),
+		Rest: sdk.State(v.GetRest()), RestUnknown: v.GetRestUnknown(), Batch: int(v.GetBatch()), Missing: missingFrom(v.GetMissing()),
 		Files: convert(v.GetFiles(), func(f *driverpb.FileVerdict) sdk.FileVerdict {
 			return sdk.FileVerdict{
 				Path: f.GetPath(), State: sdk.State(f.GetState()), Reason: f.GetReason(),
