@@ -197,7 +197,8 @@ func (c call) examineLanguage(ctx context.Context, l *drivers.Language) []Server
 			row.Status, row.Problem = "broken", cmp.Or(d.Broken, unusable.Error())
 		default:
 			row.Status, row.Name, row.Path, row.Version = "found", target.Server.Name, target.Server.Command[0], target.Server.Version
-			if row.Root = c.Rel(target.Root); d.Broken == "" {
+			row.Root = c.Rel(target.Root)
+			if d.Broken == "" {
 				row.Fix = ""
 			}
 			if inUse && allowed && !l.Checker {
@@ -228,13 +229,14 @@ type Server struct {
 	Root        string `json:"root"`
 	State       string `json:"state"` // "loading", "busy" or "idle"
 	IdleSeconds int    `json:"idleSeconds"`
+	Owed        int    `json:"owed"` // the files that wait for its verdict
 }
 
 // Servers lists the running servers of every project.
 func (h *Host) Servers(ctx context.Context) (servers []Server, err error) {
 	err = h.guard(ctx, func(context.Context) error {
 		servers = convert(h.pool.Running(), func(r pool.Running) Server {
-			s := Server{string(r.Project), r.Language, r.Name, r.Project.Rel(r.Root), "idle", int(r.Idle.Seconds())}
+			s := Server{string(r.Project), r.Language, r.Name, r.Project.Rel(r.Root), "idle", int(r.Idle.Seconds()), r.Owed}
 			if r.Loading {
 				s.State = "loading"
 			} else if r.Busy {

@@ -27,6 +27,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
 	"github.com/houstonlsp/houston-lsp/host/internal/session"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
@@ -114,12 +115,13 @@ type Host struct {
 	readOnly bool
 	log      hclog.Logger
 	pool     *pool.Pool
+	queues   queue.Queues
 	sessions *session.Store
 
 	life  context.Context // ends at Close
 	end   context.CancelFunc
-	mu    sync.Mutex // orders the start of a call against Close
-	calls sync.WaitGroup
+	mu    sync.Mutex     // orders the start of a call against Close
+	calls sync.WaitGroup // and the work that they leave behind
 }
 
 // New returns a host. It starts no process until one is needed.
@@ -221,6 +223,7 @@ func (h *Host) rootOf(scope Scope) (workspace.Root, error) {
 // A call is a request's project and session.
 type call struct {
 	*pool.Project
+	host    *Host
 	session *session.Session
 }
 
@@ -236,7 +239,9 @@ func in[T any](ctx context.Context, h *Host, scope Scope, do func(context.Contex
 			return err
 		}
 		defer project.Release()
-		result, err = do(ctx, call{project, h.sessions.Get(root, scope.Session)})
+		conversation := h.sessions.Get(root, scope.Session)
+		defer conversation.Enter()()
+		result, err = do(ctx, call{project, h, conversation})
 		return err
 	})
 	return result, err

@@ -20,7 +20,8 @@ type Report struct {
 	Status Status `json:"status"`
 
 	// Text is for the agent, and empty when there is nothing to tell it. It lists
-	// up to 20 errors and 5 warnings, those in edited files first.
+	// up to 20 errors and 5 warnings, those in edited files first, and the
+	// first of each file before a second of any. Late ones follow under their own heading.
 	Text string `json:"text"`
 
 	// Complete is false if a file went unchecked or unreached, or if an old
@@ -36,8 +37,15 @@ type Report struct {
 	Warnings int       `json:"warnings"`
 
 	Unchecked []string `json:"unchecked"`        // the files that got no verdict
-	Unreached int      `json:"unreached"`        // how many dependents were not looked at
+	Unreached int      `json:"unreached"`        // how many dependents have no verdict yet
 	Reason    string   `json:"reason,omitempty"` // why the status is Skipped
+
+	// Of the errors that the session has been told of, how many this edit cured, and how many stand.
+	Fixed     int `json:"fixed"`
+	Remaining int `json:"remaining"`
+
+	// Progress gives those two numbers in one line, if this edit cured any. It is not in Text.
+	Progress string `json:"progress,omitempty"`
 }
 
 // A Problem is an error or a warning.
@@ -49,6 +57,7 @@ type Problem struct {
 	Code     string `json:"code"`
 	Source   string `json:"source"`
 	Message  string `json:"message"`
+	Late     bool   `json:"late,omitempty"` // an earlier edit introduced it
 }
 
 func (c call) report(o *check.Outcome, first []string, w check.Wording) Report {

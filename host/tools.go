@@ -96,7 +96,8 @@ func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error
 		}
 		if err != nil {
 			result.IsError, result.Text = true, text.Cut(text.Printable(err.Error()), 2000)
-			if result.Kind = string(fault.KindOf(err)); fault.KindOf(err) == fault.Internal {
+			result.Kind = string(fault.KindOf(err))
+			if fault.KindOf(err) == fault.Internal {
 				result.Kind = string(fault.Refused)
 			}
 		}
@@ -105,7 +106,7 @@ func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error
 }
 
 func (c call) query(ctx context.Context, tool string, args navigate.Arguments, result *ToolResult) error {
-	answer, err := navigate.Query(ctx, c.Project, tool, args)
+	answer, err := navigate.Query(ctx, &c.host.queues, c.Project, tool, args)
 	if err != nil {
 		return err
 	}
@@ -120,14 +121,15 @@ func (c call) query(ctx context.Context, tool string, args navigate.Arguments, r
 
 func (c call) notify(result *ToolResult, notices []string) {
 	for _, notice := range notices {
-		if result.Notices = append(result.Notices, notice); c.session.Unsaid(notice) {
+		result.Notices = append(result.Notices, notice)
+		if c.session.Unsaid(notice) {
 			result.Text += "\n[" + notice + "]"
 		}
 	}
 }
 
 func (c call) rename(ctx context.Context, args navigate.Arguments, result *ToolResult) error {
-	renaming, err := navigate.PlanRename(ctx, c.Project, args)
+	renaming, err := navigate.PlanRename(ctx, &c.host.queues, c.Project, args)
 	if err != nil {
 		return err
 	}

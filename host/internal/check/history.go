@@ -4,101 +4,69 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/host/internal/pool"
-	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-const keptChecks = 32
+const keptPasses = 32
 
-// A history is what earlier checks learned from one server.
-type history struct {
-	feed   *workspace.Feed
-	serial int            // of the check in hand
-	seenAt map[string]int // the check that first saw each file's current text; 0 if all did
-
-	last    *snapshot // the latest verdict on the disk
-	lastRun uint64
-	vetted  uint64                      // the run that was tested for reading the disk
-	since   map[string]workspace.Change // how the disk differs from what that was about
-
-	errors, warnings record
-	probed           map[string]bool // files for which a baseline was taken just to fill the records
-	recent           []pastCheck
+func (c *Checker) record(p *Pass) {
+	c.recent = append(c.recent, p)
+	c.recent = slices.Delete(c.recent, 0, max(0, len(c.recent)-keptPasses))
 }
 
-type pastCheck struct {
-	serial   int
-	before   workspace.View
-	reported Files
-}
-
-func historyOf(l *pool.Lease) *history {
-	return pool.Memo(l, func() *history {
-		return &history{
-			feed: l.Follow(l.Target.Language.Uses), seenAt: map[string]int{}, since: map[string]workspace.Change{},
-			errors:   record{level: sdk.WarningsMasked, files: map[string]*Known{}},
-			warnings: record{level: sdk.Final, files: map[string]*Known{}},
-			probed:   map[string]bool{},
+// partners returns the passes that judged a file while p's edit was on disk
+// already. Each took that edit for part of its own baseline, so an error that
+// either would cause alone has not been reported. The last to judge undoes both.
+func (c *Checker) partners(p *Pass, path string) []*Pass {
+	if p.mode != Live {
+		return nil
+	}
+	var partners []*Pass
+	for _, other := range slices.Backward(c.recent) {
+		at, judged := other.judgedAt[path]
+		if other == p || !judged || at < p.arrived || c.superseded(other) {
+			continue
 		}
-	})
-}
-
-// absorb takes in what has changed on disk.
-func (h *history) absorb() {
-	for _, change := range h.feed.Take() {
-		h.seenAt[change.Path] = h.serial
-		if _, known := h.since[change.Path]; !known {
-			h.since[change.Path] = change
+		if !other.overlaps(p) && !slices.ContainsFunc(partners, other.overlaps) {
+			partners = append(partners, other)
 		}
 	}
+	return partners
 }
 
-func (h *history) remember(s *snapshot) {
-	h.errors.add(s)
-	h.warnings.add(s)
-}
-
-// lastWas reports whether the latest verdict was about exactly this view.
-func (h *history) lastWas(l *pool.Lease, view workspace.View) bool {
-	if h.last == nil || h.lastRun != l.Run() || len(view) != len(h.since) {
-		return false
-	}
-	for path, content := range view {
-		change, changed := h.since[path]
-		if !changed || change.Existed != (content != nil) || content != nil && (change.Was == nil || *change.Was != text.Sum(*content)) {
-			return false
+func (c *Checker) superseded(p *Pass) bool {
+	for path := range p.before {
+		if c.changedAt[path] > p.version {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
-// overlapping widens a baseline by the earlier edits whose checks already saw
-// this one's text. Each of those took this edit for part of its own baseline, so
-// an error that either would cause alone has not been reported. It also returns
-// what they did report.
-func (h *history) overlapping(before workspace.View) (shared workspace.View, reported []Files) {
-	earliest := h.serial
-	for path := range before {
-		earliest = min(earliest, h.seenAt[path])
-	}
-	shared = maps.Clone(before)
-	for _, past := range slices.Backward(h.recent) {
-		superseded := false
-		for path := range past.before {
-			_, taken := shared[path]
-			superseded = superseded || taken || h.seenAt[path] > past.serial
-		}
-		if past.serial >= earliest && !superseded {
-			maps.Copy(shared, past.before)
-			reported = append(reported, past.reported)
+func (p *Pass) overlaps(other *Pass) bool {
+	for path := range p.before {
+		if _, shared := other.before[path]; shared {
+			return true
 		}
 	}
-	return shared, reported
+	return false
 }
 
-func (h *history) checked(before workspace.View, reported Files) {
-	h.recent = append(h.recent, pastCheck{h.serial, before, reported})
-	h.recent = slices.Delete(h.recent, 0, max(0, len(h.recent)-keptChecks))
+// beforeMask returns the old texts of the unbroken run of edits, just before
+// p, under which a file was below a level. It takes only the members that keep accepts.
+func (c *Checker) beforeMask(p *Pass, path string, level sdk.State, keep func(*member) bool) workspace.View {
+	view := workspace.View{}
+	for _, earlier := range slices.Backward(c.recent[:max(0, slices.Index(c.recent, p))]) {
+		state, lookedAt := earlier.states[path]
+		if state >= level {
+			break
+		}
+		for _, m := range earlier.members {
+			if lookedAt && keep(m) {
+				maps.Copy(view, m.before)
+			}
+		}
+	}
+	return view
 }

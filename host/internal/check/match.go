@@ -10,15 +10,6 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// Known is some of a file's diagnostics, and the text that they are about.
-type Known struct {
-	Text        string
-	Diagnostics []sdk.Diagnostic
-}
-
-// Files is what is known of some files, by path.
-type Files map[string]Known
-
 // Subtract returns the diagnostics in now that none of the old sets accounts for.
 func Subtract(now Files, old ...Files) Files { return selectMatched(now, old, false) }
 
@@ -45,22 +36,6 @@ func selectMatched(now Files, sets []Files, want bool) Files {
 	return selected
 }
 
-// reworded returns the diagnostics whose messages a function changes, changed.
-func (files Files) reworded(reword func(string) string) Files {
-	changed := Files{}
-	for path, file := range files {
-		known := Known{Text: file.Text}
-		for _, d := range file.Diagnostics {
-			if message := reword(d.Message); message != d.Message {
-				d.Message = message
-				known.Diagnostics = append(known.Diagnostics, d)
-			}
-		}
-		changed[path] = known
-	}
-	return changed
-}
-
 // A spot is one diagnostic of a Files.
 type spot struct {
 	path  string
@@ -76,6 +51,7 @@ type traits struct {
 	hunk          int    // the change that its line is part of
 	source        string // its line, without indentation
 	alike         bool   // their lines must be nearly the same
+	gist          bool   // their messages may differ in the types that they quote
 }
 
 type candidate struct {
@@ -103,6 +79,10 @@ var passes = []func(c *candidate) (traits, bool){
 	func(c *candidate) (traits, bool) { return traits{path: c.path}, c.atEnd },
 	// Moved to another file of the same edit.
 	func(c *candidate) (traits, bool) { return traits{source: c.source}, c.hunk > 0 },
+	// The same complaint at an untouched place, about a type that has changed.
+	func(c *candidate) (traits, bool) {
+		return traits{path: c.path, line: c.line, column: c.column, gist: true}, c.kept
+	},
 }
 
 // match returns the diagnostics of now that are one of old's, each used once.
@@ -171,7 +151,22 @@ func atLineEnd(lines text.Lines, p sdk.Position) bool {
 func (c *candidate) key(pass func(*candidate) (traits, bool)) (traits, bool) {
 	key, ok := pass(c)
 	key.severity, key.code, key.message = c.severity, c.code, c.message
-	return key, ok && !c.matched
+	if !ok || c.matched {
+		return key, false
+	}
+	if key.gist {
+		key.message = gist(c.message)
+	}
+	return key, true
+}
+
+// A type as messages quote it: in braces, or after a word that announces one.
+var quotedType = regexp.MustCompile(`\{.*\}|(?i:\b(type|class|struct|expected|found|to|from)) ` + "(`[^`]*`" + `|"[^"]*"|'[^']*')`)
+
+// gist returns the first line of a message, without the types that it quotes.
+func gist(message string) string {
+	first, _, _ := strings.Cut(message, "\n")
+	return quotedType.ReplaceAllString(first, "$1 #")
 }
 
 // closest picks, among the first few rivals, the line that starts and ends most like source,
@@ -191,17 +186,4 @@ func closest(source string, rivals []*candidate) (best, bestScore int) {
 		}
 	}
 	return best, bestScore
-}
-
-// Follow moves diagnostics to another text of their file, and drops those whose lines it lacks.
-func Follow(known Known, to string) []sdk.Diagnostic {
-	var moved []sdk.Diagnostic
-	lines := text.Compare(known.Text, to)
-	for _, d := range known.Diagnostics {
-		if line, kept := lines.Kept(d.Start.Line); kept {
-			d.Start.Line = line
-			moved = append(moved, d)
-		}
-	}
-	return moved
 }

@@ -3,7 +3,6 @@ package check
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -38,6 +37,7 @@ type Problem struct {
 	Path                            string
 	Line, Column                    int
 	Severity, Code, Source, Message string
+	Late                            bool
 }
 
 // Wording says how a report speaks of its problems.
@@ -45,123 +45,173 @@ type Wording struct {
 	Adjective string // such as "new "
 	Occasion  string // such as " after this edit"
 
+	Continues bool // pending files will be checked, and the reader told
+
 	// Unsaid reports whether a notice is new to the reader. If nil, all are.
 	Unsaid func(notice string) bool
 }
 
 // Report words an outcome. The files in first come before all others.
 func (o *Outcome) Report(x *workspace.Index, first []string, w Wording) Report {
-	r := Report{Notices: []string{}, Unchecked: []string{}, Unreached: len(o.Unreached)}
-	r.list(x, o.Found, first)
-	r.Complete = len(o.Unchecked) == 0 && len(o.Unreached) == 0 && (!o.Masked || r.Errors > 0)
+	r := Report{Notices: []string{}, Unchecked: []string{}, Problems: []Problem{}, Unreached: len(o.Unreached) + o.Pending}
+	r.Complete = len(o.Unchecked) == 0 && r.Unreached == 0 && (!o.Masked || o.Found.Errors() > 0)
 	clean := func(s string) string { return text.OneLine(x.Scrub(s, ""), 1000) }
 
-	var lines []string
-	if len(r.Problems) > 0 {
-		lines = r.rows(w)
+	lines := r.list(x, o.Found, first, w.Adjective, w.Occasion)
+	own := len(r.Problems)
+	lines = append(lines, r.list(x, o.Late, nil, w.Adjective, " from earlier edits, found after their reports")...)
+	for i := own; i < len(r.Problems); i++ {
+		r.Problems[i].Late = true
 	}
-	var failures []string
+
+	var remarks []string
 	for _, f := range o.Unchecked {
-		failures = append(failures, fmt.Sprintf("%s not checked: %s", names(x.Root, f.Paths), clean(f.Cause)))
+		remarks = append(remarks, fmt.Sprintf("%s not checked: %s", names(x.Root, f.Paths), clean(f.Cause)))
 		for _, path := range f.Paths {
 			r.Unchecked = append(r.Unchecked, x.Rel(path))
 		}
 	}
-	remarks := slices.Clone(o.Caveats)
-	if len(o.Unreached) > 0 {
-		reason := cmp.Or(slices.Max(slices.Collect(maps.Values(o.Unreached))), "out of time; raise dependentsTimeout to reach them")
-		remarks = append(remarks, fmt.Sprintf("%s that may be affected not reached: %s", text.Count(len(o.Unreached), "other file"), reason))
+	for _, remark := range o.remarks(w, r.Errors > 0 || len(o.Unchecked) > 0) {
+		remarks = append(remarks, clean(remark))
 	}
 	for _, notice := range slices.Concat(o.Notices, o.Caveats) {
-		if notice = clean(notice); !slices.Contains(r.Notices, notice) {
-			r.Notices = append(r.Notices, notice)
-		}
-	}
-	for _, notice := range o.Notices {
-		if unsaid := w.Unsaid == nil || w.Unsaid(notice); (unsaid || r.Errors > 0 || len(failures) > 0) && !slices.Contains(remarks, notice) {
-			remarks = append(remarks, notice)
-		}
-	}
-	for i := range remarks {
-		remarks[i] = clean(remarks[i])
+		r.Notices = appendNew(r.Notices, clean(notice))
 	}
 
 	switch {
 	case len(r.Problems) > 0:
 		r.Status = "problems"
-		for _, remark := range slices.Concat(failures, remarks) {
-			lines = append(lines, bracket(remark))
-		}
-	case len(failures) > 0:
-		r.Status, lines = "unchecked", []string{bracket(strings.Join(slices.Concat(failures, remarks), "; "))}
+	case len(o.Unchecked) > 0:
+		r.Status = "unchecked"
+		remarks = []string{strings.Join(remarks, "; ")}
 	case o.Verdicts:
 		r.Status = "clean"
-		for _, remark := range remarks {
-			lines = append(lines, bracket(remark))
-		}
 	default:
-		r.Status, r.Reason = "skipped", clean(text.List(slices.Compact(o.Skips), 3))
+		r.Status = "skipped"
+		r.Reason = clean(text.List(slices.Compact(o.Skips), 3))
+	}
+	for _, remark := range remarks {
+		lines = append(lines, bracket(remark))
 	}
 	r.Text = strings.Join(lines, "\n")
 	return r
 }
 
-func bracket(remark string) string { return "[diagnostics: " + text.Printable(remark) + "]" }
-
-func (r *Report) list(x *workspace.Index, found Files, first []string) {
-	for _, file := range found {
-		for _, d := range file.Diagnostics {
-			if d.Severity == sdk.Error {
-				r.Errors++
-			} else {
-				r.Warnings++
-			}
+// remarks returns what the reader must know besides the problems. A notice is
+// said once, and again beside trouble that it may explain.
+func (o *Outcome) remarks(w Wording, trouble bool) []string {
+	remarks := slices.Clone(o.Caveats)
+	if o.Pending > 0 {
+		fate := "not reached: " + outOfTime
+		if w.Continues {
+			fate = "still being checked; a later report will have any new errors"
+		}
+		remarks = append(remarks, text.Count(o.Pending, "other file")+" that may be affected "+fate)
+	}
+	remarks = append(remarks, o.Misses()...)
+	for _, notice := range o.Notices {
+		if w.Unsaid == nil || w.Unsaid(notice) || trouble {
+			remarks = appendNew(remarks, notice)
 		}
 	}
-	// A flood of one kind must not crowd out the other.
-	room := map[sdk.Severity]int{sdk.Error: min(r.Errors, maxProblems-min(r.Warnings, listedWarnings))}
-	room[sdk.Warning] = maxProblems - room[sdk.Error]
+	return remarks
+}
 
+// Misses says why files will not be reached, with a sentence for each of the first few reasons.
+func (o *Outcome) Misses() (sentences []string) {
+	counts := map[string]int{}
+	for _, reason := range o.Unreached {
+		counts[reason]++
+	}
+	for _, reason := range sorted(counts)[:min(3, len(counts))] {
+		sentences = append(sentences, fmt.Sprintf("%s that may be affected not reached: %s", text.Count(counts[reason], "other file"), reason))
+	}
+	return sentences
+}
+
+func bracket(remark string) string { return "[diagnostics: " + text.Printable(remark) + "]" }
+
+// An entry is a diagnostic on its way into a report.
+type entry struct {
+	sdk.Diagnostic
+	path   string
+	place  int // in the order of files and lines
+	number int // among those of its file and severity
+}
+
+// list adds some problems to the report, and returns their heading and rows.
+func (r *Report) list(x *workspace.Index, found Files, first []string, adjective, occasion string) []string {
+	entries := entriesOf(found, first)
+	if len(entries) == 0 {
+		return nil
+	}
+	errors := found.Errors()
+	warnings := len(entries) - errors
+	r.Errors += errors
+	r.Warnings += warnings
+
+	// A flood of one kind must not crowd out the other.
+	room := maxProblems - len(r.Problems)
+	errorRoom := max(0, min(errors, room-min(warnings, listedWarnings)))
+	for _, e := range choose(entries, errorRoom, room-errorRoom) {
+		r.Problems = append(r.Problems, e.problem(x, found[e.path].Text))
+	}
+
+	lines := []string{bracket(tally(errors, warnings, adjective) + occasion)}
+	for _, e := range choose(entries, listedErrors, listedWarnings) {
+		p := e.problem(x, found[e.path].Text)
+		row := fmt.Sprintf("%s:%d:%d %s: %s", p.Path, p.Line, p.Column, strings.TrimSpace(p.Severity+" "+p.Code), strings.Join(strings.Fields(p.Message), " "))
+		lines = append(lines, text.Cut(text.Printable(strings.ReplaceAll(row, "\n", " ")), maxLine))
+	}
+	if rest := tally(errors-listedErrors, warnings-listedWarnings, "more "); rest != "" {
+		lines = append(lines, "… and "+rest)
+	}
+	return lines
+}
+
+func entriesOf(found Files, first []string) (entries []entry) {
 	leading := workspace.View{}
 	for _, path := range first {
 		leading[path] = nil
 	}
-	r.Problems = []Problem{}
-	for _, path := range slices.SortedFunc(maps.Keys(found), func(a, b string) int {
-		return cmp.Or(rank(leading, a)-rank(leading, b), strings.Compare(a, b))
-	}) {
-		file := found[path]
-		for _, d := range slices.SortedStableFunc(slices.Values(file.Diagnostics), func(a, b sdk.Diagnostic) int {
-			return cmp.Or(a.Start.Line-b.Start.Line, a.Start.Character-b.Start.Character)
-		}) {
-			if room[d.Severity]--; room[d.Severity] < 0 {
-				continue
-			}
-			clean := func(s string, limit int) string {
-				return text.Cut(text.Printable(x.Scrub(text.Cut(s, 4*maxMessage), file.Text)), limit)
-			}
-			p := Problem{Path: x.Rel(path), Severity: "error", Code: clean(d.Code, 100), Source: clean(d.Source, 100), Message: clean(d.Message, maxMessage)}
-			if p.Line, p.Column = text.Shown(d.Start); d.Severity == sdk.Warning {
-				p.Severity = "warning"
-			}
-			r.Problems = append(r.Problems, p)
+	paths := sorted(found)
+	slices.SortStableFunc(paths, func(a, b string) int { return rank(leading, a) - rank(leading, b) })
+	byPosition := func(a, b sdk.Diagnostic) int {
+		return cmp.Or(a.Start.Line-b.Start.Line, a.Start.Character-b.Start.Character)
+	}
+	for _, path := range paths {
+		numbers := map[sdk.Severity]int{}
+		for _, d := range slices.SortedStableFunc(slices.Values(found[path].Diagnostics), byPosition) {
+			entries = append(entries, entry{d, path, len(entries), numbers[d.Severity]})
+			numbers[d.Severity]++
 		}
 	}
+	return entries
 }
 
-func (r *Report) rows(w Wording) []string {
-	lines := []string{bracket(tally(r.Errors, r.Warnings, w.Adjective) + w.Occasion)}
-	room := map[string]int{"error": listedErrors, "warning": listedWarnings}
-	for _, p := range r.Problems {
-		if room[p.Severity]--; room[p.Severity] >= 0 {
-			row := fmt.Sprintf("%s:%d:%d %s: %s", p.Path, p.Line, p.Column, strings.TrimSpace(p.Severity+" "+p.Code), strings.Join(strings.Fields(p.Message), " "))
-			lines = append(lines, text.Cut(text.Printable(strings.ReplaceAll(row, "\n", " ")), maxLine))
+// choose keeps so many errors and warnings, the first of each file before a second of any.
+func choose(entries []entry, errors, warnings int) (chosen []entry) {
+	room := map[sdk.Severity]int{sdk.Error: errors, sdk.Warning: warnings}
+	for _, e := range slices.SortedStableFunc(slices.Values(entries), func(a, b entry) int { return a.number - b.number }) {
+		if room[e.Severity] > 0 {
+			room[e.Severity]--
+			chosen = append(chosen, e)
 		}
 	}
-	if rest := tally(r.Errors-listedErrors, r.Warnings-listedWarnings, "more "); rest != "" {
-		lines = append(lines, "… and "+rest)
+	slices.SortFunc(chosen, func(a, b entry) int { return a.place - b.place })
+	return chosen
+}
+
+func (e entry) problem(x *workspace.Index, source string) Problem {
+	clean := func(s string, limit int) string {
+		return text.Cut(text.Printable(x.Scrub(text.Cut(s, 4*maxMessage), source)), limit)
 	}
-	return lines
+	p := Problem{Path: x.Rel(e.path), Severity: "error", Code: clean(e.Code, 100), Source: clean(e.Source, 100), Message: clean(e.Message, maxMessage)}
+	p.Line, p.Column = text.Shown(e.Start)
+	if e.Severity == sdk.Warning {
+		p.Severity = "warning"
+	}
+	return p
 }
 
 func tally(errors, warnings int, adjective string) string {

@@ -165,7 +165,7 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 	case *driverpb.Request_Notify:
 		return s.Conn.Notify(r.Notify.GetMethod(), paramsFrom(r.Notify))
 	case *driverpb.Request_Open:
-		document, err := s.Conn.Open(r.Open.GetPath(), lsp.Mode(r.Open.GetMode()), r.Open.GetExtraJson())
+		document, err := s.Conn.Open(r.Open.GetPath(), lsp.Opening{Mode: lsp.Mode(r.Open.GetMode()), Extra: r.Open.GetExtraJson(), Suffix: r.Open.GetSuffix()})
 		reply.Reply = &driverpb.Reply_Document{Document: documentTo(document)}
 		return err
 	case *driverpb.Request_Close:

@@ -32,6 +32,7 @@ type Config struct {
 	Log        hclog.Logger
 	Read       func(path string) (string, error) // a file's text on disk
 	LanguageID func(path string) string
+	Heard      func() // called at each answer, push and report of progress
 }
 
 // A Conn is a connection. Its methods may be called concurrently.
@@ -156,7 +157,8 @@ func merge(base, over json.RawMessage) (json.RawMessage, error) {
 		if err != nil {
 			return nil, err
 		}
-		if baseMembers[key] = merged; string(value) == "null" {
+		baseMembers[key] = merged
+		if string(value) == "null" {
 			delete(baseMembers, key)
 		}
 	}
@@ -184,6 +186,9 @@ func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMes
 		c.config.Log.Trace("call", "method", method)
 		id, err := c.rpc.Call(ctx, method, params, &result)
 		response, answered := errors.AsType[*jsonrpc2.Error](err)
+		if err == nil {
+			c.config.Heard()
+		}
 		switch {
 		case err == nil && result == nil:
 			return json.RawMessage("null"), nil

@@ -32,6 +32,13 @@ const (
 	Resend
 )
 
+// An Opening says how to open a document.
+type Opening struct {
+	Mode   Mode
+	Extra  json.RawMessage // with Resend, more members for the params
+	Suffix string          // sent after the file's text
+}
+
 type document struct {
 	sdk.Document
 	hash text.Hash
@@ -45,6 +52,7 @@ type documents struct {
 	docMu    sync.Mutex
 	open     map[string]*document
 	overlays map[string]string // the open documents whose text is not the disk's
+	altered  []string          // those that were given a suffix in this operation
 	version  int
 	uses     int
 }
@@ -55,8 +63,8 @@ type documents struct {
 func (c *Conn) Present(overlays map[string]string, changes []sdk.Change) error {
 	c.docMu.Lock()
 	defer c.docMu.Unlock()
-	stale := slices.Concat(slices.Collect(maps.Keys(c.overlays)), slices.Collect(maps.Keys(overlays)))
-	c.overlays = overlays
+	stale := slices.Concat(slices.Collect(maps.Keys(c.overlays)), slices.Collect(maps.Keys(overlays)), c.altered)
+	c.overlays, c.altered = overlays, nil
 
 	var errs []error
 	var events []protocol.FileEvent
@@ -97,18 +105,22 @@ func (c *Conn) textOf(path string) (string, error) {
 }
 
 // Open makes sure that a file is open with its current text.
-func (c *Conn) Open(path string, mode Mode, extra json.RawMessage) (sdk.Document, error) {
+func (c *Conn) Open(path string, how Opening) (sdk.Document, error) {
 	c.docMu.Lock()
 	defer c.docMu.Unlock()
 	content, err := c.textOf(path)
+	content += how.Suffix
 	switch {
 	case err != nil:
-	case mode == Reopen:
+	case how.Mode == Reopen:
 		err = errors.Join(c.close(path), c.send(path, content, false, nil))
-	case mode == Resend && c.open[path] == nil:
-		err = errors.Join(c.send(path, content, false, nil), c.send(path, content, true, extra))
+	case how.Mode == Resend && c.open[path] == nil:
+		err = errors.Join(c.send(path, content, false, nil), c.send(path, content, true, how.Extra))
 	default:
-		err = c.send(path, content, mode == Resend, extra)
+		err = c.send(path, content, how.Mode == Resend, how.Extra)
+	}
+	if how.Suffix != "" {
+		c.altered = append(c.altered, path)
 	}
 	if err != nil {
 		return sdk.Document{}, err

@@ -58,6 +58,8 @@ func (c *Conn) handle(_ context.Context, request *jsonrpc2.Request) (any, error)
 	}
 	c.record(method, params)
 	switch method {
+	case protocol.MethodProgress, protocol.MethodTextDocumentPublishDiagnostics:
+		c.config.Heard()
 	case protocol.MethodWorkspaceConfiguration:
 		return c.configuration(params), nil
 	case protocol.MethodWorkspaceWorkspaceFolders:

@@ -15,6 +15,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -34,11 +35,11 @@ type Location struct {
 }
 
 // Query runs one of the read-only tools. An error is for the agent to read.
-func Query(ctx context.Context, p *pool.Project, tool string, args Arguments) (*Result, error) {
+func Query(ctx context.Context, queues *queue.Queues, p *pool.Project, tool string, args Arguments) (*Result, error) {
 	if tool == WorkspaceSymbols {
-		return workspaceSymbols(ctx, p, args)
+		return workspaceSymbols(ctx, queues, p, args)
 	}
-	q, err := newQuery(ctx, p, args, tool != DocumentSymbols)
+	q, err := newQuery(ctx, queues, p, args, tool != DocumentSymbols)
 	if err != nil {
 		return nil, err
 	}
@@ -52,6 +53,7 @@ func Query(ctx context.Context, p *pool.Project, tool string, args Arguments) (*
 type query struct {
 	*pool.Project
 	Result
+	queues   *queue.Queues
 	args     Arguments
 	target   *pool.Target
 	path     string
@@ -59,12 +61,12 @@ type query struct {
 	position sdk.Position
 }
 
-func newQuery(ctx context.Context, p *pool.Project, args Arguments, atSymbol bool) (*query, error) {
+func newQuery(ctx context.Context, queues *queue.Queues, p *pool.Project, args Arguments, atSymbol bool) (*query, error) {
 	path, err := p.Resolve(args.Path)
 	if err != nil {
 		return nil, err
 	}
-	q := &query{Project: p, args: args, path: path}
+	q := &query{Project: p, queues: queues, args: args, path: path}
 	if p.Credential(path) {
 		return nil, fmt.Errorf("%s is a credential file, which is never read", p.Rel(path))
 	}
@@ -142,24 +144,22 @@ func (u unsupported) Error() string {
 }
 
 // use runs do on a server that is ready to answer a method in full, or has said why it is not.
-func (q *query) use(ctx context.Context, access pool.Access, method string, do func(context.Context, *pool.Lease) error) error {
+func (q *query) use(ctx context.Context, method string, do func(context.Context, queue.Turn) error) error {
 	name := q.target.Server.Name
 	var own error // as opposed to a failure of the server
-	err := q.Use(ctx, q.target, access, func(ctx context.Context, l *pool.Lease) error {
-		incomplete, err := q.prepare(ctx, l, method)
+	err := q.queues.Ask(ctx, q.Project, q.target, func(ctx context.Context, turn queue.Turn) error {
+		incomplete, err := q.prepare(ctx, turn, method)
 		if err != nil {
 			return err
 		}
-		if q.Notices = l.Notices(); incomplete != "" {
+		q.Notices = turn.Server.Notices()
+		if incomplete != "" {
 			q.Incomplete = append(q.Incomplete, text.OneLine(q.Scrub(incomplete, ""), 500))
 		}
-		var capabilities map[string]json.RawMessage
-		_ = json.Unmarshal(l.Conn().Capabilities(), &capabilities)
-		if offer := string(capabilities[providers[method]]); (offer == "" || offer == "false" || offer == "null") &&
-			!slices.Contains(l.Conn().Status().Registered, method) {
+		if !turn.Server.Offers(providers[method], method) {
 			return unsupported{name, method}
 		}
-		own = do(ctx, l)
+		own = do(ctx, turn)
 		return own
 	})
 	kind := fault.Unavailable
@@ -178,8 +178,8 @@ func (q *query) use(ctx context.Context, access pool.Access, method string, do f
 	return fault.New(kind, "%s", text.OneLine(q.Scrub(err.Error(), q.source), 1000))
 }
 
-func (q *query) prepare(ctx context.Context, l *pool.Lease, method string) (incomplete string, err error) {
-	return l.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: q.path, Position: q.position, Symbol: q.args.Symbol + q.args.Query})
+func (q *query) prepare(ctx context.Context, turn queue.Turn, method string) (incomplete string, err error) {
+	return turn.Server.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: q.path, Position: q.position, Symbol: q.args.Symbol + q.args.Query})
 }
 
 func unavailable(p *pool.Project, err error) error {
@@ -188,22 +188,19 @@ func unavailable(p *pool.Project, err error) error {
 
 // ask sends one request, with the file and position among its params.
 func (q *query) ask(ctx context.Context, method string, params map[string]any, answer any) error {
-	// A request that names no document may depend on which was used last, so nothing may come between.
-	access := pool.Alone
 	if method != "workspace/symbol" {
-		access = pool.Shared
 		params["textDocument"] = map[string]string{"uri": sdk.URI(q.path)}
 	}
 	body, err := json.Marshal(params)
 	if err != nil {
 		return err
 	}
-	return q.use(ctx, access, method, func(ctx context.Context, l *pool.Lease) error {
-		result, err := l.Conn().Call(ctx, method, json.RawMessage(body))
+	return q.use(ctx, method, func(ctx context.Context, turn queue.Turn) error {
+		result, err := turn.Server.Call(ctx, method, body)
 		// A symbol is its own reference. None is what a server says if a helper of its own has just died.
 		if err == nil && method == "textDocument/references" && (string(result) == "[]" || string(result) == "null") {
-			if _, err = q.prepare(ctx, l, method); err == nil {
-				result, err = l.Conn().Call(ctx, method, json.RawMessage(body))
+			if _, err = q.prepare(ctx, turn, method); err == nil {
+				result, err = turn.Server.Call(ctx, method, body)
 			}
 		}
 		if err == nil && json.Unmarshal(result, answer) != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -29,12 +30,12 @@ type Renaming struct {
 }
 
 // PlanRename works out a rename on the current text. An error is for the agent to read.
-func PlanRename(ctx context.Context, p *pool.Project, args Arguments) (*Renaming, error) {
+func PlanRename(ctx context.Context, queues *queue.Queues, p *pool.Project, args Arguments) (*Renaming, error) {
 	args.NewName = strings.TrimSpace(args.NewName)
 	if strings.ContainsFunc(args.NewName, func(r rune) bool { return unicode.IsSpace(r) || !unicode.IsGraphic(r) }) || len(args.NewName) > 1000 {
 		return nil, fmt.Errorf("%q is not a name; give new_name as one identifier", text.Cut(args.NewName, 100))
 	}
-	q, err := newQuery(ctx, p, args, true)
+	q, err := newQuery(ctx, queues, p, args, true)
 	if err != nil {
 		return nil, err
 	}
@@ -44,11 +45,11 @@ func PlanRename(ctx context.Context, p *pool.Project, args Arguments) (*Renaming
 	feed := p.Follow(q.target.Language.Uses)
 	defer feed.Close()
 	var r *Renaming
-	err = q.use(ctx, pool.Alone, "textDocument/rename", func(ctx context.Context, l *pool.Lease) (err error) {
-		if r, err = q.rename(ctx, l); err != nil {
+	err = q.use(ctx, "textDocument/rename", func(ctx context.Context, turn queue.Turn) (err error) {
+		if r, err = q.rename(ctx, turn); err != nil {
 			return err
 		}
-		return q.prove(ctx, l, r)
+		return q.prove(ctx, turn, r)
 	})
 	if err != nil {
 		return nil, err
@@ -60,11 +61,11 @@ func PlanRename(ctx context.Context, p *pool.Project, args Arguments) (*Renaming
 	return r, nil
 }
 
-func (q *query) rename(ctx context.Context, l *pool.Lease) (*Renaming, error) {
+func (q *query) rename(ctx context.Context, turn queue.Turn) (*Renaming, error) {
 	if len(q.Incomplete) > 0 {
 		return nil, fmt.Errorf("refused, because it could miss some uses: %s", strings.Join(q.Incomplete, "; "))
 	}
-	answer, err := l.Rename(ctx, sdk.RenameRequest{Path: q.path, Position: q.position, Symbol: q.args.Symbol, NewName: q.args.NewName})
+	answer, err := turn.Server.Rename(ctx, sdk.RenameRequest{Path: q.path, Position: q.position, Symbol: q.args.Symbol, NewName: q.args.NewName})
 	if err != nil {
 		return nil, fmt.Errorf("%w; check the symbol, and that new_name is a free, valid name", err)
 	}
@@ -93,7 +94,7 @@ func (q *query) rename(ctx context.Context, l *pool.Lease) (*Renaming, error) {
 
 // prove checks the renamed text, and looks for the old name in it, since a server
 // sees no use in code that it can't parse or type.
-func (q *query) prove(ctx context.Context, l *pool.Lease, r *Renaming) (err error) {
+func (q *query) prove(ctx context.Context, turn queue.Turn, r *Renaming) (err error) {
 	view := workspace.View{}
 	for _, file := range r.Files {
 		view[q.Abs(file.Path)] = new(text.Decode(file.After))
@@ -102,7 +103,7 @@ func (q *query) prove(ctx context.Context, l *pool.Lease, r *Renaming) (err erro
 	reword := func(message string) string {
 		return word.ReplaceAllString(message, "${1}"+strings.ReplaceAll(q.args.NewName, "$", "$$")+"${2}")
 	}
-	if r.Proof, err = check.View(ctx, l, view, reword); err != nil {
+	if r.Proof, err = turn.Checker.Plan(ctx, view, reword, q.Config().DependentsTimeout); err != nil {
 		return fmt.Errorf("the renamed text could not be checked: %w", err)
 	}
 	for _, path := range q.Files(nil, q.target.Language.IsSource) {
@@ -114,7 +115,8 @@ func (q *query) prove(ctx context.Context, l *pool.Lease, r *Renaming) (err erro
 		if !strings.Contains(*content, q.args.Symbol) || !word.MatchString(*content) {
 			continue
 		}
-		if r.Left++; len(r.Proof.Found) == 0 && slices.Contains(r.Proof.Garbled, path) {
+		r.Left++
+		if len(r.Proof.Found) == 0 && slices.Contains(r.Proof.Garbled, path) {
 			return fmt.Errorf("refused, because it could miss some uses: %s mentions %s, and has an error that must be fixed first", q.Rel(path), q.args.Symbol)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -58,9 +59,9 @@ func (q *query) outline(ctx context.Context) error {
 	return nil
 }
 
-func workspaceSymbols(ctx context.Context, p *pool.Project, args Arguments) (*Result, error) {
+func workspaceSymbols(ctx context.Context, queues *queue.Queues, p *pool.Project, args Arguments) (*Result, error) {
 	result := &Result{}
-	queries, err := symbolQueries(ctx, p, args, result)
+	queries, err := symbolQueries(ctx, queues, p, args, result)
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +99,9 @@ func workspaceSymbols(ctx context.Context, p *pool.Project, args Arguments) (*Re
 }
 
 // symbolQueries returns one query for the named file's server, or else for each server of the project.
-func symbolQueries(ctx context.Context, p *pool.Project, args Arguments, result *Result) ([]*query, error) {
+func symbolQueries(ctx context.Context, queues *queue.Queues, p *pool.Project, args Arguments, result *Result) ([]*query, error) {
 	if args.Path != "" {
-		q, err := newQuery(ctx, p, args, false)
+		q, err := newQuery(ctx, queues, p, args, false)
 		return []*query{q}, err
 	}
 	if err := p.Refresh(); err != nil {
@@ -121,7 +122,7 @@ func symbolQueries(ctx context.Context, p *pool.Project, args Arguments, result 
 					break
 				}
 			} else if !slices.ContainsFunc(queries, func(q *query) bool { return q.target.Same(target) }) {
-				queries = append(queries, &query{Project: p, args: args, target: target, path: path})
+				queries = append(queries, &query{Project: p, queues: queues, args: args, target: target, path: path})
 			}
 		}
 	}

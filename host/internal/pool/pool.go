@@ -1,4 +1,4 @@
-// Package pool starts, lends, restarts and stops servers: one for each language
+// Package pool starts, restarts and stops servers: one for each language
 // and root of a project. It makes sure that a server has been told the truth
 // before it is asked anything, and has no opinion on the answers.
 package pool
@@ -44,7 +44,7 @@ type Pool struct {
 
 	configuring sync.Mutex
 
-	mu       sync.Mutex // guards the fields of projects and slots that say so, too
+	mu       sync.Mutex // also guards the fields of projects, servers and runs that say so; taken last
 	config   *Config
 	projects map[workspace.Root]*Project
 	runs     map[uint64]*run
@@ -180,7 +180,11 @@ func (p *Pool) drop(project *Project) {
 	if p.projects[project.Root] == project {
 		delete(p.projects, project.Root)
 	}
-	project.closed = true
+	project.end()
+	p.mu.Unlock()
+	project.owners.Wait()
+
+	p.mu.Lock()
 	var runs []*run
 	for _, r := range p.runs {
 		if r.project == project {
@@ -232,14 +236,14 @@ func (p *Pool) sweep() {
 	idle := p.config.IdleTimeout
 	var runs []*run
 	for _, r := range p.runs {
-		if r.slot.users == 0 && time.Since(r.slot.used) >= idle {
+		if !r.server.busy && time.Since(r.server.used) >= idle {
 			runs = append(runs, r.retire())
 		}
 	}
 	projects := slices.Collect(maps.Values(p.projects))
 	for _, project := range projects {
 		if project.users == 0 && time.Since(project.used) >= idle {
-			project.closed = true
+			project.end()
 			delete(p.projects, project.Root)
 		}
 	}
@@ -249,7 +253,7 @@ func (p *Pool) sweep() {
 		r.stop(true)
 	}
 	for _, project := range projects {
-		if detached := project.Detached(); detached || project.isClosed() {
+		if project.Detached() || project.life.Err() != nil {
 			p.drop(project)
 			removeIfOrphaned(privateDir(project.Root))
 		}
@@ -269,12 +273,13 @@ func (p *Pool) admit(ctx context.Context, r *run) error {
 				continue
 			}
 			serving++
-			if other.slot.users == 0 && !other.retired && (idlest == nil || other.slot.used.Before(idlest.slot.used)) {
+			if !other.server.busy && !other.retired && (idlest == nil || other.server.used.Before(idlest.server.used)) {
 				idlest = other
 			}
 		}
 		freed, limit := p.freed, p.config.MaxServers
-		if r.admitted = serving < limit; !r.admitted && idlest != nil {
+		r.admitted = serving < limit
+		if !r.admitted && idlest != nil {
 			idlest.retire()
 		}
 		p.mu.Unlock()
@@ -307,10 +312,11 @@ type Running struct {
 	Root     string
 	Loading  bool
 	Busy     bool
+	Owed     int // files that wait for a verdict
 	Idle     time.Duration
 }
 
-// Running lists the servers, and the commands that stand in for one while they first run.
+// Running lists the servers, and the commands that stand in for one while they are at work.
 func (p *Pool) Running() []Running {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -319,12 +325,12 @@ func (p *Pool) Running() []Running {
 		r := p.runs[id]
 		row := Running{
 			Project: r.project.Root, Language: r.target.Language.ID, Name: r.target.Server.Name, Root: r.target.Root,
-			Loading: r.loading, Busy: r.slot.users > 0,
+			Loading: r.server.loading, Busy: r.server.busy, Owed: r.server.owed,
 		}
 		if !row.Busy {
-			row.Idle = time.Since(r.slot.used)
+			row.Idle = time.Since(r.server.used)
 		}
-		if r.admitted || r.loading {
+		if r.admitted || row.Loading || row.Owed > 0 {
 			list = append(list, row)
 		}
 	}

@@ -24,11 +24,13 @@ type Project struct {
 	*workspace.Index
 	pool *Pool
 
+	life   context.Context // ends when the project is dropped
+	end    context.CancelFunc
+	owners sync.WaitGroup
+
 	// Guarded by the pool's lock.
-	users  int
-	used   time.Time
-	closed bool
-	slots  map[slotKey]*slot
+	users int
+	used  time.Time
 
 	mu        sync.Mutex
 	languages map[string]*discoveries
@@ -43,10 +45,19 @@ type discoveries struct {
 }
 
 func newProject(p *Pool, root workspace.Root, rules workspace.Rules) *Project {
-	return &Project{
-		Index: workspace.NewIndex(root, rules), pool: p,
-		slots: map[slotKey]*slot{}, languages: map[string]*discoveries{},
+	life, end := context.WithCancel(context.Background())
+	return &Project{Index: workspace.NewIndex(root, rules), pool: p, life: life, end: end, languages: map[string]*discoveries{}}
+}
+
+// Go runs the owner of a server. Its context ends when the project is dropped, and the drop waits for it.
+func (p *Project) Go(own func(context.Context)) {
+	p.pool.mu.Lock()
+	defer p.pool.mu.Unlock()
+	if p.life.Err() != nil {
+		go own(p.life) // only to turn its callers away
+		return
 	}
+	p.owners.Go(func() { own(p.life) })
 }
 
 // Release undoes [Pool.Open].
@@ -55,12 +66,6 @@ func (p *Project) Release() {
 	defer p.pool.mu.Unlock()
 	p.users--
 	p.used = time.Now()
-}
-
-func (p *Project) isClosed() bool {
-	p.pool.mu.Lock()
-	defer p.pool.mu.Unlock()
-	return p.closed
 }
 
 // Config returns the pool's current configuration.
@@ -88,10 +93,14 @@ type Target struct {
 	identity text.Hash
 }
 
-// Same reports whether two targets are served by one server.
-func (t *Target) Same(other *Target) bool { return t.key() == other.key() }
+// A Key tells apart the servers of a project.
+type Key struct{ Language, Root string }
 
-func (t *Target) key() slotKey { return slotKey{t.Language.ID, t.Root} }
+// Key returns that of the target's server.
+func (t *Target) Key() Key { return Key{t.Language.ID, t.Root} }
+
+// Same reports whether two targets are served by one server.
+func (t *Target) Same(other *Target) bool { return t.Key() == other.Key() }
 
 func stamps(paths []string) []string {
 	var list []string
@@ -180,7 +189,7 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 
 // Discover asks a driver for a file's server, and remembers nothing.
 func (p *Project) Discover(ctx context.Context, l *drivers.Language, path string, verify bool) (sdk.Discovery, error) {
-	at := p.home(l)
+	at := p.newSite(l)
 	defer at.close()
 	return p.discoverAt(ctx, at, nil, path, verify)
 }
@@ -188,17 +197,21 @@ func (p *Project) Discover(ctx context.Context, l *drivers.Language, path string
 // Installed reports whether a file has a server. Drivers list the project to find a
 // root, which does not matter here, so it first tries without that walk.
 func (p *Project) Installed(ctx context.Context, l *drivers.Language, path string) bool {
-	at := p.home(l)
+	at := p.newSite(l)
 	defer at.close()
-	for _, at.unlisted = range []bool{true, false} {
-		if d, err := p.discoverAt(ctx, at, nil, path, false); err == nil && d.Server != nil {
-			return true
-		}
+	found := func() bool {
+		d, err := p.discoverAt(ctx, at, nil, path, false)
+		return err == nil && d.Server != nil
 	}
-	return false
+	at.unlisted = true
+	if found() {
+		return true
+	}
+	at.unlisted = false
+	return found()
 }
 
-func (p *Project) discoverAt(ctx context.Context, at *place, view workspace.View, path string, verify bool) (sdk.Discovery, error) {
+func (p *Project) discoverAt(ctx context.Context, at *site, view workspace.View, path string, verify bool) (sdk.Discovery, error) {
 	l, limit := at.language, at.config.CheckTimeout
 	if verify {
 		limit = at.config.StartTimeout
@@ -223,9 +236,9 @@ func (p *Project) Missing(ctx context.Context, t *Target) (sdk.Missing, error) {
 		return sdk.Missing{}, err
 	}
 	defer t.Language.Driver.Release()
-	at := p.home(t.Language)
+	at := p.newSite(t.Language)
 	defer at.close()
-	if err := at.furnish(t.Server); err != nil {
+	if err := at.prepareHome(t.Server); err != nil {
 		return sdk.Missing{}, err
 	}
 	readiness, err := driver.Prepare(ctx, at.session(t.Root, t.Server, nil), sdk.PrepareRequest{Path: t.path})

@@ -7,45 +7,43 @@ import (
 	"sync"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // A run is one life of a server, from the first operation to the stop. A
 // standalone server may go through it without ever having a process.
 type run struct {
-	id      uint64
-	project *Project
-	slot    *slot
-	target  *Target
-	at      *place
-	driver  *drivers.Process
-	home    *os.File // held open, so that no new folder can be taken for it
+	id       uint64
+	project  *Project
+	server   *Server
+	target   *Target
+	site     *site
+	driver   *drivers.Process
+	home     *os.File // held open, so that no new folder can be taken for it
+	watchdog watchdog
 
-	// Guarded by the pool's lock.
-	admitted bool // it counts towards maxServers
-	retired  bool // it is stopping, and must not be used
-	loading  bool
-	stalls   int // calls in a row that timed out
-
-	// Guarded by the slot's turn.
+	// For the server's owner alone.
 	forServer, forDriver tracker
-	untold               map[string]sdk.ChangeKind // what the driver has yet to take in
+	unsentChanges        map[string]sdk.ChangeKind // what the driver has yet to take in
 	missing              sdk.Missing
 	diagnosed, prepared  bool
 
-	readsDisk bool // guarded by having the slot alone
+	// Guarded by the pool's lock, since the pool may stop a run at any time.
+	admitted bool     // it counts towards maxServers
+	retired  bool     // it is stopping, and must not be used
+	process  *process // nil until it is started
 
-	mu       sync.Mutex
-	server   *server
 	stopping sync.Once
 }
 
 // A startError is the failure of a server that never finished its handshake.
 type startError struct{ error }
 
-func (p *Project) newRun(ctx context.Context, s *slot, t *Target) (*run, error) {
-	at := p.home(t.Language)
-	if err := at.furnish(t.Server); err != nil {
+func (s *Server) newRun(ctx context.Context) (*run, error) {
+	p, t := s.project, s.target
+	at := p.newSite(t.Language)
+	if err := at.prepareHome(t.Server); err != nil {
 		return nil, err
 	}
 	home, err := os.Open(at.home)
@@ -58,26 +56,21 @@ func (p *Project) newRun(ctx context.Context, s *slot, t *Target) (*run, error) 
 		return nil, err
 	}
 	r := &run{
-		project: p, slot: s, target: t, at: at, driver: driver, home: home, untold: map[string]sdk.ChangeKind{},
+		project: p, server: s, target: t, site: at, driver: driver, home: home, unsentChanges: map[string]sdk.ChangeKind{},
 		forServer: tracker{feed: p.Follow(t.Language.Uses)}, forDriver: tracker{feed: p.Follow(t.Language.Uses)},
 	}
 	p.pool.mu.Lock()
 	p.pool.lastRun++
 	r.id = p.pool.lastRun
-	closed := p.closed
 	p.pool.runs[r.id] = r
 	p.pool.mu.Unlock()
-	if closed {
-		r.stop(false)
-		return nil, errClosed
-	}
 	return r, nil
 }
 
-// homeless reports whether the user has deleted the cache under the server.
-func (r *run) homeless() bool {
+// cacheMissing reports whether the user has deleted the cache under the server.
+func (r *run) cacheMissing() bool {
 	was, _ := r.home.Stat()
-	now, _ := os.Stat(r.at.home)
+	now, _ := os.Stat(r.site.home)
 	return !os.SameFile(was, now)
 }
 
@@ -93,12 +86,6 @@ func (r *run) isRetired() bool {
 	return r.retired
 }
 
-func (r *run) setLoading(loading bool) {
-	r.project.pool.mu.Lock()
-	defer r.project.pool.mu.Unlock()
-	r.loading = loading
-}
-
 // stop returns once the server is gone, whoever began to stop it.
 func (r *run) stop(polite bool) {
 	pool := r.project.pool
@@ -106,13 +93,13 @@ func (r *run) stop(polite bool) {
 		pool.mu.Lock()
 		r.retire()
 		pool.mu.Unlock()
-		if s := r.running(); s != nil {
-			pool.options.Log.Debug("stopping", "server", s.name, "root", r.target.Root)
-			s.stop(polite)
+		if process := r.running(); process != nil {
+			pool.options.Log.Debug("stopping", "server", process.name, "root", r.target.Root)
+			process.stop(polite)
 		}
 		r.forServer.feed.Close()
 		r.forDriver.feed.Close()
-		r.at.close()
+		r.site.close()
 		r.home.Close()
 		r.target.Language.Driver.Release()
 		pool.mu.Lock()
@@ -122,47 +109,63 @@ func (r *run) stop(polite bool) {
 	})
 }
 
-func (r *run) running() *server {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.server
+func (r *run) running() *process {
+	r.project.pool.mu.Lock()
+	defer r.project.pool.mu.Unlock()
+	return r.process
 }
 
 // connect starts the server if need be, and waits for its handshake. If the
 // caller gives up, the start goes on for the next.
-func (r *run) connect(ctx context.Context) (*server, error) {
+func (r *run) connect(ctx context.Context) (*process, error) {
 	if r.running() == nil {
-		if err := r.project.pool.admit(ctx, r); err != nil {
-			return nil, err
-		}
-		if err := r.start(); err != nil {
+		if err := r.start(ctx); err != nil {
 			return nil, err
 		}
 	}
-	s := r.running()
-	return s, s.ready(ctx)
-}
-
-func (r *run) start() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.isRetired() {
-		return errStopped
-	}
-	r.forServer.feed.Take()
-	var err error
-	r.server, err = r.at.start(r.target.Root, r.target.Server)
-	return err
+	process := r.running()
+	return process, process.ready(ctx)
 }
 
 var errStopped = errors.New("the server was stopped during the call; try again")
 
-// trim closes the documents that have long been unused, unless another query may be relying on them.
-func (r *run) trim(access Access) {
-	r.project.pool.mu.Lock()
-	alone := access == Alone || r.slot.users == 1
-	r.project.pool.mu.Unlock()
-	if s := r.running(); s != nil && alone {
-		s.conn.Trim()
+func (r *run) start(ctx context.Context) error {
+	pool := r.project.pool
+	endExcuse := r.watchdog.excuse()
+	err := pool.admit(ctx, r)
+	endExcuse()
+	if err != nil {
+		return err
+	}
+	r.forServer.feed.Take()
+	process, err := r.site.start(r.target.Root, r.target.Server, r.watchdog.hear)
+	if err != nil {
+		return err
+	}
+	pool.mu.Lock()
+	retired := r.retired
+	if !retired {
+		r.process = process
+	}
+	pool.mu.Unlock()
+	if retired {
+		process.stop(false)
+		return errStopped
+	}
+	return nil
+}
+
+// answered notes that the driver has taken in all changes, and what it found missing.
+func (r *run) answered(view workspace.View, missing sdk.Missing) {
+	clear(r.unsentChanges)
+	if len(view) == 0 {
+		r.missing = missing
+	}
+}
+
+// trim closes the documents that have long been unused.
+func (r *run) trim() {
+	if process := r.running(); process != nil {
+		process.conn.Trim()
 	}
 }

@@ -2,90 +2,319 @@ package pool
 
 import (
 	"context"
+	"encoding/json"
+	"errors"
 	"fmt"
-	"os"
+	"slices"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/lsp"
-	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A server is a process and the connection to it.
-type server struct {
-	name    string
-	process *sandbox.Process
-	conn    *lsp.Conn
+// A Server is the server of one language and root, through all its runs. Each
+// operation starts it if need be, and words any failure for the user.
+//
+// One goroutine owns it. Others may call only LoadingSince.
+type Server struct {
+	project *Project
+	target  *Target
+	run     *run // nil before the first operation
+	crashes crashLog
+
+	recheckMissing bool // the user may have fetched dependencies since the last operation
+
+	// Guarded by the pool's lock.
+	busy     bool
+	owed     int
+	used     time.Time
+	loading  bool
+	loadedAt time.Time
 }
 
-func (at *place) start(root string, config sdk.Server) (*server, error) {
-	command, err := at.command(config, sdk.Command{Args: config.Command, Dir: root})
-	if err != nil {
-		return nil, err
-	}
-	log := at.project.pool.options.Log.Named(config.Name)
-	log.Debug("starting", "command", config.Command, "root", root)
-	process, err := at.config.Sandbox().Start(command)
-	if err != nil {
-		_ = os.RemoveAll(command.Temp)
-		return nil, startError{fmt.Errorf("%s won't start: %w; see houston-lsp doctor", config.Name, err)}
-	}
-	return &server{config.Name, process, lsp.Connect(process.Stdout, process.Stdin, lsp.Config{
-		Root: root, Server: config, Log: log, Read: at.read,
-		LanguageID: func(path string) string {
-			id, _ := at.language.LanguageID(path)
-			return id
-		},
-	})}, nil
+// NewServer returns a server that has not started.
+func (p *Project) NewServer(t *Target) *Server {
+	return &Server{project: p, target: t}
 }
 
-// read returns the text of a file that a driver or a query wants open.
-func (at *place) read(path string) (string, error) {
-	if at.onCopy != nil {
-		return at.onCopy.Read(path)
-	}
-	path, err := at.project.Resolve(path)
-	if err != nil {
-		return "", err
-	}
-	if at.project.Credential(path) {
-		return "", fault.New(fault.Refused, "%s is a credential file", at.project.Rel(path))
-	}
-	return at.project.Read(path)
+// Target returns what the server is run from.
+func (s *Server) Target() *Target { return s.target }
+
+// Retarget takes the discovery of a new call. If it differs, the next operation restarts the server.
+func (s *Server) Retarget(t *Target) {
+	s.target = t
+	s.recheckMissing = true
 }
 
-func (s *server) ready(ctx context.Context) error {
-	err := s.conn.Ready(ctx)
-	if err == nil || ctx.Err() != nil {
+// SetBusy says whether the owner has work, and how many files are owed a
+// verdict. A busy server is not stopped to make room for another.
+func (s *Server) SetBusy(busy bool, owed int) {
+	pool := s.project.pool
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if s.busy && !busy {
+		s.used = time.Now()
+		pool.signalFreed()
+	}
+	s.busy, s.owed = busy, owed
+}
+
+// LoadingSince reports whether the server has been starting, or loading a project, at any time since then.
+func (s *Server) LoadingSince(then time.Time) bool {
+	s.project.pool.mu.Lock()
+	defer s.project.pool.mu.Unlock()
+	return s.loading || s.loadedAt.After(then)
+}
+
+func (s *Server) setLoading(loading bool) {
+	s.project.pool.mu.Lock()
+	defer s.project.pool.mu.Unlock()
+	if s.loading && !loading {
+		s.loadedAt = time.Now()
+	}
+	s.loading = loading
+}
+
+// Run identifies this life of the server. It is zero if there is none.
+func (s *Server) Run() uint64 {
+	if s.run == nil || s.run.isRetired() {
+		return 0
+	}
+	return s.run.id
+}
+
+// Notices returns what the user should know of the server's last answer on the disk.
+func (s *Server) Notices() []string {
+	if s.run == nil || len(s.run.missing.Names) == 0 {
+		return nil
+	}
+	return []string{s.project.Notice(s.target, s.run.missing)}
+}
+
+// NeedsCopy reports whether a view can be shown only to a second server, on a private copy.
+func (s *Server) NeedsCopy(view workspace.View) bool {
+	_, ok := s.project.overlays(s.target, view)
+	return !ok && !s.target.Server.Standalone
+}
+
+// Diagnose gets a verdict on a view.
+func (s *Server) Diagnose(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest) (verdict sdk.Verdict, err error) {
+	if s.NeedsCopy(view) {
+		return s.DiagnoseCopy(ctx, view, req)
+	}
+	err = s.operate(ctx, func(ctx context.Context, r *run) error {
+		s.setLoading(!r.diagnosed)
+		session, err := r.session(ctx, view, !r.target.Server.Standalone)
+		if err != nil {
+			return err
+		}
+		if verdict, err = r.driver.Diagnose(ctx, session, req); err != nil {
+			return err
+		}
+		r.diagnosed = true
+		r.answered(view, verdict.Missing)
+		return nil
+	})
+	return verdict, err
+}
+
+// DiagnoseCopy gets a verdict from a second server, on a private copy that shows the view.
+func (s *Server) DiagnoseCopy(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest) (verdict sdk.Verdict, err error) {
+	err = s.operate(ctx, func(ctx context.Context, r *run) error {
+		s.setLoading(true)
+		verdict, err = r.diagnoseOnCopy(ctx, view, req)
+		return err
+	})
+	return verdict, err
+}
+
+// Prepare opens the request's file, and waits until a query will be complete or says why it won't.
+func (s *Server) Prepare(ctx context.Context, req sdk.PrepareRequest) (incomplete string, err error) {
+	err = s.operate(ctx, func(ctx context.Context, r *run) error {
+		s.setLoading(!r.prepared)
+		session, err := r.session(ctx, nil, true)
+		if err != nil {
+			return err
+		}
+		if _, err := session.Conn.Open(req.Path, lsp.Opening{}); err != nil {
+			return err
+		}
+		readiness, err := r.driver.Prepare(ctx, session, req)
+		if err != nil {
+			return err
+		}
+		r.prepared = true
+		r.answered(nil, readiness.Missing)
+		incomplete = readiness.Incomplete
+		return nil
+	})
+	if incomplete == "" && !s.target.Language.VouchesFor(req.Method) {
+		incomplete = fmt.Sprintf("the %s driver can't tell when %s is complete", s.target.Language.ID, req.Method)
+	}
+	return incomplete, err
+}
+
+// Offers reports whether the prepared server has a capability, or has registered its method.
+func (s *Server) Offers(capability, method string) bool {
+	conn := s.run.running().conn
+	var capabilities map[string]any
+	_ = json.Unmarshal(conn.Capabilities(), &capabilities)
+	offer := capabilities[capability]
+	return offer != nil && offer != false || slices.Contains(conn.Status().Registered, method)
+}
+
+// Call sends a request to the prepared server.
+func (s *Server) Call(ctx context.Context, method string, params json.RawMessage) (answer json.RawMessage, err error) {
+	err = s.attempt(ctx, func(ctx context.Context, r *run) error {
+		answer, err = r.running().conn.Call(ctx, method, params)
+		return err
+	})
+	return answer, err
+}
+
+// Rename returns the driver's WorkspaceEdit, from the prepared server.
+func (s *Server) Rename(ctx context.Context, req sdk.RenameRequest) (edit json.RawMessage, err error) {
+	err = s.attempt(ctx, func(ctx context.Context, r *run) error {
+		session, err := r.session(ctx, nil, true)
+		if err != nil {
+			return err
+		}
+		edit, err = r.driver.Rename(ctx, session, req)
+		return err
+	})
+	return edit, err
+}
+
+// Warm opens a file if the server is running. It never starts it.
+func (s *Server) Warm(ctx context.Context, path string) {
+	if s.Run() == 0 || s.run.running() == nil {
+		return
+	}
+	_ = s.attempt(ctx, func(ctx context.Context, r *run) error {
+		r.trim()
+		session, err := r.session(ctx, nil, true)
+		if err != nil {
+			return err
+		}
+		_, err = session.Conn.Open(path, lsp.Opening{})
+		return err
+	})
+}
+
+// operate runs an operation on a good run. If the server won't start, it tries the next candidate.
+func (s *Server) operate(ctx context.Context, op func(context.Context, *run) error) error {
+	defer s.setLoading(false)
+	if err := s.ensureRun(ctx); err != nil {
 		return err
 	}
-	return startError{fmt.Errorf("%s won't start: %w; see houston-lsp doctor", s.name, s.cause(err))}
+	failure := s.attempt(ctx, op)
+	if _, neverStarted := errors.AsType[startError](failure); !neverStarted || !s.project.distrust(s.target.Language) {
+		return failure
+	}
+	s.setLoading(true)
+	next, err := s.project.Find(ctx, s.target.Language, s.target.path)
+	if err != nil {
+		return err
+	}
+	if next.identity == s.target.identity {
+		return failure
+	}
+	s.target = next
+	return s.operate(ctx, op)
 }
 
-func (s *server) dead() bool {
-	select {
-	case <-s.process.Done():
-		return true
-	default:
-		return s.conn.Ended()
-	}
-}
+// attempt runs an operation on the present run, and stops a server that died or got stuck in it.
+func (s *Server) attempt(ctx context.Context, op func(context.Context, *run) error) error {
+	r, name := s.run, s.target.Server.Name
+	watched, stopWatching := r.watch(ctx)
+	err := op(watched, r)
+	stuck := stopWatching(err == nil)
 
-// cause ends a server that failed, and prefers its last words to the error that they led to.
-func (s *server) cause(err error) error {
-	if s.dead() {
-		select {
-		case <-s.process.Done():
-			err = s.process.Exit().Failure()
-		case <-time.After(200 * time.Millisecond): // it is alive, but broke the protocol
-		}
+	process := r.running()
+	_, neverStarted := errors.AsType[startError](err)
+	switch {
+	case err == nil:
+		return nil
+	case r.isRetired():
+		return errStopped
+	case stuck > 0:
+		r.stop(false)
+		return fmt.Errorf("%s gave no answer within %s; the next call restarts it", name, stuck)
+	case neverStarted:
+		s.crashed(err)
+		return err
+	case process != nil && process.dead():
+		err = fmt.Errorf("%s stopped: %w", name, process.cause(err))
+		s.crashed(err)
+		return fmt.Errorf("%w; the next call restarts it", err)
 	}
-	s.stop(false)
 	return err
 }
 
-func (s *server) stop(polite bool) {
-	s.conn.Close(polite)
-	s.process.Kill()
+func (s *Server) crashed(cause error) {
+	s.crashes.add(s.run.target, cause)
+	s.run.stop(false)
+}
+
+// ensureRun keeps the present run if it is still good, and else begins another.
+func (s *Server) ensureRun(ctx context.Context) error {
+	if err := s.followSettings(ctx); err != nil {
+		return err
+	}
+	if s.run != nil && s.runIsGood(ctx) {
+		s.run.trim()
+		return nil
+	}
+	if s.run != nil {
+		s.run.stop(true)
+	}
+	if err := s.crashes.backoff(s.target); err != nil {
+		return err
+	}
+	s.setLoading(true)
+	r, err := s.newRun(ctx)
+	if err != nil {
+		return err
+	}
+	s.run, s.recheckMissing = r, false
+	return nil
+}
+
+// followSettings keeps queued work from starting a server under settings that have been replaced.
+func (s *Server) followSettings(ctx context.Context) error {
+	config := s.project.Config()
+	if s.target.config == config {
+		return nil
+	}
+	languages := config.Catalog().Languages
+	i := slices.IndexFunc(languages, func(l *drivers.Language) bool { return l.ID == s.target.Language.ID })
+	if i < 0 {
+		return fmt.Errorf("the settings no longer have a %s server", s.target.Language.ID)
+	}
+	t, err := s.project.Find(ctx, languages[i], s.target.path)
+	if err == nil {
+		s.target = t
+	}
+	return err
+}
+
+func (s *Server) runIsGood(ctx context.Context) bool {
+	r := s.run
+	if r.isRetired() || r.target.identity != s.target.identity || !r.driver.Alive() || r.cacheMissing() {
+		return false
+	}
+	if process := r.running(); process != nil && process.dead() {
+		s.crashed(fmt.Errorf("%s stopped: %w", process.name, process.cause(lsp.ErrClosed)))
+		return false
+	}
+	recheck := s.recheckMissing
+	s.recheckMissing = false
+	if !recheck || len(r.missing.Names) == 0 {
+		return true
+	}
+	now, err := s.project.Missing(ctx, s.target)
+	fetched := func(name string) bool { return !slices.Contains(now.Names, name) }
+	return err != nil || !slices.ContainsFunc(r.missing.Names, fetched)
 }

@@ -45,12 +45,12 @@ func (t *tracker) advance(view workspace.View) []sdk.Change {
 }
 
 // overlays returns a view as open documents, if this server can be shown it that way.
-func (r *run) overlays(view workspace.View) (map[string]string, bool) {
-	config, overlays := r.target.Server, map[string]string{}
+func (p *Project) overlays(t *Target, view workspace.View) (map[string]string, bool) {
+	config, overlays := t.Server, map[string]string{}
 	for path, content := range view {
 		onDisk := workspace.Stamp(path) != ""
 		switch {
-		case r.readsDisk || !r.target.Language.IsSource(path) || r.target.Language.IsManifest(r.project.Rel(path)):
+		case !t.Language.IsSource(path) || t.Language.IsManifest(p.Rel(path)):
 			return nil, false
 		case content != nil && (onDisk || config.SeesUnsaved):
 			overlays[path] = *content
@@ -65,8 +65,9 @@ func (r *run) overlays(view workspace.View) (map[string]string, bool) {
 
 // session brings the server, if one is wanted, and the driver up to date with a view.
 func (r *run) session(ctx context.Context, view workspace.View, connected bool) (*drivers.Session, error) {
-	session := r.at.session(r.target.Root, r.target.Server, view)
-	var s *server
+	session := r.site.session(r.target.Root, r.target.Server, view)
+	r.excuseCommands(session)
+	var s *process
 	if connected {
 		var err error
 		if s, err = r.connect(ctx); err != nil {
@@ -77,19 +78,19 @@ func (r *run) session(ctx context.Context, view workspace.View, connected bool) 
 		return nil, err
 	}
 	if connected {
-		overlays, _ := r.overlays(view)
+		overlays, _ := r.project.overlays(r.target, view)
 		if err := s.conn.Present(overlays, r.forServer.advance(nil)); err != nil {
 			return nil, err
 		}
 		session.Conn = s.conn
 	}
 	for _, c := range r.forDriver.advance(view) {
-		if c.Kind != sdk.Changed || r.untold[c.Path] != sdk.Created {
-			r.untold[c.Path] = c.Kind
+		if c.Kind != sdk.Changed || r.unsentChanges[c.Path] != sdk.Created {
+			r.unsentChanges[c.Path] = c.Kind
 		}
 	}
-	for _, path := range slices.Sorted(maps.Keys(r.untold)) {
-		session.Changes = append(session.Changes, sdk.Change{Path: path, Kind: r.untold[path]})
+	for _, path := range slices.Sorted(maps.Keys(r.unsentChanges)) {
+		session.Changes = append(session.Changes, sdk.Change{Path: path, Kind: r.unsentChanges[path]})
 	}
 	r.project.pool.mu.Lock()
 	defer r.project.pool.mu.Unlock()
@@ -97,14 +98,23 @@ func (r *run) session(ctx context.Context, view workspace.View, connected bool) 
 	return session, nil
 }
 
+// excuseCommands keeps a long build from being taken for a stuck server.
+func (r *run) excuseCommands(session *drivers.Session) {
+	exec := session.Exec
+	session.Exec = func(ctx context.Context, c sdk.Command) (sdk.Output, error) {
+		defer r.watchdog.excuse()()
+		return exec(ctx, c)
+	}
+}
+
 // diagnoseOnCopy shows a view to a second server, which lives for this one verdict.
 func (r *run) diagnoseOnCopy(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
-	r.at.mu.Lock()
-	defer r.at.mu.Unlock()
-	if err := r.at.show(view); err != nil {
+	r.site.mu.Lock()
+	defer r.site.mu.Unlock()
+	if err := r.site.show(view); err != nil {
 		return sdk.Verdict{}, err
 	}
-	at, tree := r.at.copied(), r.at.copy
+	at, tree := r.site.copied(), r.site.copy
 	files := make([]string, len(req.Files))
 	for i, path := range req.Files {
 		files[i] = tree.In(path)
@@ -124,12 +134,12 @@ func (r *run) diagnoseOnCopy(ctx context.Context, view workspace.View, req sdk.D
 	if !workspace.Within(tree.Path, d.Root) {
 		d.Root = tree.Path
 	}
-	if err := at.furnish(*d.Server); err != nil {
+	if err := at.prepareHome(*d.Server); err != nil {
 		return sdk.Verdict{}, err
 	}
-	s, err := at.start(d.Root, *d.Server)
+	s, err := at.start(d.Root, *d.Server, r.watchdog.hear)
 	if err != nil {
-		return sdk.Verdict{}, errors.New(err.Error())
+		return sdk.Verdict{}, errors.New(err.Error()) // not a startError, which would count against the first server
 	}
 	defer s.stop(false)
 	if err := s.conn.Ready(ctx); err != nil {
@@ -137,6 +147,7 @@ func (r *run) diagnoseOnCopy(ctx context.Context, view workspace.View, req sdk.D
 	}
 	session := at.session(d.Root, *d.Server, view)
 	session.Conn = s.conn
+	r.excuseCommands(session)
 	verdict, err := r.driver.Diagnose(ctx, session, req)
 	for i := range verdict.Files {
 		file := &verdict.Files[i]

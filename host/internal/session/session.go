@@ -1,9 +1,9 @@
 // Package session remembers, for one conversation in one project, the texts it
-// has seen, the notices it has been given and the problems it has introduced.
+// has seen, the notices it has been given, the problems it has introduced and
+// the edits that are still owed a verdict.
 package session
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -21,7 +21,6 @@ const (
 	maxSessions  = 1000
 	maxTexts     = 100_000
 	maxTextBytes = 256 << 20 // over all sessions; the texts used longest ago go first
-	keptPerFile  = 16
 	keptOnDisk   = 7 * 24 * time.Hour
 )
 
@@ -66,16 +65,28 @@ type Session struct {
 	store *Store
 	key   key
 
-	mu     sync.Mutex
-	ledger Ledger
-	stamp  string // of the file that the ledger came from
+	mu       sync.Mutex // taken before a job's
+	ledger   ledger
+	stamp    string // of the file that the ledger came from
+	debts    []*Debt
+	accounts map[string]*account // by the paths of those debts
+	callers  int
+	used     time.Time
 }
 
-// A Ledger is what a session's edits have left behind.
-type Ledger struct {
-	Introduced map[string][]check.Known // by path, as each check reported them
-	Unchecked  map[string]check.Edit    // edits that have had no verdict, with their first old text
-	Said       []string
+// A ledger is what a session's edits have left behind. It is stored as JSON, so its fields keep their names.
+type ledger struct {
+	Introduced problems // those that the conversation has been told of
+	Late       problems // those found after their edit's report
+	Said       []string // notices
+
+	// What the next report must say of earlier edits: doubts about the late problems, and files that were missed.
+	Caveats, Misses []string
+
+	// Unchecked holds the edits whose checks have not finished, each with its
+	// first old text. The next check takes up those that are not Parked.
+	Unchecked map[string]check.Edit
+	Parked    map[string]masks
 }
 
 // Get returns a session, which begins at its first use.
@@ -84,7 +95,7 @@ func (s *Store) Get(root workspace.Root, name string) *Session {
 	defer s.mu.Unlock()
 	session, ok := s.sessions.Get(key{root, name})
 	if !ok {
-		session = &Session{store: s, key: key{root, name}}
+		session = &Session{store: s, key: key{root, name}, accounts: map[string]*account{}}
 		s.sessions.Add(session.key, session)
 	}
 	return session
@@ -109,18 +120,41 @@ func (s *Session) LastSeen(path string) (content *string, ok bool) {
 	return s.store.texts.Get(textKey{s.key, path})
 }
 
-// update gives change the ledger, and stores it if change says that it differs.
-func (s *Session) update(change func(*Ledger) bool) {
+// Enter keeps the session from falling idle, until the returned function is called.
+func (s *Session) Enter() (leave func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.callers++
+	return func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.callers--
+		s.used = time.Now()
+	}
+}
+
+// Idle returns how long the session has had no caller.
+func (s *Session) Idle() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.callers > 0 {
+		return 0
+	}
+	return time.Since(s.used)
+}
+
+// update gives change the ledger, under the lock, and stores it if change says that it differs.
+func (s *Session) update(change func(*ledger) bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stored := s.store.dir != "" && s.key.name != ""
 	file := filepath.Join(s.store.dir, userdir.Key(string(s.key.root), s.key.name)+".json")
-	if stored && workspace.Stamp(file) != s.stamp {
-		s.ledger, s.stamp = Ledger{}, workspace.Stamp(file)
-		_ = userdir.Load(file, &s.ledger)
+	if s.ledger.Unchecked == nil {
+		s.ledger = newLedger()
 	}
-	if s.ledger.Introduced == nil || s.ledger.Unchecked == nil {
-		s.ledger.Introduced, s.ledger.Unchecked = map[string][]check.Known{}, map[string]check.Edit{}
+	if stored && workspace.Stamp(file) != s.stamp {
+		s.ledger, s.stamp = newLedger(), workspace.Stamp(file)
+		_ = userdir.Load(file, &s.ledger)
 	}
 	if change(&s.ledger) && stored {
 		if _, err := os.Stat(file); err != nil {
@@ -131,95 +165,18 @@ func (s *Session) update(change func(*Ledger) bool) {
 	}
 }
 
+func newLedger() ledger {
+	return ledger{Introduced: problems{}, Late: problems{}, Unchecked: map[string]check.Edit{}, Parked: map[string]masks{}}
+}
+
 // Unsaid reports whether a notice is new to the session, and takes it as said.
 func (s *Session) Unsaid(notice string) (unsaid bool) {
-	s.update(func(l *Ledger) bool {
-		if unsaid = !slices.Contains(l.Said, notice); unsaid {
+	s.update(func(l *ledger) bool {
+		unsaid = !slices.Contains(l.Said, notice)
+		if unsaid {
 			l.Said = append(l.Said, notice)
 		}
 		return unsaid
 	})
 	return unsaid
-}
-
-// Owe enters edits that have had no verdict.
-func (s *Session) Owe(edits []check.Edit) {
-	var failure check.Failure
-	for _, edit := range edits {
-		failure.Paths = append(failure.Paths, edit.Path)
-	}
-	s.Record(edits, &check.Outcome{Unchecked: []check.Failure{failure}})
-}
-
-// Record enters the outcome of a check of some edits.
-func (s *Session) Record(edits []check.Edit, o *check.Outcome) {
-	failed := map[string]bool{}
-	for _, failure := range o.Unchecked {
-		for _, path := range failure.Paths {
-			failed[path] = true
-		}
-	}
-	s.update(func(l *Ledger) bool {
-		for _, edit := range edits {
-			if _, owed := l.Unchecked[edit.Path]; failed[edit.Path] && !owed {
-				l.Unchecked[edit.Path] = edit
-			}
-		}
-		for path, found := range o.Found {
-			kept := l.Introduced[path]
-			if len(kept) >= keptPerFile {
-				// Fold the oldest into the next, so that a long session stays small.
-				merged := check.Known{Text: kept[1].Text, Diagnostics: slices.Concat(kept[1].Diagnostics, check.Follow(kept[0], kept[1].Text))}
-				kept = append([]check.Known{merged}, kept[2:]...)
-			}
-			l.Introduced[path] = append(kept, found)
-		}
-		return l.followMoves(edits) || len(failed)+len(o.Found) > 0
-	})
-}
-
-// followMoves hands the problems of deleted files to those created with them. A
-// check takes a moved problem for an old one, but it is still the session's.
-func (l *Ledger) followMoves(edits []check.Edit) (changed bool) {
-	var homeless []check.Known
-	for _, edit := range edits {
-		if len(l.Introduced[edit.Path]) > 0 && workspace.Stamp(edit.Path) == "" {
-			homeless = append(homeless, l.Introduced[edit.Path]...)
-		}
-	}
-	for _, edit := range edits {
-		if len(homeless) > 0 && edit.Before == nil && workspace.Stamp(edit.Path) != "" {
-			l.Introduced[edit.Path], changed = append(l.Introduced[edit.Path], homeless[:min(len(homeless), keptPerFile)]...), true
-		}
-	}
-	return changed
-}
-
-// TakeUnchecked removes and returns the edits that are owed a verdict.
-func (s *Session) TakeUnchecked() (edits []check.Edit) {
-	s.update(func(l *Ledger) bool {
-		for _, path := range slices.Sorted(maps.Keys(l.Unchecked)) {
-			edits = append(edits, l.Unchecked[path])
-		}
-		clear(l.Unchecked)
-		return len(edits) > 0
-	})
-	return edits
-}
-
-// Introduced returns the files in which the session has introduced problems, and those problems.
-func (s *Session) Introduced() (paths []string, sets []check.Files) {
-	s.update(func(l *Ledger) bool {
-		paths = slices.Sorted(maps.Keys(l.Introduced))
-		for path, reports := range l.Introduced {
-			for i, known := range reports {
-				if i == len(sets) {
-					sets = append(sets, check.Files{})
-				}
-				sets[i][path] = known
-			}
-		}
-		return false
-	})
-	return paths, sets
 }

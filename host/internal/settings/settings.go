@@ -51,6 +51,9 @@ type Settings struct {
 	DependentsTimeout time.Duration
 	IdleTimeout       time.Duration
 
+	// Whether the user chose those two. A caller that asks to wait for everything overrides only the defaults.
+	CheckTimeoutSet, DependentsTimeoutSet bool
+
 	MaxServers     int
 	PluginDirs     []string
 	SandboxCommand []string
@@ -144,7 +147,7 @@ func ParseJSON(data []byte) (hujson.Value, error) {
 }
 
 func (s *Settings) read(data []byte, dir string) error {
-	var timeout time.Duration
+	var timeout, dependentsTimeout time.Duration
 	err := s.object(data, "", fields{
 		"lspEnabled":        choice(&s.Enabled, Auto, Always, Never),
 		"diagnosticsOnSave": choice(&s.Diagnostics, Server, ServerOrChecker, Off),
@@ -154,7 +157,7 @@ func (s *Settings) read(data []byte, dir string) error {
 			return s.object(data, name, fields{"deny": globs(&rules.Deny), "ask": globs(&rules.Ask), "allow": globs(&rules.Allow)})
 		},
 		"checkTimeout":      duration(&timeout),
-		"dependentsTimeout": duration(&s.DependentsTimeout),
+		"dependentsTimeout": duration(&dependentsTimeout),
 		"idleTimeout":       duration(&s.IdleTimeout),
 		"maxServers":        typed(&s.MaxServers, "a whole number"),
 		"pluginDirs":        typed(&s.PluginDirs, "a list of folders"),
@@ -165,6 +168,11 @@ func (s *Settings) read(data []byte, dir string) error {
 	}
 	if timeout != 0 {
 		s.CheckTimeout, s.StartTimeout = timeout, timeout
+		s.CheckTimeoutSet = true
+	}
+	if dependentsTimeout != 0 {
+		s.DependentsTimeout = dependentsTimeout
+		s.DependentsTimeoutSet = true
 	}
 	if s.MaxServers < 1 {
 		return errors.New("maxServers must be 1 or more")

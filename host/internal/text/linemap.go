@@ -1,6 +1,8 @@
 package text
 
 import (
+	"strings"
+
 	"github.com/aymanbagabas/go-udiff/lcs"
 )
 
@@ -55,6 +57,22 @@ func (m LineMap) OldHunk(line int) int { return at(m.oldHunk, line) }
 
 // NewHunk returns the number of the change that added a new line, or 0.
 func (m LineMap) NewHunk(line int) int { return at(m.newHunk, line) }
+
+// Changed returns the lines that were removed, and then those that were added.
+func (m LineMap) Changed() string {
+	var changed []string
+	for line, hunk := range m.oldHunk {
+		if hunk > 0 {
+			changed = append(changed, m.Old.Line(line))
+		}
+	}
+	for line, hunk := range m.newHunk {
+		if hunk > 0 {
+			changed = append(changed, m.New.Line(line))
+		}
+	}
+	return strings.Join(changed, "\n")
+}
 
 // at clamps, because servers place some problems just past the end.
 func at(byLine []int, line int) int { return byLine[max(0, min(line, len(byLine)-1))] }

@@ -17,6 +17,8 @@ export interface Problem extends Location {
   code: string;
   source: string;
   message: string;
+  /** An earlier edit introduced it, and it was found after that edit's report. */
+  late?: boolean;
 }
 
 export interface Report {
@@ -29,8 +31,14 @@ export interface Report {
   errors: number;
   warnings: number;
   unchecked: string[];
+  /** How many files that may be affected have no verdict yet. */
   unreached: number;
   reason?: string;
+  /** Of the errors that the session has been told of, how many this edit cured, and how many stand. */
+  fixed: number;
+  remaining: number;
+  /** Those two numbers in one line, if this edit cured any. It is not in `text`. */
+  progress?: string;
 }
 
 export interface Tool {

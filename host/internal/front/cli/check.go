@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -18,10 +19,11 @@ import (
 
 func (a *app) check() *cobra.Command {
 	var since, before string
+	var timeout time.Duration
 	cmd := &cobra.Command{
-		Use:   "check [FILE...]",
+		Use:   "check [FILE|FOLDER...]",
 		Short: "List the problems introduced since a commit, wherever they show",
-		Long:  "List the problems that changes to the named files, or to all changed and untracked ones,\nintroduced anywhere in the project. Prints nothing if there are none.",
+		Long:  "List the problems that changes to the named files and folders, or to all changed and untracked files,\nintroduced anywhere in the project. Prints nothing if there are none.",
 		Args: func(cmd *cobra.Command, args []string) error {
 			switch flags := cmd.Flags(); {
 			case flags.Changed("before") && (len(args) != 1 || flags.Changed("since") || before == ""):
@@ -32,7 +34,7 @@ func (a *app) check() *cobra.Command {
 			return nil
 		},
 		RunE: a.withHost(func(r run, args []string) error {
-			req := host.CheckRequest{Scope: r.scope(), Since: since}
+			req := host.CheckRequest{Scope: r.scope(), Since: since, WaitAll: true}
 			for _, name := range args {
 				req.Changes = append(req.Changes, host.Change{Path: r.path(name)})
 			}
@@ -43,12 +45,24 @@ func (a *app) check() *cobra.Command {
 				}
 				req.Since, req.Changes[0].Before = "", &old
 			}
-			return r.report(rpc.Check, req)
+			return r.report(rpc.Check, rpc.CheckParams{CheckRequest: req, Timeout: rpc.Within(timeout)})
 		}),
 	}
 	cmd.Flags().StringVar(&since, "since", "HEAD", "the git `revision` to compare with")
 	cmd.Flags().StringVar(&before, "before", "", "compare with the text in this `file` instead")
+	timeoutFlag(cmd, &timeout)
 	return cmd
+}
+
+func timeoutFlag(cmd *cobra.Command, timeout *time.Duration) {
+	const usage = "report what is known after this `time`, such as 30s (default: wait for every file)"
+	cmd.Flags().Func("timeout", usage, func(value string) (err error) {
+		*timeout, err = time.ParseDuration(value)
+		if err != nil || *timeout < time.Millisecond {
+			return errors.New("it must be a time above zero with its unit, such as 30s or 2m")
+		}
+		return nil
+	})
 }
 
 // readOld also takes a pipe, as from a shell's <(...).
@@ -72,16 +86,22 @@ func readOld(name string) (string, error) {
 }
 
 func (a *app) diagnostics() *cobra.Command {
-	return &cobra.Command{
-		Use: "diagnostics FILE...", Short: "List all the problems that files have now", Args: cobra.MinimumNArgs(1),
+	var timeout time.Duration
+	cmd := &cobra.Command{
+		Use: "diagnostics [FILE|FOLDER...]", Short: "List all the problems that files, or the whole project, have now",
 		RunE: a.withHost(func(r run, args []string) error {
-			req := host.DiagnosticsRequest{Scope: r.scope()}
+			req := host.DiagnosticsRequest{Scope: r.scope(), WaitAll: true}
 			for _, name := range args {
 				req.Paths = append(req.Paths, r.path(name))
 			}
-			return r.report(rpc.Diagnostics, req)
+			if len(args) == 0 {
+				req.Paths = []string{"."}
+			}
+			return r.report(rpc.Diagnostics, rpc.DiagnosticsParams{DiagnosticsRequest: req, Timeout: rpc.Within(timeout)})
 		}),
 	}
+	timeoutFlag(cmd, &timeout)
+	return cmd
 }
 
 func (r run) report(method string, req any) error {

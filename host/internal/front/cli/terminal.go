@@ -48,7 +48,7 @@ func severityColour(severity string) colour {
 	return yellow
 }
 
-// showProgress says on a terminal which server is loading, until the returned function is called.
+// showProgress shows on a terminal what the servers are doing, until the returned function is called.
 func (r run) showProgress() (stop func()) {
 	if !isTerminal(os.Stderr) || os.Getenv("TERM") == "dumb" {
 		return func() {}
@@ -57,7 +57,8 @@ func (r run) showProgress() (stop func()) {
 	var shown sync.WaitGroup
 	shown.Go(func() {
 		const eraseLine = "\r\x1b[K"
-		began, ticks, written := time.Now(), time.Tick(250*time.Millisecond), false
+		progress := progress{began: time.Now()}
+		ticks, written := time.Tick(250*time.Millisecond), false
 		for {
 			select {
 			case <-ctx.Done():
@@ -69,8 +70,9 @@ func (r run) showProgress() (stop func()) {
 			}
 			var running rpc.Servers
 			_ = r.Call(ctx, rpc.ListServers, nil, &running)
-			if i := slices.IndexFunc(running.Servers, func(s host.Server) bool { return s.State == "loading" && s.Project == string(r.Root) }); i >= 0 {
-				fmt.Fprintf(os.Stderr, "%s%s is loading the project… %.0fs", eraseLine, text.OneLine(running.Servers[i].Name, 40), time.Since(began).Seconds())
+			servers := slices.DeleteFunc(running.Servers, func(s host.Server) bool { return s.Project != string(r.Root) })
+			if line := progress.line(servers); line != "" {
+				fmt.Fprint(os.Stderr, eraseLine, line)
 				written = true
 			}
 		}
@@ -79,6 +81,30 @@ func (r run) showProgress() (stop func()) {
 		cancel()
 		shown.Wait()
 	}
+}
+
+type progress struct {
+	began time.Time
+	total int // the most files that have been owed at once
+}
+
+// line returns a bar of the files that have been checked, or says which server is loading.
+func (p *progress) line(servers []host.Server) string {
+	const width = 24
+	owed, seconds := 0, time.Since(p.began).Seconds()
+	for _, s := range servers {
+		if s.State == "loading" {
+			return fmt.Sprintf("%s is loading the project… %.0fs", text.OneLine(s.Name, 40), seconds)
+		}
+		owed += s.Owed
+	}
+	p.total = max(p.total, owed)
+	if p.total == 0 {
+		return ""
+	}
+	done := p.total - owed
+	filled := width * done / p.total
+	return fmt.Sprintf("[%s%s] %d of %d files, %.0fs", strings.Repeat("█", filled), strings.Repeat("░", width-filled), done, p.total, seconds)
 }
 
 // printReport writes a report's text and, on a terminal, the source line under each problem.

@@ -169,13 +169,18 @@ func (h *handler) check(ctx context.Context, root workspace.Root, changes []host
 	if roots := h.roots(); !slices.Contains(roots, root) {
 		_ = userdir.Save(h.rootsFile(), append(roots, root))
 	}
+	params := rpc.CheckParams{CheckRequest: host.CheckRequest{Scope: h.scope(root), Changes: changes}, Timeout: timeLeft(ctx)}
 	var report host.Report
-	if err := h.Call(ctx, rpc.Check, host.CheckRequest{Scope: h.scope(root), Changes: changes}, &report); err != nil {
+	if err := h.Call(ctx, rpc.Check, params, &report); err != nil {
 		return []string{notChecked(err)}
-	} else if report.Text != "" {
-		return []string{report.Text}
 	}
-	return nil
+	return slices.DeleteFunc([]string{report.Text, report.Progress}, func(line string) bool { return line == "" })
+}
+
+// timeLeft makes the host report what it has, before the agent gives up on the hook.
+func timeLeft(ctx context.Context) rpc.Timeout {
+	deadline, _ := ctx.Deadline()
+	return rpc.Within(max(time.Until(deadline)-2*time.Second, time.Second))
 }
 
 func (h *handler) scope(root workspace.Root) host.Scope {
@@ -196,9 +201,9 @@ func (h *handler) stop(ctx context.Context) (said []string) {
 			continue
 		}
 		var report host.Report
-		if err := h.Call(ctx, rpc.Outstanding, h.scope(root), &report); err != nil {
+		if err := h.Call(ctx, rpc.Outstanding, rpc.OutstandingParams{Scope: h.scope(root), Timeout: timeLeft(ctx)}, &report); err != nil {
 			said = append(said, notChecked(err))
-		} else if report.Errors > 0 || len(report.Unchecked) > 0 {
+		} else if report.Errors > 0 || len(report.Unchecked)+report.Unreached > 0 {
 			if root != h.Root {
 				said = append(said, "In "+text.Printable(string(root))+":")
 			}

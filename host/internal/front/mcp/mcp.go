@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -25,7 +26,8 @@ import (
 const (
 	checkTool = "lsp_check"
 	approval  = "approval"
-	maxDiff   = 100_000 // characters
+	maxDiff   = 100_000          // characters
+	maxWait   = 55 * time.Second // agents give a tool a minute
 )
 
 type server struct {
@@ -114,7 +116,7 @@ func (s *server) check(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 	if len(req.Params.Arguments) > 0 && json.Unmarshal(req.Params.Arguments, &args) != nil {
 		return reply("paths must be a list of file paths", true), nil
 	}
-	request := host.CheckRequest{Scope: s.scope}
+	request := rpc.CheckParams{CheckRequest: host.CheckRequest{Scope: s.scope}}
 	texts := map[string]*string{}
 	for _, name := range args.Paths {
 		change := host.Change{Path: name}
@@ -127,8 +129,8 @@ func (s *server) check(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 		}
 		request.Changes = append(request.Changes, change)
 	}
-	if len(args.Paths) == 0 {
-		request.Since = "HEAD"
+	if len(args.Paths) == 0 { // no later report will have what this one misses
+		request.Since, request.WaitAll, request.Timeout = "HEAD", true, rpc.Within(maxWait)
 	}
 	var report host.Report
 	if err := s.Call(ctx, rpc.Check, request, &report); err != nil {
@@ -139,13 +141,14 @@ func (s *server) check(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 			s.checked.Store(path, content)
 		}
 	}
+	words := strings.TrimSpace(report.Text + "\n" + report.Progress)
 	switch report.Status {
 	case host.Clean:
-		return reply(strings.TrimSpace("No new problems.\n"+report.Text), false), nil
+		return reply(strings.TrimSpace("No new problems.\n"+words), false), nil
 	case host.Skipped:
 		return reply("Nothing was checked: "+report.Reason, true), nil
 	default:
-		return reply(report.Text, report.Status == host.Unchecked), nil
+		return reply(words, report.Status == host.Unchecked), nil
 	}
 }
 

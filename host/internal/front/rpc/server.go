@@ -48,6 +48,25 @@ type (
 	}
 )
 
+// The params of the methods that give a report.
+type (
+	// CheckParams are those of Check.
+	CheckParams struct {
+		host.CheckRequest
+		Timeout
+	}
+	// DiagnosticsParams are those of Diagnostics.
+	DiagnosticsParams struct {
+		host.DiagnosticsRequest
+		Timeout
+	}
+	// OutstandingParams are those of Outstanding.
+	OutstandingParams struct {
+		host.Scope
+		Timeout
+	}
+)
+
 // A Method answers one kind of request.
 type Method func(ctx context.Context, params json.RawMessage) (any, error)
 
@@ -68,10 +87,32 @@ func typed[Params, Result any](do func(context.Context, Params) (Result, error))
 	}
 }
 
+// A Timeout is a param of the methods that give a report. They return what they have within it.
+type Timeout struct {
+	Milliseconds int64 `json:"timeoutMs,omitempty"`
+}
+
+// Within returns the param for a time, or for none if that is zero.
+func Within(limit time.Duration) Timeout { return Timeout{limit.Milliseconds()} }
+
+func timed(method Method) Method {
+	return func(ctx context.Context, raw json.RawMessage) (any, error) {
+		return typed(func(ctx context.Context, t Timeout) (any, error) {
+			if t.Milliseconds <= 0 {
+				return method(ctx, raw)
+			}
+			const year = 365 * 24 * time.Hour // well short of an overflow
+			ctx, cancel := context.WithTimeout(ctx, time.Duration(min(t.Milliseconds, year.Milliseconds()))*time.Millisecond)
+			defer cancel()
+			return method(ctx, raw)
+		})(ctx, raw)
+	}
+}
+
 // Of returns the methods of a host.
 func Of(h *host.Host) Methods {
 	return Methods{
-		Check: typed(h.Check), Outstanding: typed(h.Outstanding), Diagnostics: typed(h.Diagnostics),
+		Check: timed(typed(h.Check)), Outstanding: timed(typed(h.Outstanding)), Diagnostics: timed(typed(h.Diagnostics)),
 		CallTool: typed(h.CallTool), Apply: typed(h.Apply), Revert: typed(h.Revert), Doctor: typed(h.Doctor),
 		Read: typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Read(ctx, req) }),
 		ListTools: typed(func(ctx context.Context, scope host.Scope) (Tools, error) {

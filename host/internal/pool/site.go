@@ -21,9 +21,9 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A place is where a language's programs run for a project: on the user's own
+// A site is where a language's programs run for a project: on the user's own
 // files or on a private copy, with private folders to write to.
-type place struct {
+type site struct {
 	project  *Project
 	language *drivers.Language
 	config   *Config
@@ -43,14 +43,14 @@ type privateCopy struct {
 	lock *flock.Flock
 }
 
-func (p *Project) home(l *drivers.Language) *place {
+func (p *Project) newSite(l *drivers.Language) *site {
 	dir := filepath.Join(privateDir(p.Root), userdir.Key(l.ID))
-	return &place{project: p, language: l, config: p.Config(), dir: dir, home: filepath.Join(dir, "home")}
+	return &site{project: p, language: l, config: p.Config(), dir: dir, home: filepath.Join(dir, "home")}
 }
 
-func (at *place) cache() string { return filepath.Join(at.dir, "cache") }
+func (at *site) cache() string { return filepath.Join(at.dir, "cache") }
 
-func (at *place) close() {
+func (at *site) close() {
 	at.mu.Lock()
 	defer at.mu.Unlock()
 	if at.copy != nil {
@@ -59,8 +59,8 @@ func (at *place) close() {
 	}
 }
 
-// show brings the place's copy in line with a view. The caller holds the lock.
-func (at *place) show(view workspace.View) error {
+// show brings the site's copy in line with a view. The caller holds the lock.
+func (at *site) show(view workspace.View) error {
 	if err := errors.Join(at.create(), at.project.Refresh()); err != nil {
 		return err
 	}
@@ -85,29 +85,29 @@ func (at *place) show(view workspace.View) error {
 	return nil
 }
 
-// copied returns a place in which the copy stands for the project.
-func (at *place) copied() *place {
-	return &place{
+// copied returns a site in which the copy stands for the project.
+func (at *site) copied() *site {
+	return &site{
 		project: at.project, language: at.language, config: at.config, dir: at.dir,
 		home: at.copy.base.Name() + "-home", onCopy: at.copy,
 	}
 }
 
-// in returns the path at this place of a path in the project.
-func (at *place) in(path string) string {
+// pathOf returns the path at this site of a path in the project.
+func (at *site) pathOf(path string) string {
 	if at.onCopy == nil {
 		return path
 	}
 	return at.onCopy.In(path)
 }
 
-func (at *place) create() error {
+func (at *site) create() error {
 	at.project.pool.pruning.Do(func() { at.project.pool.chores.Go(prune) })
 	return errors.Join(markUsed(at.project.Root), os.MkdirAll(at.home, 0o700), os.MkdirAll(at.cache(), 0o700))
 }
 
-// furnish lays a server's files in the home, where a sandboxed program may have planted links.
-func (at *place) furnish(server sdk.Server) error {
+// prepareHome lays a server's files in the home, where a sandboxed program may have planted links.
+func (at *site) prepareHome(server sdk.Server) error {
 	if err := at.create(); err != nil {
 		return fmt.Errorf("can't create a private folder for %s: %w; set XDG_CACHE_HOME", server.Name, err)
 	}
@@ -141,7 +141,7 @@ func (at *place) furnish(server sdk.Server) error {
 }
 
 // command puts a program under the policy. It makes a temporary folder, which the sandbox removes.
-func (at *place) command(server sdk.Server, c sdk.Command) (sandbox.Command, error) {
+func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, error) {
 	if err := at.config.Forbids(at.language); err != nil {
 		return sandbox.Command{}, err
 	}
@@ -170,11 +170,11 @@ func (at *place) command(server sdk.Server, c sdk.Command) (sandbox.Command, err
 	}}, nil
 }
 
-// session returns what an operation may do here without a server. Root is a path at this place.
-func (at *place) session(root string, server sdk.Server, view workspace.View) *drivers.Session {
+// session returns what an operation may do here without a server. Root is a path at this site.
+func (at *site) session(root string, server sdk.Server, view workspace.View) *drivers.Session {
 	p := at.project
 	s := &drivers.Session{
-		Language: at.language.ID, Project: at.in(string(p.Root)), Origin: string(p.Root), Root: root,
+		Language: at.language.ID, Project: at.pathOf(string(p.Root)), Origin: string(p.Root), Root: root,
 		Home: at.home, Cache: at.cache(), Server: server,
 	}
 	if at.onCopy == nil {
@@ -190,7 +190,7 @@ func (at *place) session(root string, server sdk.Server, view workspace.View) *d
 		}
 		files := p.Files(view, match)
 		for i, path := range files {
-			files[i] = at.in(path)
+			files[i] = at.pathOf(path)
 		}
 		return files
 	}
@@ -201,7 +201,7 @@ func (at *place) session(root string, server sdk.Server, view workspace.View) *d
 	return s
 }
 
-func (at *place) exec(ctx context.Context, server sdk.Server, view workspace.View, c sdk.Command) (sdk.Output, error) {
+func (at *site) exec(ctx context.Context, server sdk.Server, view workspace.View, c sdk.Command) (sdk.Output, error) {
 	tree := at.onCopy
 	if c.InTree && tree == nil {
 		at.mu.Lock()
@@ -209,7 +209,8 @@ func (at *place) exec(ctx context.Context, server sdk.Server, view workspace.Vie
 		if err := at.show(view); err != nil {
 			return sdk.Output{}, err
 		}
-		if tree = at.copy; workspace.Within(string(at.project.Root), c.Dir) {
+		tree = at.copy
+		if workspace.Within(string(at.project.Root), c.Dir) {
 			c.Dir = tree.In(c.Dir)
 		}
 	}

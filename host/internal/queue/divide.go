@@ -1,0 +1,103 @@
+package queue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/settings"
+)
+
+// A part is the edits that one server covers.
+type part struct {
+	target *pool.Target
+	edits  []check.Edit
+}
+
+// divide gives each edit to the servers that cover it, and notes the others in the outcome.
+func divide(ctx context.Context, p *pool.Project, edits []check.Edit, o *check.Outcome) ([]part, error) {
+	config := p.Config()
+	var parts []part
+	refresh := sync.OnceValue(p.Refresh)
+	failures := map[*drivers.Language]error{}
+	for _, edit := range edits {
+		var skips []string
+		covered := false
+		for _, l := range languagesOf(config, p.Rel(edit.Path)) {
+			if covered && l.Checker {
+				break
+			}
+			var target *pool.Target
+			err := config.Forbids(l)
+			if err == nil {
+				if err := refresh(); err != nil {
+					return nil, err
+				}
+				target, err = find(ctx, p, l, edit.Path, failures)
+			}
+			if skip, ok := errors.AsType[*pool.Skip](err); ok {
+				skips = append(skips, skip.Reason)
+				continue
+			}
+			covered = true
+			if err != nil {
+				o.Fail(err.Error(), edit.Path)
+			} else {
+				parts = assign(parts, target, edit)
+			}
+		}
+		if !covered {
+			skips = append(skips, config.Uncovered(p.Rel(edit.Path)))
+			o.Skips = append(o.Skips, skips[0])
+		}
+	}
+	return parts, ctx.Err()
+}
+
+func assign(parts []part, target *pool.Target, edit check.Edit) []part {
+	i := slices.IndexFunc(parts, func(p part) bool { return p.target.Same(target) })
+	if i < 0 {
+		return append(parts, part{target, []check.Edit{edit}})
+	}
+	parts[i].edits = append(parts[i].edits, edit)
+	return parts
+}
+
+// languagesOf returns those that could check a file: servers, then a checker to fall back on.
+func languagesOf(config *pool.Config, rel string) []*drivers.Language {
+	var languages []*drivers.Language
+	catalog := config.Catalog()
+	for _, l := range catalog.Languages {
+		if !l.Checker && (l == catalog.Source(rel, false) || l.IsManifest(rel)) {
+			languages = append(languages, l)
+		}
+	}
+	if checker := catalog.Source(rel, true); checker != nil && config.Diagnostics == settings.ServerOrChecker {
+		languages = append(languages, checker)
+	}
+	return languages
+}
+
+// find tries a driver that has failed only once in a check, since failing can take seconds.
+func find(ctx context.Context, p *pool.Project, l *drivers.Language, path string, failures map[*drivers.Language]error) (*pool.Target, error) {
+	switch {
+	case failures[l] != nil:
+		return nil, failures[l]
+	case p.Credential(path):
+		return nil, &pool.Skip{Reason: p.Rel(path) + " is a credential file, which is never checked"}
+	case p.Skipped(path):
+		return nil, &pool.Skip{Reason: p.Rel(path) + " is in a folder of dependencies or caches, which is not checked"}
+	case !l.IsSource(path) && len(p.Files(nil, l.IsSource)) == 0:
+		return nil, &pool.Skip{Reason: fmt.Sprintf("the project has no %s files for %s to affect", l.ID, p.Rel(path))}
+	}
+	target, err := p.Find(ctx, l, path)
+	if _, skipped := errors.AsType[*pool.Skip](err); !skipped {
+		failures[l] = err
+	}
+	return target, err
+}
