@@ -3,8 +3,8 @@ package sdk
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"slices"
 	"time"
 )
 
@@ -12,6 +12,7 @@ const (
 	methodPull     = "textDocument/diagnostic"
 	methodPush     = "textDocument/publishDiagnostics"
 	methodProgress = "$/progress"
+	methodRegister = "client/registerCapability"
 
 	// Some servers push twice for one text, and nothing marks the last push.
 	quietVersioned   = 300 * time.Millisecond
@@ -21,6 +22,8 @@ const (
 // Diagnose is the verdict method for a server of which nothing is known. It
 // pulls if the server allows that. Otherwise it awaits a push for the current
 // text, the end of any work in progress, and a quiet period.
+//
+// Unless the server says that files can't affect each other, the rest is unknown.
 func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, error) {
 	var capabilities struct {
 		DiagnosticProvider any
@@ -29,15 +32,43 @@ func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, er
 	if err := json.Unmarshal(s.Capabilities, &capabilities); err != nil {
 		return Verdict{}, fmt.Errorf("reading the server's capabilities: %w", err)
 	}
-	status, err := s.status(ctx, true)
-	if err != nil {
-		return Verdict{}, err
+	provider := capabilities.DiagnosticProvider
+	if !offered(provider) {
+		verdict, err := s.diagnoseByPush(ctx, req, member(capabilities.TextDocumentSync, "save"))
+		if !errors.Is(err, errPullRegistered) {
+			return verdict, err
+		}
+		provider = s.registeredPull(ctx)
 	}
-	if offered(capabilities.DiagnosticProvider) || slices.Contains(status.Registered, methodPull) {
-		alone := member(capabilities.DiagnosticProvider, "interFileDependencies") == false
-		return s.diagnoseByPull(ctx, req, !alone)
+	files, err := s.pullAll(ctx, req.Files)
+	alone := member(provider, "interFileDependencies") == false
+	return Verdict{Files: files, RestUnknown: !alone}, err
+}
+
+// registeredPull returns the options with which the server registered its pull, or nil if they are lost.
+func (s *Session) registeredPull(ctx context.Context) (options any) {
+	type known struct {
+		asked   bool
+		options any
 	}
-	return s.diagnoseByPush(ctx, req, member(capabilities.TextDocumentSync, "save"))
+	pull := Memory[known](s)
+	for after := Cursor(0); !pull.asked; {
+		n, heard, _ := s.next(ctx, after, quietVersioned, methodRegister)
+		var params struct {
+			Registrations []struct {
+				Method          string
+				RegisterOptions any
+			}
+		}
+		_ = json.Unmarshal(n.Params, &params)
+		after, pull.asked = n.Cursor, !heard
+		for _, r := range params.Registrations {
+			if r.Method == methodPull {
+				*pull = known{true, r.RegisterOptions}
+			}
+		}
+	}
+	return pull.options
 }
 
 func offered(capability any) bool { return capability != nil && capability != false }
@@ -88,105 +119,22 @@ func Sweep(ctx context.Context, timeout time.Duration, paths []string,
 	return files, ctx.Err()
 }
 
-func (s *Session) diagnoseByPull(ctx context.Context, req DiagnoseRequest, withOthers bool) (Verdict, error) {
-	pull := func(ctx context.Context, path string) (FileVerdict, error) {
+func (s *Session) pullAll(ctx context.Context, paths []string) (files []FileVerdict, err error) {
+	for _, path := range paths {
 		if _, err := s.Open(ctx, path); err != nil {
-			return FileVerdict{Path: path, Reason: err.Error()}, ctx.Err()
+			files = append(files, FileVerdict{Path: path, Reason: err.Error()})
+			continue
 		}
 		if err := s.AwaitIdle(ctx); err != nil {
-			return FileVerdict{}, err
+			return nil, err
 		}
-		return s.Pull(ctx, path)
-	}
-	var verdict Verdict
-	for _, path := range req.Files {
-		file, err := pull(ctx, path)
+		file, err := s.Pull(ctx, path)
 		if err != nil {
-			return Verdict{}, err
+			return nil, err
 		}
-		verdict.Files = append(verdict.Files, file)
+		files = append(files, file)
 	}
-	if !withOthers || len(req.Edits) == 0 {
-		return verdict, nil
-	}
-	others, err := s.Files(ctx)
-	if err != nil {
-		return Verdict{}, err
-	}
-	others = slices.DeleteFunc(others, func(path string) bool {
-		return slices.Contains(req.Files, path) || !slices.Contains(s.Parents(path), s.Root)
-	})
-	files, err := Sweep(ctx, req.DependentsTimeout, others, pull)
-	verdict.Files = append(verdict.Files, files...)
-	return verdict, err
-}
-
-func (s *Session) diagnoseByPush(ctx context.Context, req DiagnoseRequest, save any) (Verdict, error) {
-	var documents []Document
-	for _, path := range req.Files {
-		document, err := s.Open(ctx, path)
-		if err == nil && offered(save) {
-			err = s.save(ctx, path, member(save, "includeText") == true)
-		}
-		if err != nil {
-			return Verdict{}, err
-		}
-		documents = append(documents, document)
-	}
-	for _, document := range documents {
-		if _, err := s.AwaitPush(ctx, document); err != nil {
-			return Verdict{}, err
-		}
-	}
-	if err := s.awaitQuiet(ctx); err != nil {
-		return Verdict{}, err
-	}
-	published, err := s.Published(ctx)
-	if err != nil {
-		return Verdict{}, err
-	}
-	for _, path := range req.Files {
-		published[path] = Publication{Diagnostics: published[path].Diagnostics}
-	}
-	var verdict Verdict
-	for path, p := range published {
-		verdict.Files = append(verdict.Files, FileVerdict{Path: path, State: Final, Diagnostics: p.Diagnostics})
-	}
-	return verdict, nil
-}
-
-// save is for the servers that diagnose only then.
-func (s *Session) save(ctx context.Context, path string, withText bool) error {
-	params := documentParams(path)
-	if withText {
-		content, err := s.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		params["text"] = string(content)
-	}
-	return s.Notify(ctx, "textDocument/didSave", params)
-}
-
-// AwaitPush returns the diagnostics pushed for a document's version. From a
-// server that has never named a version, it takes any push after that text was sent.
-func (s *Session) AwaitPush(ctx context.Context, d Document) (Publication, error) {
-	for {
-		status, err := s.status(ctx, true)
-		if err != nil {
-			return Publication{}, err
-		}
-		published, err := s.Published(ctx, d.Path)
-		if err != nil {
-			return Publication{}, err
-		}
-		if p := published[d.Path]; p.Version >= d.Version || !status.Versioned && p.Version == 0 && p.Cursor > d.Sent {
-			return p, nil
-		}
-		if _, err := s.Await(ctx, status.Cursor, methodPush); err != nil {
-			return Publication{}, err
-		}
-	}
+	return files, ctx.Err()
 }
 
 // AwaitIdle returns once the server reports no work in progress.
@@ -207,31 +155,15 @@ func (s *Session) awaitIdle(ctx context.Context) (Status, error) {
 	}
 }
 
-func (s *Session) awaitQuiet(ctx context.Context) error {
-	for {
-		status, err := s.awaitIdle(ctx)
-		if err != nil {
-			return err
-		}
-		period := quietUnversioned
-		if status.Versioned {
-			period = quietVersioned
-		}
-		if heard, err := s.hears(ctx, status.Cursor, period, methodPush, methodProgress); !heard {
-			return err
-		}
-	}
-}
-
-// hears reports whether the server sends one of the methods within a period.
-func (s *Session) hears(ctx context.Context, after Cursor, period time.Duration, methods ...string) (bool, error) {
+// next returns the first message after a cursor with one of the methods, if it comes within a period.
+func (s *Session) next(ctx context.Context, after Cursor, period time.Duration, methods ...string) (n Notification, heard bool, err error) {
 	limited, cancel := context.WithTimeout(ctx, period)
 	defer cancel()
-	_, err := s.Await(limited, after, methods...)
+	n, err = s.Await(limited, after, methods...)
 	if err != nil && limited.Err() != nil {
-		return false, ctx.Err()
+		return n, false, ctx.Err()
 	}
-	return err == nil, err
+	return n, err == nil, err
 }
 
 // Prepare is the ready signal for a server of which nothing is known: the end
@@ -242,7 +174,7 @@ func Prepare(ctx context.Context, s *Session, req PrepareRequest) (Readiness, er
 	}
 	type started struct{ announced bool }
 	if server := Memory[started](s); !server.announced {
-		if _, err := s.hears(ctx, 0, quietVersioned, methodProgress); err != nil {
+		if _, _, err := s.next(ctx, 0, quietVersioned, methodProgress); err != nil {
 			return Readiness{}, err
 		}
 		server.announced = true

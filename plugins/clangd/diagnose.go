@@ -3,6 +3,7 @@ package clangd
 import (
 	"context"
 	"maps"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -23,12 +24,14 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	}
 	affected := d.affected()
 	rank(s, req.Edits, affected)
-	limited, cancel := context.WithTimeout(ctx, req.DependentsTimeout)
-	defer cancel()
-	if err := inParallel(limited, affected, d.examine); err != nil && limited.Err() == nil {
-		return sdk.Verdict{}, err
+	verdict := d.verdict(req.Files)
+	for _, path := range affected {
+		if !slices.ContainsFunc(verdict.Files, func(file sdk.FileVerdict) bool { return file.Path == path }) {
+			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
+		}
 	}
-	return d.verdict(slices.Concat(req.Files, affected)), ctx.Err()
+	verdict.Batch = runtime.NumCPU()
+	return verdict, ctx.Err()
 }
 
 type diagnosis struct {
@@ -74,7 +77,7 @@ func (d *diagnosis) examine(ctx context.Context, path string) error {
 }
 
 func (d *diagnosis) judge(ctx context.Context, path string) (reading, error) {
-	asked := slices.Contains(d.req.Files, path)
+	asked := !d.req.Dependents
 	// C has no templates, so what a preamble skips does not depend on the rest of the file.
 	if d.isUnit(path) && (!asked || !isC(path)) && len(d.includers(path)) == 0 {
 		// A missing header ends a whole parse, but only the preamble of another.
@@ -181,8 +184,13 @@ func (d *diagnosis) verdict(paths []string) sdk.Verdict {
 	}
 	var verdict sdk.Verdict
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		if verdict.Files = append(verdict.Files, files[path]); len(d.req.Edits) > 0 {
+		verdict.Files = append(verdict.Files, files[path])
+		switch {
+		case len(d.req.Edits) > 0:
 			d.witnesses[path] = witnesses[path]
+		case d.req.Dependents:
+			all := slices.Concat(d.witnesses[path], witnesses[path])
+			d.witnesses[path] = slices.Compact(slices.Sorted(slices.Values(all)))
 		}
 	}
 	return verdict

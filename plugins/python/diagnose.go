@@ -26,8 +26,10 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return verdict, nil
 	}
 	for _, path := range req.Files {
-		if _, err := s.Open(ctx, path); err != nil {
-			return sdk.Verdict{}, err
+		if !req.Dependents {
+			if _, err := s.Open(ctx, path); err != nil {
+				return sdk.Verdict{}, err
+			}
 		}
 		file, err := v.pull(ctx, path)
 		if err != nil {
@@ -40,19 +42,16 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	var own []string
 	for _, path := range dependents {
 		switch {
 		case slices.Contains(req.Files, path) || v.excluded(path):
 		case v.foreign(path):
 			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: "in a subproject with its own environment or configuration"})
 		default:
-			own = append(own, path)
+			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
 		}
 	}
-	files, err := sdk.Sweep(ctx, req.DependentsTimeout, own, v.pull)
-	verdict.Files = append(verdict.Files, files...)
-	return verdict, err
+	return verdict, nil
 }
 
 func (v server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) {

@@ -14,6 +14,9 @@ import (
 const (
 	noManifest = "it is in no crate, since there is no Cargo.toml above it"
 	notInBuild = "it is in no crate that cargo check builds here; declare it with `mod`, or see that no feature or cfg leaves it out"
+
+	// wholeBuild is the batch size, since one run of cargo answers for any number of files.
+	wholeBuild = 1 << 20
 )
 
 // Diagnose implements [sdk.Diagnoser].
@@ -22,7 +25,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	d := &diagnosis{state: st, session: s, req: req, files: findings{}, verdict: sdk.Verdict{Rest: sdk.Final}}
+	d := &diagnosis{state: st, session: s, req: req, files: findings{}, verdict: sdk.Verdict{Rest: sdk.Final, Batch: wholeBuild}}
 	d.asked = slices.Clone(req.Files)
 	for _, edit := range req.Edits {
 		d.asked = appendNew(d.asked, edit.Path)
@@ -45,9 +48,11 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		}
 	}
 	for _, path := range req.Files {
-		if d.files[path] == nil && st.packageOf(s, path) == "" {
+		switch {
+		case d.files[path] != nil || req.Dependents:
+		case st.packageOf(s, path) == "":
 			d.files.limit(path, sdk.Unreached, noManifest)
-		} else if d.files[path] == nil {
+		default:
 			d.files.limit(path, sdk.Unreached, notInBuild)
 		}
 	}
