@@ -103,7 +103,9 @@ func (c call) changes(ctx context.Context, req CheckRequest) (changes []Change, 
 func (c call) edit(path string, change Change, fromSession bool) (check.Edit, error) {
 	edit := check.Edit{Path: path}
 	switch {
-	case change.Created || !c.Config().Catalog().Covers(c.Rel(path)) || c.Credential(path):
+	case change.Created || !c.Config().Catalog().Concerns(c.Rel(path)) || c.Credential(path):
+	case change.Before != nil && len(*change.Before) > workspace.MaxFileSize && !c.Config().Catalog().Covers(c.Rel(path)):
+		edit.Unknown = true
 	case change.Before != nil && len(*change.Before) > workspace.MaxFileSize:
 		return edit, fault.New(fault.TooLarge, "the old text of %s is over the limit of %d MiB for a file", c.Rel(path), workspace.MaxFileSize>>20)
 	case change.Before != nil:
@@ -120,10 +122,15 @@ func (c call) differing(ctx context.Context, commit string, folders []string) ([
 		return nil, err
 	}
 	paths, err := c.Differing(ctx, commit)
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		wanted := slices.ContainsFunc(folders, func(dir string) bool { return workspace.Within(dir, path) })
+		resolved, _ := c.Resolve(path)
+		return !wanted || resolved != path || c.Skipped(path)
+	})
+	readers := c.Readers(ctx, paths)
 	var changes []Change
 	for _, path := range paths {
-		wanted := slices.ContainsFunc(folders, func(dir string) bool { return workspace.Within(dir, path) })
-		if resolved, _ := c.Resolve(path); wanted && resolved == path && c.Config().Catalog().Covers(c.Rel(path)) && !c.Skipped(path) {
+		if c.Config().Catalog().Covers(c.Rel(path)) || len(readers[path]) > 0 {
 			changes = append(changes, Change{Path: path})
 		}
 	}
@@ -137,15 +144,20 @@ func (c call) source(name string) (path string, content *string, err error) {
 		return "", nil, err
 	}
 	content = new("")
-	if !c.Config().Catalog().Covers(c.Rel(path)) || c.Credential(path) {
+	catalog, rel := c.Config().Catalog(), c.Rel(path)
+	switch {
+	case c.Credential(path) || !catalog.Concerns(rel):
 		err = c.Regular(path)
-	} else {
+	case catalog.Covers(rel):
 		*content, err = c.Read(path)
+	default: // data may be huge or binary
+		*content, _ = c.Read(path)
+		err = c.Regular(path)
 	}
 	switch {
 	case workspace.Absent(err):
 		return path, nil, nil
-	case err == nil && text.Binary(*content):
+	case err == nil && text.Binary(*content) && catalog.Covers(rel):
 		return "", nil, fault.New(fault.BinaryFile, "%s is a binary file, so it can't be checked", c.Rel(path))
 	}
 	return path, content, err

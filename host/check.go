@@ -96,7 +96,7 @@ func (h *Host) Check(caller context.Context, req CheckRequest) (Report, error) {
 		if req.Since != "" {
 			return c.checkSince(checking, req, edits, unusable)
 		}
-		return c.checkLive(checking, edits, c.limits(req.WaitAll))
+		return c.checkLive(checking, edits, req.WaitAll)
 	})
 }
 
@@ -113,9 +113,10 @@ func (c call) checkSince(ctx context.Context, req CheckRequest, edits []check.Ed
 	return c.report(outcome, check.Paths(edits), check.Wording{Adjective: "new ", Occasion: " since " + text.OneLine(req.Since, 60)}), nil
 }
 
-func (c call) checkLive(ctx context.Context, edits []check.Edit, limits queue.Limits) (Report, error) {
+func (c call) checkLive(ctx context.Context, edits []check.Edit, waitAll bool) (Report, error) {
 	debt := c.session.Owe(edits)
-	outcome, err := c.pursue(ctx, debt, limits, debt.Tell)
+	debt.Quick = !waitAll
+	outcome, err := c.pursue(ctx, debt, c.limits(waitAll), debt.Tell)
 	if err != nil {
 		return Report{}, err
 	}

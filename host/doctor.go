@@ -58,10 +58,14 @@ type ServerHealth struct {
 	Setting bool     `json:"setting"` // it comes from lspServers
 	Shadows []string `json:"shadows"` // the drivers that also claim the ID
 
+	Coverage string `json:"coverage,omitempty"` // how deeply it checks, and with which interpreter or flags
+
 	Searched []string `json:"searched"`
 	Missing  []string `json:"missing"` // dependencies that are not on this machine
 	Problem  string   `json:"problem,omitempty"`
 	Fix      string   `json:"fix,omitempty"`
+
+	gaps []sdk.Gap
 }
 
 // A Fault is something wrong, and its cure.
@@ -160,6 +164,11 @@ func (health *Health) addServer(row ServerHealth, checker bool) {
 	case row.Status == "absent" && (row.InUse || row.Setting) && !checker:
 		health.fault(row.ID, false, "no server is installed", row.Fix)
 	}
+	if row.InUse {
+		for _, gap := range row.gaps {
+			health.fault(row.ID, false, gap.Problem, gap.Fix)
+		}
+	}
 }
 
 // examineLanguage returns a row for each server that the project's files of a language would get.
@@ -186,7 +195,7 @@ func (c call) examineLanguage(ctx context.Context, l *drivers.Language) []Server
 		row := ServerHealth{
 			ID: l.ID, Status: "absent", InUse: inUse, Driver: l.Driver.Path, Setting: l.FromSettings,
 			Shadows: append([]string{}, l.Shadows...), Searched: append([]string{}, d.Searched...), Missing: []string{},
-			Problem: d.Broken, Fix: cmp.Or(d.Fix, l.InstallHint),
+			Coverage: text.OneLine(d.Coverage, 1000), gaps: d.Gaps, Problem: d.Broken, Fix: cmp.Or(d.Fix, l.InstallHint),
 		}
 		target, unusable := c.Target(l, path, d)
 		switch {

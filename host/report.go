@@ -24,7 +24,7 @@ type Report struct {
 	// first of each file before a second of any. Late ones follow under their own heading.
 	Text string `json:"text"`
 
-	// Complete is false if a file went unchecked or unreached, or if an old
+	// Complete is false if a file went unchecked, unreached or uncovered, or if an old
 	// problem may hide new errors. It is not about truncation.
 	Complete bool `json:"complete"`
 
@@ -40,12 +40,21 @@ type Report struct {
 	Unreached int      `json:"unreached"`        // how many dependents have no verdict yet
 	Reason    string   `json:"reason,omitempty"` // why the status is Skipped
 
+	// Uncovered lists the files that may be affected, and that nothing here can check. Text names each once a session.
+	Uncovered []Gap `json:"uncovered"`
+
 	// Of the errors that the session has been told of, how many this edit cured, and how many stand.
 	Fixed     int `json:"fixed"`
 	Remaining int `json:"remaining"`
 
 	// Progress gives those two numbers in one line, if this edit cured any. It is not in Text.
 	Progress string `json:"progress,omitempty"`
+}
+
+// A Gap is a file that nothing can check, and why.
+type Gap struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
 }
 
 // A Problem is an error or a warning.
@@ -64,7 +73,8 @@ func (c call) report(o *check.Outcome, first []string, w check.Wording) Report {
 	r := o.Report(c.Index, first, w)
 	return Report{
 		Status: Status(r.Status), Text: r.Text, Complete: r.Complete, Notices: r.Notices,
-		Problems: convert(r.Problems, func(p check.Problem) Problem { return Problem(p) }),
-		Errors:   r.Errors, Warnings: r.Warnings, Unchecked: r.Unchecked, Unreached: r.Unreached, Reason: r.Reason,
+		Problems:  convert(r.Problems, func(p check.Problem) Problem { return Problem(p) }),
+		Uncovered: convert(r.Uncovered, func(g check.Gap) Gap { return Gap(g) }),
+		Errors:    r.Errors, Warnings: r.Warnings, Unchecked: r.Unchecked, Unreached: r.Unreached, Reason: r.Reason,
 	}
 }

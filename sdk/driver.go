@@ -19,7 +19,7 @@ import (
 
 // A Driver knows one or more languages. It may also be a [Diagnoser], a
 // [Preparer] or a [Renamer]; where it is not, [Diagnose], [Prepare] and
-// [Rename] stand in.
+// [Rename] stand in. It may be a [Tracer] too.
 //
 // Operations on one server never overlap. Those on different servers do.
 type Driver interface {
@@ -49,6 +49,15 @@ type Preparer interface {
 type Renamer interface {
 	// Rename returns an LSP WorkspaceEdit, which the host validates.
 	Rename(ctx context.Context, s *Session, req RenameRequest) (json.RawMessage, error)
+}
+
+// A Tracer knows which files of other kinds its language's build reads.
+type Tracer interface {
+	// Trace is given edited or deleted files that match [Language.Reads], and
+	// returns the sources and manifests that read each. The host then checks such
+	// a file as an [Edit] on the readers' servers, and tracks it as [Session.Track]
+	// does. No server is connected, and it runs on every such edit, so be quick.
+	Trace(ctx context.Context, s *Session, paths []string) (readers map[string][]string, err error)
 }
 
 // DescribeRequest is the argument of [Driver.Describe].
@@ -87,6 +96,14 @@ type Language struct {
 
 	// Inputs are globs of other files whose changes the server must hear of.
 	Inputs []string
+
+	// Reads are globs of other files that the build may read, such as imported
+	// or embedded data. The driver must be a [Tracer].
+	Reads []string
+
+	// UsedIn are globs of files in other languages that can use this one's names.
+	// If one mentions any of [Verdict.Names] and has no server, it is uncovered.
+	UsedIn []string
 
 	// SkipDirs names folders of installed dependencies, and SkipMarkers names
 	// files that mark such a folder. The host neither lists nor watches them.
@@ -147,7 +164,15 @@ type Discovery struct {
 	Broken, Fix string
 
 	Searched []string // where the driver looked
+
+	// For doctor, and wanted only if the request asks to verify: in a phrase, how
+	// deeply the files are checked and with which interpreter or flags; and what is not.
+	Coverage string
+	Gaps     []Gap
 }
+
+// A Gap is something that goes unchecked or rests on a guess, and its cure.
+type Gap struct{ Problem, Fix string }
 
 // A Server is how to run a language server. The host restarts it when a later
 // discovery for the same root differs in anything but Version.

@@ -141,6 +141,12 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 		edit, err := rename(ctx, s, renameFrom(op.Rename))
 		result.Result = &driverpb.Result_EditJson{EditJson: edit}
 		return err
+	case *driverpb.Start_Trace:
+		if d, ok := v.driver.(Tracer); ok {
+			readers, err := d.Trace(ctx, s, op.Trace.GetValues())
+			result.Result = &driverpb.Result_Readers{Readers: listsTo(readers)}
+			return err
+		}
 	}
 	return errors.New("the driver does not know this operation; build it with a newer sdk")
 }

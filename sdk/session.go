@@ -3,9 +3,11 @@ package sdk
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 
 	"go.lsp.dev/uri"
 	"golang.org/x/text/encoding/unicode"
@@ -40,6 +42,7 @@ type Session struct {
 	// Prepare that succeeded on this run of the server, which has been told.
 	Changes []Change
 
+	options   json.RawMessage
 	overrides map[string]*driverpb.Text
 	memory    *memory
 	link      *link
@@ -237,6 +240,48 @@ func (s *Session) Files(ctx context.Context, globs ...string) ([]string, error) 
 	request := &driverpb.Request_Files{Files: &driverpb.Strings{Values: globs}}
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
 	return reply.GetFiles().GetValues(), err
+}
+
+// Search returns those of [Session.Files] that have any of some words, each with
+// the words that it has. A word is a whole run of letters, digits, _ and $.
+// The host keeps an index, so this costs far less than reading the files.
+func (s *Session) Search(ctx context.Context, words []string, globs ...string) (map[string][]string, error) {
+	if len(words) == 0 {
+		return nil, nil
+	}
+	request := &driverpb.Request_Search{Search: &driverpb.Search{Words: convert(words, valid), Globs: globs}}
+	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
+	return listsFrom(reply.GetMentions()), err
+}
+
+// Track names more files that the build reads, or whole folders of them, in or
+// outside the project: a package in a folder of dependencies, a module beside
+// the project. From now on the server hears of their changes, and they are
+// among [Session.Changes].
+//
+// Call it before asking the server. It returns the newly tracked files that have
+// changed since the server started. Each tracked file costs every check a stat.
+func (s *Session) Track(ctx context.Context, paths ...string) (changed []string, err error) {
+	if len(paths) == 0 {
+		return nil, nil
+	}
+	request := &driverpb.Request_Track{Track: &driverpb.Strings{Values: paths}}
+	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
+	return reply.GetTracked().GetValues(), err
+}
+
+// Options decodes what the user has set for this language and project under
+// the setting languages, if anything. The server restarts when that changes.
+func (s *Session) Options(into any) error {
+	if len(s.options) == 0 {
+		return nil
+	}
+	err := json.Unmarshal(s.options, into)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		want := strings.Replace(wrong.Type.String(), "[]", "list of ", 1)
+		return fmt.Errorf("the setting languages.%s.%s must be a %s, not a JSON %s", s.Language, wrong.Field, want, wrong.Value)
+	}
+	return err
 }
 
 // ReadFile returns a file's text in the view, as UTF-8 with no byte order mark.

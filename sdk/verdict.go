@@ -24,6 +24,10 @@ type DiagnoseRequest struct {
 	// Dependents says that Files are such a batch. Nobody has edited them, so
 	// they need not stay open, and one that the build leaves out may be omitted.
 	Dependents bool
+
+	// Quick says that an agent is waiting, so the verdict may leave something for
+	// [Later]. It is set for the baseline too, if the verdict did.
+	Quick bool
 }
 
 // An Edit is how a file in the view differs from what it was.
@@ -61,7 +65,23 @@ type Verdict struct {
 	// checked in parallel or in one build. A query waits for the batch in hand.
 	Batch int
 
+	// Names are the declared names that the edits changed or removed. The host
+	// looks for them in the files that nothing checks.
+	Names []string
+
+	Later   Later
 	Missing Missing
+
+	// Notices tell of guesses about the project, each with its cure. The agent reads each once.
+	Notices []string
+}
+
+// Later is the part of a verdict that is slow and seldom matters. The host asks
+// about its files in the background, as Dependents and without Quick. Nobody
+// waits for that, and the agent is told only if it finds something.
+type Later struct {
+	Files  []string
+	Errors bool // it may find errors, not only warnings; the report is then not complete
 }
 
 // A FileVerdict holds all the diagnostics of one file.
@@ -70,6 +90,10 @@ type FileVerdict struct {
 	State       State
 	Reason      string // why it is Unreached or Masked; empty for lack of time
 	Diagnostics []Diagnostic
+
+	// Uncovered says why nothing here can check what the edits did to this file,
+	// and the cure. With a State other than Unreached, it is about a part of the file.
+	Uncovered string
 }
 
 // A Severity is an LSP diagnostic severity. The host drops all but these.

@@ -45,7 +45,7 @@ func sessionFrom(start *driverpb.Start) *Session {
 		Language: start.GetLanguage(), Project: start.GetProject(), Origin: start.GetOrigin(),
 		Home: start.GetHome(), Cache: start.GetCache(), Root: start.GetRoot(),
 		Server: serverFrom(start.GetServer()), Capabilities: start.GetCapabilitiesJson(),
-		overrides: map[string]*driverpb.Text{},
+		options: start.GetOptionsJson(), overrides: map[string]*driverpb.Text{},
 	}
 	for _, c := range start.GetChanges() {
 		s.Changes = append(s.Changes, Change{c.GetPath(), ChangeKind(c.GetKind())})
@@ -68,7 +68,7 @@ func languageTo(l Language) *driverpb.Language {
 	return &driverpb.Language{
 		Id: l.ID, Extensions: l.Extensions, RootMarkers: l.RootMarkers, Manifests: l.Manifests, Inputs: l.Inputs,
 		SkipDirs: l.SkipDirs, SkipMarkers: l.SkipMarkers, InstallHint: l.InstallHint,
-		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings,
+		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings, Reads: l.Reads, UsedIn: l.UsedIn,
 		Capabilities: &driverpb.Capabilities{Queries: l.Capabilities.Queries},
 	}
 }
@@ -82,7 +82,8 @@ func discoverFrom(r *driverpb.DiscoverRequest) DiscoverRequest {
 }
 
 func discoveryTo(d Discovery) *driverpb.Discovery {
-	out := &driverpb.Discovery{Root: d.Root, Broken: valid(d.Broken), Fix: d.Fix, Searched: d.Searched}
+	out := &driverpb.Discovery{Root: d.Root, Broken: valid(d.Broken), Fix: d.Fix, Searched: d.Searched, Coverage: valid(d.Coverage)}
+	out.Gaps = convert(d.Gaps, func(g Gap) *driverpb.Gap { return &driverpb.Gap{Problem: valid(g.Problem), Fix: valid(g.Fix)} })
 	if s := d.Server; s != nil {
 		out.Server = &driverpb.Server{
 			Name: s.Name, Version: valid(s.Version), Command: s.Command, Env: s.Env,
@@ -111,15 +112,18 @@ func diagnoseFrom(r *driverpb.DiagnoseRequest) DiagnoseRequest {
 		}),
 		DependentsTimeout: time.Duration(r.GetDependentsTimeoutMs()) * time.Millisecond,
 		Dependents:        r.GetDependents(),
+		Quick:             r.GetQuick(),
 	}
 }
 
 func verdictTo(v Verdict) *driverpb.Verdict {
 	return &driverpb.Verdict{
 		Rest: driverpb.State(v.Rest), RestUnknown: v.RestUnknown, Batch: int32(min(v.Batch, math.MaxInt32)), Missing: missingTo(v.Missing),
+		Names: convert(v.Names, valid), Notices: convert(v.Notices, valid),
+		Later: &driverpb.Later{Files: v.Later.Files, Errors: v.Later.Errors},
 		Files: convert(v.Files, func(f FileVerdict) *driverpb.FileVerdict {
 			return &driverpb.FileVerdict{
-				Path: valid(f.Path), State: driverpb.State(f.State), Reason: valid(f.Reason),
+				Path: valid(f.Path), State: driverpb.State(f.State), Reason: valid(f.Reason), Uncovered: valid(f.Uncovered),
 				Diagnostics: convert(f.Diagnostics, diagnosticTo),
 			}
 		}),
@@ -155,4 +159,20 @@ func renameFrom(r *driverpb.RenameRequest) RenameRequest {
 
 func documentFrom(d *driverpb.Document) Document {
 	return Document{d.GetPath(), int(d.GetVersion()), Cursor(d.GetSent())}
+}
+
+func listsFrom(lists *driverpb.Lists) map[string][]string {
+	byPath := map[string][]string{}
+	for path, list := range lists.GetByPath() {
+		byPath[path] = list.GetValues()
+	}
+	return byPath
+}
+
+func listsTo(byPath map[string][]string) *driverpb.Lists {
+	lists := &driverpb.Lists{ByPath: map[string]*driverpb.Strings{}}
+	for path, values := range byPath {
+		lists.ByPath[path] = &driverpb.Strings{Values: values}
+	}
+	return lists
 }

@@ -124,7 +124,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29, 0}
+	return file_driver_proto_rawDescGZIP(), []int{33, 0}
 }
 
 type DescribeRequest struct {
@@ -337,6 +337,8 @@ type Language struct {
 	FromSettings  bool                   `protobuf:"varint,10,opt,name=from_settings,json=fromSettings,proto3" json:"from_settings,omitempty"`
 	Variables     []string               `protobuf:"bytes,11,rep,name=variables,proto3" json:"variables,omitempty"`
 	Capabilities  *Capabilities          `protobuf:"bytes,12,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
+	Reads         []string               `protobuf:"bytes,13,rep,name=reads,proto3" json:"reads,omitempty"`
+	UsedIn        []string               `protobuf:"bytes,14,rep,name=used_in,json=usedIn,proto3" json:"used_in,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -451,6 +453,20 @@ func (x *Language) GetVariables() []string {
 func (x *Language) GetCapabilities() *Capabilities {
 	if x != nil {
 		return x.Capabilities
+	}
+	return nil
+}
+
+func (x *Language) GetReads() []string {
+	if x != nil {
+		return x.Reads
+	}
+	return nil
+}
+
+func (x *Language) GetUsedIn() []string {
+	if x != nil {
+		return x.UsedIn
 	}
 	return nil
 }
@@ -694,14 +710,16 @@ type Start struct {
 	Changes          []*Change              `protobuf:"bytes,10,rep,name=changes,proto3" json:"changes,omitempty"`
 	// Names this run of the server, or is 0. A driver may drop what it
 	// remembers of any run that is not among live_runs.
-	Run      uint64   `protobuf:"varint,11,opt,name=run,proto3" json:"run,omitempty"`
-	LiveRuns []uint64 `protobuf:"varint,12,rep,packed,name=live_runs,json=liveRuns,proto3" json:"live_runs,omitempty"`
+	Run         uint64   `protobuf:"varint,11,opt,name=run,proto3" json:"run,omitempty"`
+	LiveRuns    []uint64 `protobuf:"varint,12,rep,packed,name=live_runs,json=liveRuns,proto3" json:"live_runs,omitempty"`
+	OptionsJson []byte   `protobuf:"bytes,13,opt,name=options_json,json=optionsJson,proto3" json:"options_json,omitempty"`
 	// Types that are valid to be assigned to Operation:
 	//
 	//	*Start_Discover
 	//	*Start_Diagnose
 	//	*Start_Prepare
 	//	*Start_Rename
+	//	*Start_Trace
 	Operation     isStart_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -821,6 +839,13 @@ func (x *Start) GetLiveRuns() []uint64 {
 	return nil
 }
 
+func (x *Start) GetOptionsJson() []byte {
+	if x != nil {
+		return x.OptionsJson
+	}
+	return nil
+}
+
 func (x *Start) GetOperation() isStart_Operation {
 	if x != nil {
 		return x.Operation
@@ -864,6 +889,15 @@ func (x *Start) GetRename() *RenameRequest {
 	return nil
 }
 
+func (x *Start) GetTrace() *Strings {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_Trace); ok {
+			return x.Trace
+		}
+	}
+	return nil
+}
+
 type isStart_Operation interface {
 	isStart_Operation()
 }
@@ -884,6 +918,11 @@ type Start_Rename struct {
 	Rename *RenameRequest `protobuf:"bytes,23,opt,name=rename,proto3,oneof"`
 }
 
+type Start_Trace struct {
+	// The files whose readers are wanted.
+	Trace *Strings `protobuf:"bytes,24,opt,name=trace,proto3,oneof"`
+}
+
 func (*Start_Discover) isStart_Operation() {}
 
 func (*Start_Diagnose) isStart_Operation() {}
@@ -891,6 +930,8 @@ func (*Start_Diagnose) isStart_Operation() {}
 func (*Start_Prepare) isStart_Operation() {}
 
 func (*Start_Rename) isStart_Operation() {}
+
+func (*Start_Trace) isStart_Operation() {}
 
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -901,6 +942,7 @@ type Result struct {
 	//	*Result_Verdict
 	//	*Result_Readiness
 	//	*Result_EditJson
+	//	*Result_Readers
 	Result        isResult_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -988,6 +1030,15 @@ func (x *Result) GetEditJson() []byte {
 	return nil
 }
 
+func (x *Result) GetReaders() *Lists {
+	if x != nil {
+		if x, ok := x.Result.(*Result_Readers); ok {
+			return x.Readers
+		}
+	}
+	return nil
+}
+
 type isResult_Result interface {
 	isResult_Result()
 }
@@ -1013,6 +1064,11 @@ type Result_EditJson struct {
 	EditJson []byte `protobuf:"bytes,5,opt,name=edit_json,json=editJson,proto3,oneof"`
 }
 
+type Result_Readers struct {
+	// For each file, the sources that read it.
+	Readers *Lists `protobuf:"bytes,6,opt,name=readers,proto3,oneof"`
+}
+
 func (*Result_Error) isResult_Result() {}
 
 func (*Result_Discovery) isResult_Result() {}
@@ -1022,6 +1078,8 @@ func (*Result_Verdict) isResult_Result() {}
 func (*Result_Readiness) isResult_Result() {}
 
 func (*Result_EditJson) isResult_Result() {}
+
+func (*Result_Readers) isResult_Result() {}
 
 type Error struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -1256,6 +1314,8 @@ type Discovery struct {
 	Broken        string                 `protobuf:"bytes,3,opt,name=broken,proto3" json:"broken,omitempty"`
 	Fix           string                 `protobuf:"bytes,4,opt,name=fix,proto3" json:"fix,omitempty"`
 	Searched      []string               `protobuf:"bytes,5,rep,name=searched,proto3" json:"searched,omitempty"`
+	Coverage      string                 `protobuf:"bytes,6,opt,name=coverage,proto3" json:"coverage,omitempty"`
+	Gaps          []*Gap                 `protobuf:"bytes,7,rep,name=gaps,proto3" json:"gaps,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1325,6 +1385,72 @@ func (x *Discovery) GetSearched() []string {
 	return nil
 }
 
+func (x *Discovery) GetCoverage() string {
+	if x != nil {
+		return x.Coverage
+	}
+	return ""
+}
+
+func (x *Discovery) GetGaps() []*Gap {
+	if x != nil {
+		return x.Gaps
+	}
+	return nil
+}
+
+type Gap struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Problem       string                 `protobuf:"bytes,1,opt,name=problem,proto3" json:"problem,omitempty"`
+	Fix           string                 `protobuf:"bytes,2,opt,name=fix,proto3" json:"fix,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Gap) Reset() {
+	*x = Gap{}
+	mi := &file_driver_proto_msgTypes[14]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Gap) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Gap) ProtoMessage() {}
+
+func (x *Gap) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[14]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Gap.ProtoReflect.Descriptor instead.
+func (*Gap) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{14}
+}
+
+func (x *Gap) GetProblem() string {
+	if x != nil {
+		return x.Problem
+	}
+	return ""
+}
+
+func (x *Gap) GetFix() string {
+	if x != nil {
+		return x.Fix
+	}
+	return ""
+}
+
 type Server struct {
 	state                     protoimpl.MessageState `protogen:"open.v1"`
 	Name                      string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1347,7 +1473,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1359,7 +1485,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1372,7 +1498,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{14}
+	return file_driver_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Server) GetName() string {
@@ -1479,13 +1605,14 @@ type DiagnoseRequest struct {
 	Edits               []*Edit                `protobuf:"bytes,2,rep,name=edits,proto3" json:"edits,omitempty"`
 	DependentsTimeoutMs int64                  `protobuf:"varint,3,opt,name=dependents_timeout_ms,json=dependentsTimeoutMs,proto3" json:"dependents_timeout_ms,omitempty"`
 	Dependents          bool                   `protobuf:"varint,4,opt,name=dependents,proto3" json:"dependents,omitempty"`
+	Quick               bool                   `protobuf:"varint,5,opt,name=quick,proto3" json:"quick,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1497,7 +1624,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1510,7 +1637,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{15}
+	return file_driver_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *DiagnoseRequest) GetFiles() []string {
@@ -1541,6 +1668,13 @@ func (x *DiagnoseRequest) GetDependents() bool {
 	return false
 }
 
+func (x *DiagnoseRequest) GetQuick() bool {
+	if x != nil {
+		return x.Quick
+	}
+	return false
+}
+
 type Edit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -1553,7 +1687,7 @@ type Edit struct {
 
 func (x *Edit) Reset() {
 	*x = Edit{}
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1565,7 +1699,7 @@ func (x *Edit) String() string {
 func (*Edit) ProtoMessage() {}
 
 func (x *Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1578,7 +1712,7 @@ func (x *Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit.ProtoReflect.Descriptor instead.
 func (*Edit) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{16}
+	return file_driver_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Edit) GetPath() string {
@@ -1616,13 +1750,16 @@ type Verdict struct {
 	Missing       *Missing               `protobuf:"bytes,3,opt,name=missing,proto3" json:"missing,omitempty"`
 	RestUnknown   bool                   `protobuf:"varint,4,opt,name=rest_unknown,json=restUnknown,proto3" json:"rest_unknown,omitempty"`
 	Batch         int32                  `protobuf:"varint,5,opt,name=batch,proto3" json:"batch,omitempty"`
+	Names         []string               `protobuf:"bytes,6,rep,name=names,proto3" json:"names,omitempty"`
+	Later         *Later                 `protobuf:"bytes,7,opt,name=later,proto3" json:"later,omitempty"`
+	Notices       []string               `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1634,7 +1771,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1647,7 +1784,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{17}
+	return file_driver_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Verdict) GetFiles() []*FileVerdict {
@@ -1685,19 +1822,93 @@ func (x *Verdict) GetBatch() int32 {
 	return 0
 }
 
+func (x *Verdict) GetNames() []string {
+	if x != nil {
+		return x.Names
+	}
+	return nil
+}
+
+func (x *Verdict) GetLater() *Later {
+	if x != nil {
+		return x.Later
+	}
+	return nil
+}
+
+func (x *Verdict) GetNotices() []string {
+	if x != nil {
+		return x.Notices
+	}
+	return nil
+}
+
+type Later struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Files         []string               `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
+	Errors        bool                   `protobuf:"varint,2,opt,name=errors,proto3" json:"errors,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Later) Reset() {
+	*x = Later{}
+	mi := &file_driver_proto_msgTypes[19]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Later) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Later) ProtoMessage() {}
+
+func (x *Later) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[19]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Later.ProtoReflect.Descriptor instead.
+func (*Later) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{19}
+}
+
+func (x *Later) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *Later) GetErrors() bool {
+	if x != nil {
+		return x.Errors
+	}
+	return false
+}
+
 type FileVerdict struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	State         State                  `protobuf:"varint,2,opt,name=state,proto3,enum=houstonlsp.driver.v1.State" json:"state,omitempty"`
 	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	Diagnostics   []*Diagnostic          `protobuf:"bytes,4,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
+	Uncovered     string                 `protobuf:"bytes,5,opt,name=uncovered,proto3" json:"uncovered,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *FileVerdict) Reset() {
 	*x = FileVerdict{}
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1709,7 +1920,7 @@ func (x *FileVerdict) String() string {
 func (*FileVerdict) ProtoMessage() {}
 
 func (x *FileVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1722,7 +1933,7 @@ func (x *FileVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileVerdict.ProtoReflect.Descriptor instead.
 func (*FileVerdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{18}
+	return file_driver_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *FileVerdict) GetPath() string {
@@ -1753,6 +1964,13 @@ func (x *FileVerdict) GetDiagnostics() []*Diagnostic {
 	return nil
 }
 
+func (x *FileVerdict) GetUncovered() string {
+	if x != nil {
+		return x.Uncovered
+	}
+	return ""
+}
+
 type Diagnostic struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Start *Position              `protobuf:"bytes,1,opt,name=start,proto3" json:"start,omitempty"`
@@ -1767,7 +1985,7 @@ type Diagnostic struct {
 
 func (x *Diagnostic) Reset() {
 	*x = Diagnostic{}
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1779,7 +1997,7 @@ func (x *Diagnostic) String() string {
 func (*Diagnostic) ProtoMessage() {}
 
 func (x *Diagnostic) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1792,7 +2010,7 @@ func (x *Diagnostic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diagnostic.ProtoReflect.Descriptor instead.
 func (*Diagnostic) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{19}
+	return file_driver_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Diagnostic) GetStart() *Position {
@@ -1840,7 +2058,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1852,7 +2070,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1865,7 +2083,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{20}
+	return file_driver_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Position) GetLine() int64 {
@@ -1892,7 +2110,7 @@ type Missing struct {
 
 func (x *Missing) Reset() {
 	*x = Missing{}
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1904,7 +2122,7 @@ func (x *Missing) String() string {
 func (*Missing) ProtoMessage() {}
 
 func (x *Missing) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1917,7 +2135,7 @@ func (x *Missing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Missing.ProtoReflect.Descriptor instead.
 func (*Missing) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{21}
+	return file_driver_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Missing) GetNames() []string {
@@ -1946,7 +2164,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1958,7 +2176,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1971,7 +2189,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{22}
+	return file_driver_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *PrepareRequest) GetMethod() string {
@@ -2012,7 +2230,7 @@ type Readiness struct {
 
 func (x *Readiness) Reset() {
 	*x = Readiness{}
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2024,7 +2242,7 @@ func (x *Readiness) String() string {
 func (*Readiness) ProtoMessage() {}
 
 func (x *Readiness) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2037,7 +2255,7 @@ func (x *Readiness) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Readiness.ProtoReflect.Descriptor instead.
 func (*Readiness) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{23}
+	return file_driver_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Readiness) GetIncomplete() string {
@@ -2066,7 +2284,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2078,7 +2296,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2091,7 +2309,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{24}
+	return file_driver_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *RenameRequest) GetPath() string {
@@ -2136,6 +2354,8 @@ type Request struct {
 	//	*Request_Published
 	//	*Request_Files
 	//	*Request_Run
+	//	*Request_Search
+	//	*Request_Track
 	Request       isRequest_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2143,7 +2363,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2155,7 +2375,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2168,7 +2388,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{25}
+	return file_driver_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Request) GetId() uint64 {
@@ -2266,6 +2486,24 @@ func (x *Request) GetRun() *Command {
 	return nil
 }
 
+func (x *Request) GetSearch() *Search {
+	if x != nil {
+		if x, ok := x.Request.(*Request_Search); ok {
+			return x.Search
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetTrack() *Strings {
+	if x != nil {
+		if x, ok := x.Request.(*Request_Track); ok {
+			return x.Track
+		}
+	}
+	return nil
+}
+
 type isRequest_Request interface {
 	isRequest_Request()
 }
@@ -2308,6 +2546,14 @@ type Request_Run struct {
 	Run *Command `protobuf:"bytes,10,opt,name=run,proto3,oneof"`
 }
 
+type Request_Search struct {
+	Search *Search `protobuf:"bytes,11,opt,name=search,proto3,oneof"`
+}
+
+type Request_Track struct {
+	Track *Strings `protobuf:"bytes,12,opt,name=track,proto3,oneof"`
+}
+
 func (*Request_Call) isRequest_Request() {}
 
 func (*Request_Notify) isRequest_Request() {}
@@ -2326,6 +2572,10 @@ func (*Request_Files) isRequest_Request() {}
 
 func (*Request_Run) isRequest_Request() {}
 
+func (*Request_Search) isRequest_Request() {}
+
+func (*Request_Track) isRequest_Request() {}
+
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2341,6 +2591,8 @@ type Reply struct {
 	//	*Reply_Published
 	//	*Reply_Files
 	//	*Reply_Output
+	//	*Reply_Mentions
+	//	*Reply_Tracked
 	Reply         isReply_Reply `protobuf_oneof:"reply"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2348,7 +2600,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2360,7 +2612,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2373,7 +2625,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{26}
+	return file_driver_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -2462,6 +2714,24 @@ func (x *Reply) GetOutput() *Output {
 	return nil
 }
 
+func (x *Reply) GetMentions() *Lists {
+	if x != nil {
+		if x, ok := x.Reply.(*Reply_Mentions); ok {
+			return x.Mentions
+		}
+	}
+	return nil
+}
+
+func (x *Reply) GetTracked() *Strings {
+	if x != nil {
+		if x, ok := x.Reply.(*Reply_Tracked); ok {
+			return x.Tracked
+		}
+	}
+	return nil
+}
+
 type isReply_Reply interface {
 	isReply_Reply()
 }
@@ -2498,6 +2768,15 @@ type Reply_Output struct {
 	Output *Output `protobuf:"bytes,9,opt,name=output,proto3,oneof"`
 }
 
+type Reply_Mentions struct {
+	// For each file, the words that it has.
+	Mentions *Lists `protobuf:"bytes,10,opt,name=mentions,proto3,oneof"`
+}
+
+type Reply_Tracked struct {
+	Tracked *Strings `protobuf:"bytes,11,opt,name=tracked,proto3,oneof"`
+}
+
 func (*Reply_Error) isReply_Reply() {}
 
 func (*Reply_ResultJson) isReply_Reply() {}
@@ -2514,6 +2793,10 @@ func (*Reply_Files) isReply_Reply() {}
 
 func (*Reply_Output) isReply_Reply() {}
 
+func (*Reply_Mentions) isReply_Reply() {}
+
+func (*Reply_Tracked) isReply_Reply() {}
+
 type Strings struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Values        []string               `protobuf:"bytes,1,rep,name=values,proto3" json:"values,omitempty"`
@@ -2523,7 +2806,7 @@ type Strings struct {
 
 func (x *Strings) Reset() {
 	*x = Strings{}
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2535,7 +2818,7 @@ func (x *Strings) String() string {
 func (*Strings) ProtoMessage() {}
 
 func (x *Strings) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2548,12 +2831,108 @@ func (x *Strings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Strings.ProtoReflect.Descriptor instead.
 func (*Strings) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{27}
+	return file_driver_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Strings) GetValues() []string {
 	if x != nil {
 		return x.Values
+	}
+	return nil
+}
+
+type Lists struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	ByPath        map[string]*Strings    `protobuf:"bytes,1,rep,name=by_path,json=byPath,proto3" json:"by_path,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Lists) Reset() {
+	*x = Lists{}
+	mi := &file_driver_proto_msgTypes[30]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Lists) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Lists) ProtoMessage() {}
+
+func (x *Lists) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[30]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Lists.ProtoReflect.Descriptor instead.
+func (*Lists) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{30}
+}
+
+func (x *Lists) GetByPath() map[string]*Strings {
+	if x != nil {
+		return x.ByPath
+	}
+	return nil
+}
+
+type Search struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Words         []string               `protobuf:"bytes,1,rep,name=words,proto3" json:"words,omitempty"`
+	Globs         []string               `protobuf:"bytes,2,rep,name=globs,proto3" json:"globs,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Search) Reset() {
+	*x = Search{}
+	mi := &file_driver_proto_msgTypes[31]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Search) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Search) ProtoMessage() {}
+
+func (x *Search) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[31]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Search.ProtoReflect.Descriptor instead.
+func (*Search) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{31}
+}
+
+func (x *Search) GetWords() []string {
+	if x != nil {
+		return x.Words
+	}
+	return nil
+}
+
+func (x *Search) GetGlobs() []string {
+	if x != nil {
+		return x.Globs
 	}
 	return nil
 }
@@ -2568,7 +2947,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2580,7 +2959,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2593,7 +2972,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28}
+	return file_driver_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Message) GetMethod() string {
@@ -2624,7 +3003,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2636,7 +3015,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2649,7 +3028,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Open) GetPath() string {
@@ -2691,7 +3070,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2703,7 +3082,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2716,7 +3095,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{30}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Document) GetPath() string {
@@ -2750,7 +3129,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2762,7 +3141,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2775,7 +3154,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{31}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -2798,7 +3177,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2810,7 +3189,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2823,7 +3202,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -2871,7 +3250,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2883,7 +3262,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2896,7 +3275,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -2924,7 +3303,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2936,7 +3315,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2949,7 +3328,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -2982,7 +3361,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2994,7 +3373,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3007,7 +3386,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -3029,7 +3408,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3041,7 +3420,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3054,7 +3433,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Publication) GetPath() string {
@@ -3098,7 +3477,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3110,7 +3489,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3123,7 +3502,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Command) GetArgs() []string {
@@ -3173,7 +3552,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3185,7 +3564,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3198,7 +3577,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38}
+	return file_driver_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -3253,7 +3632,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x8a\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x04\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -3269,7 +3648,9 @@ const file_driver_proto_rawDesc = "" +
 	"\rfrom_settings\x18\n" +
 	" \x01(\bR\ffromSettings\x12\x1c\n" +
 	"\tvariables\x18\v \x03(\tR\tvariables\x12F\n" +
-	"\fcapabilities\x18\f \x01(\v2\".houstonlsp.driver.v1.CapabilitiesR\fcapabilities\x1a=\n" +
+	"\fcapabilities\x18\f \x01(\v2\".houstonlsp.driver.v1.CapabilitiesR\fcapabilities\x12\x14\n" +
+	"\x05reads\x18\r \x03(\tR\x05reads\x12\x17\n" +
+	"\aused_in\x18\x0e \x03(\tR\x06usedIn\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"(\n" +
@@ -3283,7 +3664,7 @@ const file_driver_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x1d.houstonlsp.driver.v1.RequestH\x00R\arequest\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x126\n" +
 	"\x06result\x18\x03 \x01(\v2\x1c.houstonlsp.driver.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"\xaf\x05\n" +
+	"\amessage\"\x89\x06\n" +
 	"\x05Start\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
@@ -3297,18 +3678,21 @@ const file_driver_proto_rawDesc = "" +
 	"\achanges\x18\n" +
 	" \x03(\v2\x1c.houstonlsp.driver.v1.ChangeR\achanges\x12\x10\n" +
 	"\x03run\x18\v \x01(\x04R\x03run\x12\x1b\n" +
-	"\tlive_runs\x18\f \x03(\x04R\bliveRuns\x12C\n" +
+	"\tlive_runs\x18\f \x03(\x04R\bliveRuns\x12!\n" +
+	"\foptions_json\x18\r \x01(\fR\voptionsJson\x12C\n" +
 	"\bdiscover\x18\x14 \x01(\v2%.houstonlsp.driver.v1.DiscoverRequestH\x00R\bdiscover\x12C\n" +
 	"\bdiagnose\x18\x15 \x01(\v2%.houstonlsp.driver.v1.DiagnoseRequestH\x00R\bdiagnose\x12@\n" +
 	"\aprepare\x18\x16 \x01(\v2$.houstonlsp.driver.v1.PrepareRequestH\x00R\aprepare\x12=\n" +
-	"\x06rename\x18\x17 \x01(\v2#.houstonlsp.driver.v1.RenameRequestH\x00R\x06renameB\v\n" +
-	"\toperation\"\xa3\x02\n" +
+	"\x06rename\x18\x17 \x01(\v2#.houstonlsp.driver.v1.RenameRequestH\x00R\x06rename\x125\n" +
+	"\x05trace\x18\x18 \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05traceB\v\n" +
+	"\toperation\"\xdc\x02\n" +
 	"\x06Result\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12?\n" +
 	"\tdiscovery\x18\x02 \x01(\v2\x1f.houstonlsp.driver.v1.DiscoveryH\x00R\tdiscovery\x129\n" +
 	"\averdict\x18\x03 \x01(\v2\x1d.houstonlsp.driver.v1.VerdictH\x00R\averdict\x12?\n" +
 	"\treadiness\x18\x04 \x01(\v2\x1f.houstonlsp.driver.v1.ReadinessH\x00R\treadiness\x12\x1d\n" +
-	"\tedit_json\x18\x05 \x01(\fH\x00R\beditJsonB\b\n" +
+	"\tedit_json\x18\x05 \x01(\fH\x00R\beditJson\x127\n" +
+	"\areaders\x18\x06 \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\areadersB\b\n" +
 	"\x06result\"C\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x17\n" +
@@ -3324,13 +3708,18 @@ const file_driver_proto_rawDesc = "" +
 	"\x0fDiscoverRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06verify\x18\x02 \x01(\bR\x06verify\x121\n" +
-	"\x05entry\x18\x03 \x01(\v2\x1b.houstonlsp.driver.v1.EntryR\x05entry\"\x9b\x01\n" +
+	"\x05entry\x18\x03 \x01(\v2\x1b.houstonlsp.driver.v1.EntryR\x05entry\"\xe6\x01\n" +
 	"\tDiscovery\x12\x12\n" +
 	"\x04root\x18\x01 \x01(\tR\x04root\x124\n" +
 	"\x06server\x18\x02 \x01(\v2\x1c.houstonlsp.driver.v1.ServerR\x06server\x12\x16\n" +
 	"\x06broken\x18\x03 \x01(\tR\x06broken\x12\x10\n" +
 	"\x03fix\x18\x04 \x01(\tR\x03fix\x12\x1a\n" +
-	"\bsearched\x18\x05 \x03(\tR\bsearched\"\xf2\x05\n" +
+	"\bsearched\x18\x05 \x03(\tR\bsearched\x12\x1a\n" +
+	"\bcoverage\x18\x06 \x01(\tR\bcoverage\x12-\n" +
+	"\x04gaps\x18\a \x03(\v2\x19.houstonlsp.driver.v1.GapR\x04gaps\"1\n" +
+	"\x03Gap\x12\x18\n" +
+	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x10\n" +
+	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xf2\x05\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3359,30 +3748,38 @@ const file_driver_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
 	"\x0eHomeLinksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xad\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +
 	"\x0fDiagnoseRequest\x12\x14\n" +
 	"\x05files\x18\x01 \x03(\tR\x05files\x120\n" +
 	"\x05edits\x18\x02 \x03(\v2\x1a.houstonlsp.driver.v1.EditR\x05edits\x122\n" +
 	"\x15dependents_timeout_ms\x18\x03 \x01(\x03R\x13dependentsTimeoutMs\x12\x1e\n" +
 	"\n" +
 	"dependents\x18\x04 \x01(\bR\n" +
-	"dependents\"f\n" +
+	"dependents\x12\x14\n" +
+	"\x05quick\x18\x05 \x01(\bR\x05quick\"f\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\fR\x06before\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x12\x18\n" +
-	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xe5\x01\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xc8\x02\n" +
 	"\aVerdict\x127\n" +
 	"\x05files\x18\x01 \x03(\v2!.houstonlsp.driver.v1.FileVerdictR\x05files\x12/\n" +
 	"\x04rest\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x04rest\x127\n" +
 	"\amissing\x18\x03 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\x12!\n" +
 	"\frest_unknown\x18\x04 \x01(\bR\vrestUnknown\x12\x14\n" +
-	"\x05batch\x18\x05 \x01(\x05R\x05batch\"\xb0\x01\n" +
+	"\x05batch\x18\x05 \x01(\x05R\x05batch\x12\x14\n" +
+	"\x05names\x18\x06 \x03(\tR\x05names\x121\n" +
+	"\x05later\x18\a \x01(\v2\x1b.houstonlsp.driver.v1.LaterR\x05later\x12\x18\n" +
+	"\anotices\x18\b \x03(\tR\anotices\"5\n" +
+	"\x05Later\x12\x14\n" +
+	"\x05files\x18\x01 \x03(\tR\x05files\x12\x16\n" +
+	"\x06errors\x18\x02 \x01(\bR\x06errors\"\xce\x01\n" +
 	"\vFileVerdict\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12B\n" +
-	"\vdiagnostics\x18\x04 \x03(\v2 .houstonlsp.driver.v1.DiagnosticR\vdiagnostics\"\xa4\x01\n" +
+	"\vdiagnostics\x18\x04 \x03(\v2 .houstonlsp.driver.v1.DiagnosticR\vdiagnostics\x12\x1c\n" +
+	"\tuncovered\x18\x05 \x01(\tR\tuncovered\"\xa4\x01\n" +
 	"\n" +
 	"Diagnostic\x124\n" +
 	"\x05start\x18\x01 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\x05start\x12\x1a\n" +
@@ -3410,7 +3807,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x02 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
 	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x19\n" +
-	"\bnew_name\x18\x04 \x01(\tR\anewName\"\xf9\x03\n" +
+	"\bnew_name\x18\x04 \x01(\tR\anewName\"\xe8\x04\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x123\n" +
 	"\x04call\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MessageH\x00R\x04call\x127\n" +
@@ -3422,8 +3819,10 @@ const file_driver_proto_rawDesc = "" +
 	"\tpublished\x18\b \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\tpublished\x125\n" +
 	"\x05files\x18\t \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05files\x121\n" +
 	"\x03run\x18\n" +
-	" \x01(\v2\x1d.houstonlsp.driver.v1.CommandH\x00R\x03runB\t\n" +
-	"\arequest\"\xeb\x03\n" +
+	" \x01(\v2\x1d.houstonlsp.driver.v1.CommandH\x00R\x03run\x126\n" +
+	"\x06search\x18\v \x01(\v2\x1c.houstonlsp.driver.v1.SearchH\x00R\x06search\x125\n" +
+	"\x05track\x18\f \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05trackB\t\n" +
+	"\arequest\"\xe1\x04\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x123\n" +
 	"\x05error\x18\x02 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12!\n" +
@@ -3434,10 +3833,21 @@ const file_driver_proto_rawDesc = "" +
 	"\fnotification\x18\x06 \x01(\v2\".houstonlsp.driver.v1.NotificationH\x00R\fnotification\x12B\n" +
 	"\tpublished\x18\a \x01(\v2\".houstonlsp.driver.v1.PublicationsH\x00R\tpublished\x125\n" +
 	"\x05files\x18\b \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05files\x126\n" +
-	"\x06output\x18\t \x01(\v2\x1c.houstonlsp.driver.v1.OutputH\x00R\x06outputB\a\n" +
+	"\x06output\x18\t \x01(\v2\x1c.houstonlsp.driver.v1.OutputH\x00R\x06output\x129\n" +
+	"\bmentions\x18\n" +
+	" \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\bmentions\x129\n" +
+	"\atracked\x18\v \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\atrackedB\a\n" +
 	"\x05reply\"!\n" +
 	"\aStrings\x12\x16\n" +
-	"\x06values\x18\x01 \x03(\tR\x06values\"B\n" +
+	"\x06values\x18\x01 \x03(\tR\x06values\"\xa3\x01\n" +
+	"\x05Lists\x12@\n" +
+	"\aby_path\x18\x01 \x03(\v2'.houstonlsp.driver.v1.Lists.ByPathEntryR\x06byPath\x1aX\n" +
+	"\vByPathEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
+	"\x05value\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.StringsR\x05value:\x028\x01\"4\n" +
+	"\x06Search\x12\x14\n" +
+	"\x05words\x18\x01 \x03(\tR\x05words\x12\x14\n" +
+	"\x05globs\x18\x02 \x03(\tR\x05globs\"B\n" +
 	"\aMessage\x12\x16\n" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x1f\n" +
 	"\vparams_json\x18\x02 \x01(\fR\n" +
@@ -3517,7 +3927,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 }
 
 var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 45)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
 var file_driver_proto_goTypes = []any{
 	(State)(0),               // 0: houstonlsp.driver.v1.State
 	(Open_Mode)(0),           // 1: houstonlsp.driver.v1.Open.Mode
@@ -3535,102 +3945,117 @@ var file_driver_proto_goTypes = []any{
 	(*Change)(nil),           // 13: houstonlsp.driver.v1.Change
 	(*DiscoverRequest)(nil),  // 14: houstonlsp.driver.v1.DiscoverRequest
 	(*Discovery)(nil),        // 15: houstonlsp.driver.v1.Discovery
-	(*Server)(nil),           // 16: houstonlsp.driver.v1.Server
-	(*DiagnoseRequest)(nil),  // 17: houstonlsp.driver.v1.DiagnoseRequest
-	(*Edit)(nil),             // 18: houstonlsp.driver.v1.Edit
-	(*Verdict)(nil),          // 19: houstonlsp.driver.v1.Verdict
-	(*FileVerdict)(nil),      // 20: houstonlsp.driver.v1.FileVerdict
-	(*Diagnostic)(nil),       // 21: houstonlsp.driver.v1.Diagnostic
-	(*Position)(nil),         // 22: houstonlsp.driver.v1.Position
-	(*Missing)(nil),          // 23: houstonlsp.driver.v1.Missing
-	(*PrepareRequest)(nil),   // 24: houstonlsp.driver.v1.PrepareRequest
-	(*Readiness)(nil),        // 25: houstonlsp.driver.v1.Readiness
-	(*RenameRequest)(nil),    // 26: houstonlsp.driver.v1.RenameRequest
-	(*Request)(nil),          // 27: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 28: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 29: houstonlsp.driver.v1.Strings
-	(*Message)(nil),          // 30: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 31: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 32: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 33: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 34: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 35: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 36: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 37: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 38: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 39: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 40: houstonlsp.driver.v1.Output
-	nil,                      // 41: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 42: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 43: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 44: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 45: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 46: houstonlsp.driver.v1.Command.EnvEntry
+	(*Gap)(nil),              // 16: houstonlsp.driver.v1.Gap
+	(*Server)(nil),           // 17: houstonlsp.driver.v1.Server
+	(*DiagnoseRequest)(nil),  // 18: houstonlsp.driver.v1.DiagnoseRequest
+	(*Edit)(nil),             // 19: houstonlsp.driver.v1.Edit
+	(*Verdict)(nil),          // 20: houstonlsp.driver.v1.Verdict
+	(*Later)(nil),            // 21: houstonlsp.driver.v1.Later
+	(*FileVerdict)(nil),      // 22: houstonlsp.driver.v1.FileVerdict
+	(*Diagnostic)(nil),       // 23: houstonlsp.driver.v1.Diagnostic
+	(*Position)(nil),         // 24: houstonlsp.driver.v1.Position
+	(*Missing)(nil),          // 25: houstonlsp.driver.v1.Missing
+	(*PrepareRequest)(nil),   // 26: houstonlsp.driver.v1.PrepareRequest
+	(*Readiness)(nil),        // 27: houstonlsp.driver.v1.Readiness
+	(*RenameRequest)(nil),    // 28: houstonlsp.driver.v1.RenameRequest
+	(*Request)(nil),          // 29: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 30: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 31: houstonlsp.driver.v1.Strings
+	(*Lists)(nil),            // 32: houstonlsp.driver.v1.Lists
+	(*Search)(nil),           // 33: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 34: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 35: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 36: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 37: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 38: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 39: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 40: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 41: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 42: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 43: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 44: houstonlsp.driver.v1.Output
+	nil,                      // 45: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 46: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 47: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 48: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 49: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 50: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 51: houstonlsp.driver.v1.Command.EnvEntry
 }
 var file_driver_proto_depIdxs = []int32{
 	4,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
 	5,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	41, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	42, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	45, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	46, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
 	6,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
 	9,  // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	28, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	27, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	30, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	29, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
 	10, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
-	16, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
+	17, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
 	12, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
 	13, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
 	14, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
-	17, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
-	24, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
-	26, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	11, // 16: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	15, // 17: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	19, // 18: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	25, // 19: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	4,  // 20: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	16, // 21: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	43, // 22: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	44, // 23: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	45, // 24: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	18, // 25: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	20, // 26: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	0,  // 27: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	23, // 28: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	0,  // 29: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	21, // 30: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	22, // 31: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	22, // 32: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	23, // 33: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	22, // 34: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	30, // 35: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	30, // 36: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	31, // 37: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	33, // 38: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	35, // 39: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	29, // 40: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	29, // 41: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	39, // 42: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	11, // 43: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	32, // 44: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	34, // 45: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	36, // 46: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	37, // 47: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	29, // 48: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	40, // 49: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	1,  // 50: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	32, // 51: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	38, // 52: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	46, // 53: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	2,  // 54: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	7,  // 55: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	3,  // 56: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	8,  // 57: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	56, // [56:58] is the sub-list for method output_type
-	54, // [54:56] is the sub-list for method input_type
-	54, // [54:54] is the sub-list for extension type_name
-	54, // [54:54] is the sub-list for extension extendee
-	0,  // [0:54] is the sub-list for field type_name
+	18, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
+	26, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
+	28, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
+	31, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
+	11, // 17: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	15, // 18: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	20, // 19: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	27, // 20: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	32, // 21: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	4,  // 22: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	17, // 23: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	16, // 24: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	47, // 25: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	48, // 26: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	49, // 27: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	19, // 28: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	22, // 29: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	0,  // 30: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	25, // 31: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	21, // 32: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	0,  // 33: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	23, // 34: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	24, // 35: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	24, // 36: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	25, // 37: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	24, // 38: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	34, // 39: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	34, // 40: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	35, // 41: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	37, // 42: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	39, // 43: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	31, // 44: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	31, // 45: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	43, // 46: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	33, // 47: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	31, // 48: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	11, // 49: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	36, // 50: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	38, // 51: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	40, // 52: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	41, // 53: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	31, // 54: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	44, // 55: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	32, // 56: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	31, // 57: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	50, // 58: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	1,  // 59: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	36, // 60: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	42, // 61: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	51, // 62: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	31, // 63: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	2,  // 64: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	7,  // 65: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	3,  // 66: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	8,  // 67: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	66, // [66:68] is the sub-list for method output_type
+	64, // [64:66] is the sub-list for method input_type
+	64, // [64:64] is the sub-list for extension type_name
+	64, // [64:64] is the sub-list for extension extendee
+	0,  // [0:64] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -3652,6 +4077,7 @@ func file_driver_proto_init() {
 		(*Start_Diagnose)(nil),
 		(*Start_Prepare)(nil),
 		(*Start_Rename)(nil),
+		(*Start_Trace)(nil),
 	}
 	file_driver_proto_msgTypes[8].OneofWrappers = []any{
 		(*Result_Error)(nil),
@@ -3659,9 +4085,10 @@ func file_driver_proto_init() {
 		(*Result_Verdict)(nil),
 		(*Result_Readiness)(nil),
 		(*Result_EditJson)(nil),
+		(*Result_Readers)(nil),
 	}
 	file_driver_proto_msgTypes[9].OneofWrappers = []any{}
-	file_driver_proto_msgTypes[25].OneofWrappers = []any{
+	file_driver_proto_msgTypes[27].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),
 		(*Request_Open)(nil),
@@ -3671,8 +4098,10 @@ func file_driver_proto_init() {
 		(*Request_Published)(nil),
 		(*Request_Files)(nil),
 		(*Request_Run)(nil),
+		(*Request_Search)(nil),
+		(*Request_Track)(nil),
 	}
-	file_driver_proto_msgTypes[26].OneofWrappers = []any{
+	file_driver_proto_msgTypes[28].OneofWrappers = []any{
 		(*Reply_Error)(nil),
 		(*Reply_ResultJson)(nil),
 		(*Reply_Document)(nil),
@@ -3681,6 +4110,8 @@ func file_driver_proto_init() {
 		(*Reply_Published)(nil),
 		(*Reply_Files)(nil),
 		(*Reply_Output)(nil),
+		(*Reply_Mentions)(nil),
+		(*Reply_Tracked)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -3688,7 +4119,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   45,
+			NumMessages:   50,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

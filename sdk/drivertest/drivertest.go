@@ -24,10 +24,16 @@ type Suite struct {
 	// elsewhere. Both lie within one line.
 	File, Old, New string
 
+	// Dependent, if set, is an edit that breaks another file.
+	Dependent Breakage
+
 	// Symbol, if set, is a name on that line that the project declares once. It
 	// adds the tests of navigation, and with NewName those of rename.
 	Symbol, NewName string
 }
+
+// A Breakage says that replacing Old by New in File causes an error in Broken.
+type Breakage struct{ File, Old, New, Broken string }
 
 // Run runs the conformance suite.
 func Run(t *testing.T, suite Suite) {
@@ -48,6 +54,7 @@ func Run(t *testing.T, suite Suite) {
 		{"discovery", true, r.discovery},
 		{"navigation as the first call", suite.Symbol != "", r.navigation},
 		{"break and fix", true, r.breakAndFix},
+		{"an error in a second file", suite.Dependent.File != "", r.dependent},
 		{"an old error is not new", true, r.oldError},
 		{"a change behind the host's back", true, r.unseenChange},
 		{"rename", suite.NewName != "", r.rename},
@@ -109,6 +116,27 @@ func (r run) breakAndFix(t *testing.T) {
 	for range 3 {
 		r.wantBroken(t, r.edit(r.broken))
 		r.wantClean(t, r.edit(r.clean))
+	}
+}
+
+// dependent takes an error in the edit's report, or one that is found later.
+func (r run) dependent(t *testing.T) {
+	b := r.Dependent
+	clean := r.Files[b.File]
+	if !strings.Contains(clean, b.Old) {
+		t.Fatalf("%s does not contain %q", b.File, b.Old)
+	}
+	inBroken := func(p Place) bool { return p.Path == b.Broken && p.Severity == "error" }
+	for range 2 {
+		report := r.Check(r.Write(map[string]string{b.File: strings.Replace(clean, b.Old, b.New, 1)}))
+		if report.Complete && !slices.ContainsFunc(report.Problems, inBroken) {
+			t.Fatalf("the report is complete, and has no error in %s: %s", b.Broken, report.Text)
+		}
+		if left := r.Outstanding(); !slices.ContainsFunc(left.Problems, inBroken) {
+			t.Fatalf("no error in %s is outstanding: %s", b.Broken, left.Text)
+		}
+		r.wantClean(t, r.Check(r.Write(map[string]string{b.File: clean})))
+		r.wantClean(t, r.Outstanding())
 	}
 }
 

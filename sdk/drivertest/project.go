@@ -167,6 +167,8 @@ type Report struct {
 	Complete             bool
 	Notices              []string
 	Problems             []Place
+	Unreached            int
+	Uncovered            []struct{ Path, Reason string }
 }
 
 // A Place is a problem, or the location that a tool gave.
@@ -180,6 +182,13 @@ type Place struct {
 func (p *Project) Check(changes []Change) (report Report) {
 	p.t.Helper()
 	must(p.t, p.Call("edits/check", map[string]any{"changes": changes}, &report))
+	return report
+}
+
+// Outstanding waits for every check that is owed, and returns the problems that the edits have left.
+func (p *Project) Outstanding() (report Report) {
+	p.t.Helper()
+	must(p.t, p.Call("edits/outstanding", struct{}{}, &report))
 	return report
 }
 

@@ -34,7 +34,7 @@ func (p *Pass) baseline(ctx context.Context, before workspace.View, now Files) (
 	}
 
 	// The edited files first, for a driver that can't go deep on them all.
-	req := sdk.DiagnoseRequest{Files: c.sourcesIn(view, sorted(wanted))}
+	req := sdk.DiagnoseRequest{Files: c.sourcesIn(view, sorted(wanted)), Quick: p.judgesQuickVerdict()}
 	slices.SortStableFunc(req.Files, func(a, b string) int { return rank(before, a) - rank(before, b) })
 	old, err := c.diagnose(ctx, view, req)
 	if err != nil || !c.doubtsOverlays(view) {
@@ -52,6 +52,9 @@ func (p *Pass) covers(known *Snapshot, before workspace.View, wanted map[string]
 		}
 	}
 	for path, level := range wanted {
+		if _, shallow := known.shallow[path]; shallow && !p.judgesQuickVerdict() {
+			return false
+		}
 		state := known.State(path)
 		asDeepAsNow := known.lookedAt(path) && state >= p.states[path]
 		if state < level && !asDeepAsNow {

@@ -7,6 +7,8 @@ package check
 import (
 	"context"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
@@ -45,8 +47,9 @@ type Checker struct {
 
 // NewChecker returns a checker for a server.
 func NewChecker(index *workspace.Index, server Server) *Checker {
+	language := server.Target().Language
 	return &Checker{
-		index: index, server: server, feed: index.Follow(server.Target().Language.Uses),
+		index: index, server: server, feed: index.FollowAs(language.ID, language.Uses),
 		changedAt: map[string]int{}, sincePrevious: map[string]workspace.Change{},
 	}
 }
@@ -117,9 +120,10 @@ func (c *Checker) diagnoseOn(ctx context.Context, onCopy bool, view workspace.Vi
 func (c *Checker) snapshot(verdict sdk.Verdict, view workspace.View, version int) *Snapshot {
 	s := newSnapshot(version)
 	s.rest, s.restUnknown = verdict.Rest, verdict.RestUnknown
+	s.leave(verdict.Later)
 	for _, file := range verdict.Files {
 		path := filepath.Clean(file.Path)
-		diagnostics := reported(file.Diagnostics)
+		diagnostics := slices.DeleteFunc(reported(file.Diagnostics), c.ignores)
 		if len(diagnostics) > 0 {
 			resolved, err := c.index.Resolve(path)
 			if err != nil {
@@ -128,6 +132,12 @@ func (c *Checker) snapshot(verdict sdk.Verdict, view workspace.View, version int
 			path = resolved
 		}
 		if !workspace.Within(string(c.index.Root), path) || c.index.Credential(path) || c.index.Skipped(path) {
+			continue
+		}
+		if file.Uncovered != "" {
+			s.uncovered[path] = file.Uncovered
+		}
+		if file.Uncovered != "" && s.lists(path) {
 			continue
 		}
 		s.listed = append(s.listed, path)
@@ -140,6 +150,10 @@ func (c *Checker) snapshot(verdict sdk.Verdict, view workspace.View, version int
 		}
 	}
 	return s
+}
+
+func (c *Checker) ignores(d sdk.Diagnostic) bool {
+	return slices.ContainsFunc(c.server.Target().Ignore, func(code string) bool { return strings.EqualFold(code, d.Code) })
 }
 
 func (c *Checker) remember(s *Snapshot) {

@@ -17,6 +17,8 @@ type Outcome struct {
 	Unchecked []Failure         // edited files
 	Unreached map[string]string // other files that got no verdict, each with the reason
 	Pending   int               // files that still wait for theirs
+	Uncovered map[string]string // files that nothing here can check, each with the reason
+	Deepening bool              // a look that nobody waits for may yet find errors
 	Failed    bool              // a server failed, so another try may do better
 
 	Masked  bool     // some problem may hide errors
@@ -45,6 +47,10 @@ func (o *Outcome) Add(other *Outcome) {
 	for path, reason := range other.Unreached {
 		o.Miss(path, reason)
 	}
+	for path, reason := range other.Uncovered {
+		o.Uncover(path, reason)
+	}
+	o.Deepening = o.Deepening || other.Deepening
 	o.Pending += other.Pending
 	o.Failed = o.Failed || other.Failed
 	o.Masked = o.Masked || other.Masked
@@ -71,6 +77,14 @@ func (o *Outcome) Miss(path, reason string) {
 		o.Unreached = map[string]string{}
 	}
 	o.Unreached[path] = reason
+}
+
+// Uncover notes that nothing here can check a file.
+func (o *Outcome) Uncover(path, reason string) {
+	if o.Uncovered == nil {
+		o.Uncovered = map[string]string{}
+	}
+	o.Uncovered[path] = reason
 }
 
 func appendNew(list []string, items ...string) []string {

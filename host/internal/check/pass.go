@@ -40,6 +40,7 @@ type Request struct {
 	Mode         Mode
 	Edits        []Edit
 	Conversation string
+	Quick        bool // its caller will not wait for what a driver leaves for later
 
 	// Observe, if set, is shown each verdict on the disk.
 	Observe func(*Snapshot)
@@ -77,11 +78,14 @@ type Pass struct {
 	version int            // of the disk at the first verdict
 	arrived int            // the first version that had any of the new texts
 
-	pending  pathQueue
-	tries    map[string]int
-	suspects map[string]suspect
-	seen     Files // what has been a suspect, so that it is judged once
-	round    round
+	pending     pathQueue
+	later       pathQueue // they become pending when all else is done
+	laterErrors bool
+	deepening   bool // they have
+	tries       map[string]int
+	suspects    map[string]suspect
+	seen        Files // what has been a suspect, so that it is judged once
+	round       round
 
 	// What later passes need to know.
 	states   map[string]sdk.State
@@ -138,8 +142,9 @@ func (p *Pass) begin(ctx context.Context) error {
 func (p *Pass) firstRequest() sdk.DiagnoseRequest {
 	c := p.checker
 	p.texts, p.before, p.blind, p.pending = workspace.View{}, workspace.View{}, nil, pathQueue{}
-	var req sdk.DiagnoseRequest
+	req := sdk.DiagnoseRequest{Quick: true}
 	for _, m := range p.members {
+		req.Quick = req.Quick && m.Quick
 		m.before = workspace.View{}
 		if c.server.Target().Server.Standalone {
 			req.DependentsTimeout = m.DependentsTimeout
@@ -194,7 +199,8 @@ func (p *Pass) start(req sdk.DiagnoseRequest, now *Snapshot) {
 				p.requireVerdict(m, edit.Path, now)
 			}
 		}
-		m.outcome.Verdicts = len(m.outcome.Unchecked) == 0
+		checked := func(edit Edit) bool { return !now.isUncovered(edit.Path) }
+		m.outcome.Verdicts = len(m.outcome.Unchecked) == 0 && slices.ContainsFunc(m.Edits, checked)
 	}
 	p.observe(now)
 	switch {
@@ -202,6 +208,7 @@ func (p *Pass) start(req sdk.DiagnoseRequest, now *Snapshot) {
 		p.list(now, sorted(p.texts))
 	case len(p.before)+len(p.blind) > 0:
 		p.queueDependents(now)
+		p.queueLater(now.later, req.Quick)
 		p.suspect(now, slices.Concat(req.Files, now.listed))
 		p.round = round{first: len(p.suspects) > 0}
 	}
@@ -211,7 +218,7 @@ func (p *Pass) start(req sdk.DiagnoseRequest, now *Snapshot) {
 }
 
 func (p *Pass) requireVerdict(m *member, path string, now *Snapshot) {
-	if now.State(path) == sdk.Unreached {
+	if now.State(path) == sdk.Unreached && !now.isUncovered(path) {
 		m.outcome.Fail(p.whyUnreached(now, path), path)
 	}
 }
@@ -223,7 +230,7 @@ func (p *Pass) whyUnreached(now *Snapshot, path string) string {
 func (p *Pass) queueDependents(now *Snapshot) {
 	for _, path := range now.listed {
 		switch {
-		case p.edits(path) || now.State(path) != sdk.Unreached:
+		case p.edits(path) || now.State(path) != sdk.Unreached || now.isUncovered(path):
 		case now.reasons[path] == "":
 			p.pending.push(path)
 		default:
@@ -274,6 +281,9 @@ func (p *Pass) tell(add func(*Outcome)) {
 
 func (p *Pass) observe(now *Snapshot) {
 	for _, m := range p.members {
+		for path, reason := range now.uncovered {
+			m.outcome.Uncover(path, reason)
+		}
 		if m.Observe != nil {
 			m.Observe(now)
 		}
@@ -290,23 +300,38 @@ func (p *Pass) Take(i int) *Outcome {
 // EditsJudged reports whether the problems of the edited files have been judged.
 func (p *Pass) EditsJudged() bool { return !p.round.first }
 
-// Progress returns the files of the i-th request that have no result yet, and counts the others that are owed.
-func (p *Pass) Progress(i int) (unjudged []string, others int) {
-	switch {
-	case p.mode == List:
-		return p.pending.first(p.pending.len()), 0
-	case p.round.first:
-		return Paths(p.members[i].Edits), p.pending.len()
-	}
-	return nil, p.Owed()
+// Progress is what a request still waits for.
+type Progress struct {
+	Unjudged []string // the files that it named, and that have no result yet
+	Owed     int      // the others that its caller waits for
+	Later    int      // those that nobody waits for
+
+	LaterErrors bool // these may have errors, not only warnings
 }
 
-// Owed counts the files that are pending or suspect. At zero, the pass is over.
-func (p *Pass) Owed() int { return p.pending.len() + len(p.suspects) }
+// Progress returns that of the i-th request.
+func (p *Pass) Progress(i int) Progress {
+	progress := Progress{Owed: p.pending.len() + len(p.suspects), Later: p.later.len(), LaterErrors: p.laterErrors}
+	switch {
+	case p.mode == List:
+		return Progress{Unjudged: p.pending.first(p.pending.len())}
+	case p.deepening:
+		progress.Owed, progress.Later = 0, p.Owed()
+	case p.round.first:
+		progress.Unjudged, progress.Owed = Paths(p.members[i].Edits), p.pending.len()
+	}
+	return progress
+}
+
+// Owed counts the files that have yet to be finished. At zero, the pass is over.
+func (p *Pass) Owed() int { return p.pending.len() + len(p.suspects) + p.later.len() }
 
 // Advance takes one step of a pass. The verdicts on its dependents also serve
 // those of the others that wait for them. A step that ctx ends is taken again by the next call.
 func (p *Pass) Advance(ctx context.Context, others []*Pass) {
+	for _, pass := range append(others, p) {
+		pass.beginLater()
+	}
 	if p.mustJudge() {
 		p.judge(ctx)
 	} else {

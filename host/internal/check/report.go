@@ -3,6 +3,7 @@ package check
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -29,8 +30,12 @@ type Report struct {
 	Errors, Warnings int
 	Unchecked        []string
 	Unreached        int
+	Uncovered        []Gap
 	Reason           string
 }
+
+// A Gap is a file that nothing can check.
+type Gap struct{ Path, Reason string }
 
 // A Problem is one row of a report.
 type Problem struct {
@@ -54,7 +59,7 @@ type Wording struct {
 // Report words an outcome. The files in first come before all others.
 func (o *Outcome) Report(x *workspace.Index, first []string, w Wording) Report {
 	r := Report{Notices: []string{}, Unchecked: []string{}, Problems: []Problem{}, Unreached: len(o.Unreached) + o.Pending}
-	r.Complete = len(o.Unchecked) == 0 && r.Unreached == 0 && (!o.Masked || o.Found.Errors() > 0)
+	r.Complete = len(o.Unchecked)+len(o.Uncovered)+r.Unreached == 0 && !o.Deepening && (!o.Masked || o.Found.Errors() > 0)
 	clean := func(s string) string { return text.OneLine(x.Scrub(s, ""), 1000) }
 
 	lines := r.list(x, o.Found, first, w.Adjective, w.Occasion)
@@ -74,6 +79,12 @@ func (o *Outcome) Report(x *workspace.Index, first []string, w Wording) Report {
 	for _, remark := range o.remarks(w, r.Errors > 0 || len(o.Unchecked) > 0) {
 		remarks = append(remarks, clean(remark))
 	}
+	for _, path := range sorted(o.Uncovered)[:min(len(o.Uncovered), maxProblems)] {
+		r.Uncovered = append(r.Uncovered, Gap{x.Rel(path), clean(o.Uncovered[path])})
+	}
+	for _, sentence := range o.Gaps(x.Root, w.Unsaid) {
+		remarks = append(remarks, clean(sentence))
+	}
 	for _, notice := range slices.Concat(o.Notices, o.Caveats) {
 		r.Notices = appendNew(r.Notices, clean(notice))
 	}
@@ -88,7 +99,8 @@ func (o *Outcome) Report(x *workspace.Index, first []string, w Wording) Report {
 		r.Status = "clean"
 	default:
 		r.Status = "skipped"
-		r.Reason = clean(text.List(slices.Compact(o.Skips), 3))
+		reasons := slices.Concat(o.Skips, slices.Sorted(maps.Values(o.Uncovered)))
+		r.Reason = clean(text.List(slices.Compact(reasons), 3))
 	}
 	for _, remark := range remarks {
 		lines = append(lines, bracket(remark))
@@ -125,6 +137,23 @@ func (o *Outcome) Misses() (sentences []string) {
 	}
 	for _, reason := range sorted(counts)[:min(3, len(counts))] {
 		sentences = append(sentences, fmt.Sprintf("%s that may be affected not reached: %s", text.Count(counts[reason], "other file"), reason))
+	}
+	return sentences
+}
+
+// Gaps names the uncovered files that are new to the reader, with a sentence for each of the first few reasons.
+func (o *Outcome) Gaps(root workspace.Root, unsaid func(string) bool) (sentences []string) {
+	const namedFiles, namedReasons = 10, 5
+	byReason := map[string][]string{}
+	for _, path := range sorted(o.Uncovered) {
+		reason := o.Uncovered[path]
+		room := byReason[reason] != nil || len(byReason) < namedReasons
+		if room && (unsaid == nil || unsaid("uncovered "+root.Rel(path))) {
+			byReason[reason] = append(byReason[reason], root.Rel(path))
+		}
+	}
+	for _, reason := range sorted(byReason) {
+		sentences = append(sentences, fmt.Sprintf("%s may be affected, and can't be checked here: %s", text.List(byReason[reason], namedFiles), reason))
 	}
 	return sentences
 }

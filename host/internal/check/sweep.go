@@ -116,7 +116,7 @@ func (p *Pass) swept(batch []string, now *Snapshot) {
 		return
 	}
 	for _, path := range mine {
-		if !now.lists(path) || now.State(path) != sdk.Unreached {
+		if !now.lists(path) || now.State(path) != sdk.Unreached || now.isUncovered(path) {
 			continue
 		}
 		if p.mode == List {

@@ -192,6 +192,11 @@ func (c *Catalog) Covers(rel string) bool {
 	return slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.IsSource(rel) || l.IsManifest(rel) })
 }
 
+// Concerns reports whether an edit of a root-relative path may need a check: it is covered, or some build may read it.
+func (c *Catalog) Concerns(rel string) bool {
+	return c.Covers(rel) || slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.MayRead(rel) })
+}
+
 // Rules returns what an index must know of the languages.
 func (c *Catalog) Rules() workspace.Rules {
 	rules := workspace.Rules{Tracks: func(rel string) bool {

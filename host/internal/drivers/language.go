@@ -50,6 +50,11 @@ func (l *Language) Uses(rel string) bool {
 	return l.IsSource(rel) || l.AffectsDiscovery(rel) || Match(l.Inputs, rel)
 }
 
+// MayRead reports whether a file of another kind may be an input of the build.
+func (l *Language) MayRead(rel string) bool {
+	return Match(l.Reads, rel) && !l.IsSource(rel) && !l.IsManifest(rel)
+}
+
 // Every driver knows these queries, which are older than capabilities.
 var firstQueries = []string{
 	"textDocument/definition", "textDocument/references", "textDocument/hover",

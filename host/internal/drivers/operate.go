@@ -27,10 +27,13 @@ type Session struct {
 	Changes  []sdk.Change
 	Run      uint64
 	LiveRuns []uint64
+	Options  json.RawMessage
 
-	Conn  *lsp.Conn // nil if no server is connected
-	Files func(globs []string) []string
-	Exec  func(ctx context.Context, c sdk.Command) (sdk.Output, error)
+	Conn   *lsp.Conn // nil if no server is connected
+	Files  func(globs []string) []string
+	Search func(words, globs []string) map[string][]string
+	Track  func(paths []string) (changed []string, err error)
+	Exec   func(ctx context.Context, c sdk.Command) (sdk.Output, error)
 }
 
 func (p *Process) describe(ctx context.Context, entries []sdk.Entry) ([]sdk.Language, error) {
@@ -75,6 +78,14 @@ func (p *Process) Rename(ctx context.Context, s *Session, req sdk.RenameRequest)
 	}}
 	result, err := p.operate(ctx, s, start)
 	return result.GetEditJson(), err
+}
+
+// Trace runs [sdk.Tracer.Trace].
+func (p *Process) Trace(ctx context.Context, s *Session, paths []string) (map[string][]string, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Trace{Trace: &driverpb.Strings{Values: paths}}
+	result, err := p.operate(ctx, s, start)
+	return listsFrom(result.GetReaders()), err
 }
 
 func (p *Process) operate(caller context.Context, s *Session, start *driverpb.Start) (*driverpb.Result, error) {
@@ -147,6 +158,13 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 	case *driverpb.Request_Files:
 		reply.Reply = &driverpb.Reply_Files{Files: &driverpb.Strings{Values: s.Files(r.Files.GetValues())}}
 		return nil
+	case *driverpb.Request_Search:
+		reply.Reply = &driverpb.Reply_Mentions{Mentions: listsTo(s.Search(r.Search.GetWords(), r.Search.GetGlobs()))}
+		return nil
+	case *driverpb.Request_Track:
+		changed, err := s.Track(r.Track.GetValues())
+		reply.Reply = &driverpb.Reply_Tracked{Tracked: &driverpb.Strings{Values: changed}}
+		return err
 	case *driverpb.Request_Run:
 		c := r.Run
 		out, err := s.Exec(ctx, sdk.Command{Args: c.GetArgs(), Dir: c.GetDir(), Env: c.GetEnv(), Stdin: c.GetStdin(), InTree: c.GetInTree()})

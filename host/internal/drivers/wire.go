@@ -42,7 +42,7 @@ func errorFrom(e *driverpb.Error) error {
 func (s *Session) start() *driverpb.Start {
 	start := &driverpb.Start{
 		Language: s.Language, Project: s.Project, Origin: s.Origin, Root: s.Root, Home: s.Home, Cache: s.Cache,
-		Server: serverTo(s.Server), Run: s.Run, LiveRuns: s.LiveRuns,
+		Server: serverTo(s.Server), Run: s.Run, LiveRuns: s.LiveRuns, OptionsJson: s.Options,
 		Changes: convert(s.Changes, func(c sdk.Change) *driverpb.Change { return &driverpb.Change{Path: c.Path, Kind: int32(c.Kind)} }),
 	}
 	if s.Conn != nil {
@@ -69,7 +69,7 @@ func languageFrom(l *driverpb.Language) sdk.Language {
 	return sdk.Language{
 		ID: l.GetId(), Extensions: l.GetExtensions(), RootMarkers: l.GetRootMarkers(), Manifests: l.GetManifests(),
 		Inputs: l.GetInputs(), SkipDirs: l.GetSkipDirs(), SkipMarkers: l.GetSkipMarkers(), InstallHint: l.GetInstallHint(),
-		Variables: l.GetVariables(), Checker: l.GetChecker(), FromSettings: l.GetFromSettings(),
+		Variables: l.GetVariables(), Checker: l.GetChecker(), FromSettings: l.GetFromSettings(), Reads: l.GetReads(), UsedIn: l.GetUsedIn(),
 		Capabilities: sdk.Capabilities{Queries: l.GetCapabilities().GetQueries()},
 	}
 }
@@ -83,7 +83,8 @@ func discoverTo(req sdk.DiscoverRequest) *driverpb.DiscoverRequest {
 }
 
 func discoveryFrom(d *driverpb.Discovery) sdk.Discovery {
-	out := sdk.Discovery{Root: d.GetRoot(), Broken: d.GetBroken(), Fix: d.GetFix(), Searched: d.GetSearched()}
+	out := sdk.Discovery{Root: d.GetRoot(), Broken: d.GetBroken(), Fix: d.GetFix(), Searched: d.GetSearched(), Coverage: d.GetCoverage()}
+	out.Gaps = convert(d.GetGaps(), func(g *driverpb.Gap) sdk.Gap { return sdk.Gap{Problem: g.GetProblem(), Fix: g.GetFix()} })
 	if s := d.GetServer(); s != nil {
 		out.Server = &sdk.Server{
 			Name: s.GetName(), Version: s.GetVersion(), Command: s.GetCommand(), Env: s.GetEnv(),
@@ -106,7 +107,7 @@ func serverTo(s sdk.Server) *driverpb.Server {
 
 func diagnoseTo(req sdk.DiagnoseRequest) *driverpb.DiagnoseRequest {
 	return &driverpb.DiagnoseRequest{
-		Files: req.Files, DependentsTimeoutMs: req.DependentsTimeout.Milliseconds(), Dependents: req.Dependents,
+		Files: req.Files, DependentsTimeoutMs: req.DependentsTimeout.Milliseconds(), Dependents: req.Dependents, Quick: req.Quick,
 		Edits: convert(req.Edits, func(e sdk.Edit) *driverpb.Edit {
 			return &driverpb.Edit{Path: e.Path, Before: e.Before, Created: e.Created, Deleted: e.Deleted}
 		}),
@@ -116,9 +117,11 @@ func diagnoseTo(req sdk.DiagnoseRequest) *driverpb.DiagnoseRequest {
 func verdictFrom(v *driverpb.Verdict) sdk.Verdict {
 	return sdk.Verdict{
 		Rest: sdk.State(v.GetRest()), RestUnknown: v.GetRestUnknown(), Batch: int(v.GetBatch()), Missing: missingFrom(v.GetMissing()),
+		Names: v.GetNames(), Notices: v.GetNotices(),
+		Later: sdk.Later{Files: v.GetLater().GetFiles(), Errors: v.GetLater().GetErrors()},
 		Files: convert(v.GetFiles(), func(f *driverpb.FileVerdict) sdk.FileVerdict {
 			return sdk.FileVerdict{
-				Path: f.GetPath(), State: sdk.State(f.GetState()), Reason: f.GetReason(),
+				Path: f.GetPath(), State: sdk.State(f.GetState()), Reason: f.GetReason(), Uncovered: f.GetUncovered(),
 				Diagnostics: convert(f.GetDiagnostics(), diagnosticFrom),
 			}
 		}),
@@ -160,4 +163,20 @@ func statusTo(s sdk.Status) *driverpb.Status {
 
 func publicationTo(p lsp.Publication) *driverpb.Publication {
 	return &driverpb.Publication{Path: valid(p.Path), Version: int32(p.Version), Cursor: uint64(p.Cursor), DiagnosticsJson: p.Diagnostics}
+}
+
+func listsFrom(lists *driverpb.Lists) map[string][]string {
+	byPath := map[string][]string{}
+	for path, list := range lists.GetByPath() {
+		byPath[path] = list.GetValues()
+	}
+	return byPath
+}
+
+func listsTo(byPath map[string][]string) *driverpb.Lists {
+	lists := &driverpb.Lists{ByPath: map[string]*driverpb.Strings{}}
+	for path, values := range byPath {
+		lists.ByPath[path] = &driverpb.Strings{Values: values}
+	}
+	return lists
 }

@@ -67,10 +67,8 @@ func (c *Conn) Present(overlays map[string]string, changes []sdk.Change) error {
 	c.overlays, c.altered = overlays, nil
 
 	var errs []error
-	var events []protocol.FileEvent
 	for _, change := range changes {
 		stale = append(stale, change.Path)
-		events = append(events, protocol.FileEvent{URI: uri.File(change.Path), Type: protocol.FileChangeType(change.Kind)})
 	}
 	slices.Sort(stale)
 	for _, path := range slices.Compact(stale) {
@@ -83,10 +81,19 @@ func (c *Conn) Present(overlays map[string]string, changes []sdk.Change) error {
 			errs = append(errs, c.send(path, content, false, nil))
 		}
 	}
-	if len(events) > 0 {
-		errs = append(errs, c.Notify(protocol.MethodWorkspaceDidChangeWatchedFiles, &protocol.DidChangeWatchedFilesParams{Changes: events}))
+	return cmp.Or(append(errs, c.Announce(changes))...)
+}
+
+// Announce tells the server of changes on disk.
+func (c *Conn) Announce(changes []sdk.Change) error {
+	if len(changes) == 0 {
+		return nil
 	}
-	return cmp.Or(errs...)
+	var events []protocol.FileEvent
+	for _, change := range changes {
+		events = append(events, protocol.FileEvent{URI: uri.File(change.Path), Type: protocol.FileChangeType(change.Kind)})
+	}
+	return c.Notify(protocol.MethodWorkspaceDidChangeWatchedFiles, &protocol.DidChangeWatchedFilesParams{Changes: events})
 }
 
 // Trim closes all but the documents that were used last.

@@ -34,6 +34,7 @@ type Project struct {
 
 	mu        sync.Mutex
 	languages map[string]*discoveries
+	census    census
 }
 
 // discoveries are those of one language, by folder, since its markers last changed.
@@ -75,6 +76,7 @@ func (p *Project) reconfigure(c *Config) {
 	p.SetRules(c.Catalog().Rules())
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	p.census = census{}
 	for id, d := range p.languages {
 		d.markers.Close()
 		delete(p.languages, id)
@@ -86,6 +88,7 @@ type Target struct {
 	Language *drivers.Language
 	Root     string
 	Server   sdk.Server
+	Ignore   []string // the codes of diagnostics that the user does not want
 
 	path     string // the file that it was discovered for
 	config   *Config
@@ -177,9 +180,11 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 		t.Root = string(p.Root)
 	}
 	t.Server.Name = cmp.Or(t.Server.Name, filepath.Base(t.Server.Command[0]))
+	chosen := t.config.Language(string(p.Root), l.ID)
+	t.Ignore = chosen.Ignore
 	launch := t.Server
 	launch.Version = ""
-	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path})
+	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path, chosen})
 	if err != nil {
 		return nil, fmt.Errorf("the %s driver gave options that are not JSON: %w", l.ID, err)
 	}

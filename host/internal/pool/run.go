@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -15,6 +16,7 @@ import (
 // standalone server may go through it without ever having a process.
 type run struct {
 	id       uint64
+	began    time.Time
 	project  *Project
 	server   *Server
 	target   *Target
@@ -27,6 +29,7 @@ type run struct {
 	forServer, forDriver tracker
 	unsentChanges        map[string]sdk.ChangeKind // what the driver has yet to take in
 	missing              sdk.Missing
+	notices              []string
 	diagnosed, prepared  bool
 
 	// Guarded by the pool's lock, since the pool may stop a run at any time.
@@ -56,8 +59,8 @@ func (s *Server) newRun(ctx context.Context) (*run, error) {
 		return nil, err
 	}
 	r := &run{
-		project: p, server: s, target: t, site: at, driver: driver, home: home, unsentChanges: map[string]sdk.ChangeKind{},
-		forServer: tracker{feed: p.Follow(t.Language.Uses)}, forDriver: tracker{feed: p.Follow(t.Language.Uses)},
+		began: time.Now(), project: p, server: s, target: t, site: at, driver: driver, home: home, unsentChanges: map[string]sdk.ChangeKind{},
+		forServer: tracker{feed: p.FollowAs(t.Language.ID, t.Language.Uses)}, forDriver: tracker{feed: p.FollowAs(t.Language.ID, t.Language.Uses)},
 	}
 	p.pool.mu.Lock()
 	p.pool.lastRun++

@@ -46,6 +46,7 @@ func (s *Server) Target() *Target { return s.target }
 func (s *Server) Retarget(t *Target) {
 	s.target = t
 	s.recheckMissing = true
+	s.project.PollInputs(t.Language.ID)
 }
 
 // SetBusy says whether the owner has work, and how many files are owed a
@@ -87,10 +88,13 @@ func (s *Server) Run() uint64 {
 
 // Notices returns what the user should know of the server's last answer on the disk.
 func (s *Server) Notices() []string {
-	if s.run == nil || len(s.run.missing.Names) == 0 {
+	switch {
+	case s.run == nil:
 		return nil
+	case len(s.run.missing.Names) == 0:
+		return slices.Clone(s.run.notices)
 	}
-	return []string{s.project.Notice(s.target, s.run.missing)}
+	return append([]string{s.project.Notice(s.target, s.run.missing)}, s.run.notices...)
 }
 
 // NeedsCopy reports whether a view can be shown only to a second server, on a private copy.
@@ -115,8 +119,14 @@ func (s *Server) Diagnose(ctx context.Context, view workspace.View, req sdk.Diag
 		}
 		r.diagnosed = true
 		r.answered(view, verdict.Missing)
+		if len(view) == 0 {
+			r.notices = verdict.Notices
+		}
 		return nil
 	})
+	if err == nil && len(req.Edits) > 0 {
+		verdict.Files = append(verdict.Files, s.project.uncovered(ctx, s.target.Language, view, verdict.Names)...)
+	}
 	return verdict, err
 }
 

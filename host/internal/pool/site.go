@@ -175,7 +175,7 @@ func (at *site) session(root string, server sdk.Server, view workspace.View) *dr
 	p := at.project
 	s := &drivers.Session{
 		Language: at.language.ID, Project: at.pathOf(string(p.Root)), Origin: string(p.Root), Root: root,
-		Home: at.home, Cache: at.cache(), Server: server,
+		Home: at.home, Cache: at.cache(), Server: server, Options: at.config.Language(string(p.Root), at.language.ID).Options,
 	}
 	if at.onCopy == nil {
 		s.View = view
@@ -184,21 +184,32 @@ func (at *site) session(root string, server sdk.Server, view workspace.View) *dr
 		if at.unlisted {
 			return nil
 		}
-		match := at.language.IsSource
-		if len(globs) > 0 {
-			match = func(rel string) bool { return drivers.Match(globs, rel) }
-		}
-		files := p.Files(view, match)
+		files := p.Files(view, at.matcher(globs))
 		for i, path := range files {
 			files[i] = at.pathOf(path)
 		}
 		return files
 	}
+	s.Search = func(words, globs []string) map[string][]string {
+		found := map[string][]string{}
+		for path, has := range p.Search(view, words, at.matcher(globs)) {
+			found[at.pathOf(path)] = has
+		}
+		return found
+	}
+	s.Track = func([]string) ([]string, error) { return nil, nil } // only a run outlives its operation
 	s.Exec = func(ctx context.Context, c sdk.Command) (sdk.Output, error) {
 		c.Dir = cmp.Or(c.Dir, s.Root, s.Project)
 		return at.exec(ctx, server, view, c)
 	}
 	return s
+}
+
+func (at *site) matcher(globs []string) func(rel string) bool {
+	if len(globs) == 0 {
+		return at.language.IsSource
+	}
+	return func(rel string) bool { return drivers.Match(globs, rel) }
 }
 
 func (at *site) exec(ctx context.Context, server sdk.Server, view workspace.View, c sdk.Command) (sdk.Output, error) {

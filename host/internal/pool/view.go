@@ -67,6 +67,7 @@ func (p *Project) overlays(t *Target, view workspace.View) (map[string]string, b
 func (r *run) session(ctx context.Context, view workspace.View, connected bool) (*drivers.Session, error) {
 	session := r.site.session(r.target.Root, r.target.Server, view)
 	r.excuseCommands(session)
+	session.Track = r.track
 	var s *process
 	if connected {
 		var err error
@@ -96,6 +97,19 @@ func (r *run) session(ctx context.Context, view workspace.View, connected bool) 
 	defer r.project.pool.mu.Unlock()
 	session.Run, session.LiveRuns = r.id, slices.Collect(maps.Keys(r.project.pool.runs))
 	return session, nil
+}
+
+// track adds inputs, and tells the server at once of those that it may have read before they changed.
+func (r *run) track(paths []string) ([]string, error) {
+	changed, err := r.project.AddInputs(r.target.Language.ID, paths, r.began)
+	if process := r.running(); process != nil && len(changed) > 0 {
+		var events []sdk.Change
+		for _, path := range changed {
+			events = append(events, sdk.Change{Path: path, Kind: sdk.Changed})
+		}
+		err = errors.Join(err, process.conn.Announce(events))
+	}
+	return changed, err
 }
 
 // excuseCommands keeps a long build from being taken for a stuck server.
@@ -149,8 +163,12 @@ func (r *run) diagnoseOnCopy(ctx context.Context, view workspace.View, req sdk.D
 	session.Conn = s.conn
 	r.excuseCommands(session)
 	verdict, err := r.driver.Diagnose(ctx, session, req)
+	for i, path := range verdict.Later.Files {
+		verdict.Later.Files[i] = tree.Out(path)
+	}
 	for i := range verdict.Files {
 		file := &verdict.Files[i]
+		file.Uncovered = tree.Out(file.Uncovered)
 		file.Path, file.Reason = tree.Out(file.Path), tree.Out(file.Reason)
 		for j := range file.Diagnostics {
 			file.Diagnostics[j].Message = tree.Out(file.Diagnostics[j].Message)

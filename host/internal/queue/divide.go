@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
@@ -20,12 +19,18 @@ type part struct {
 }
 
 // divide gives each edit to the servers that cover it, and notes the others in the outcome.
-func divide(ctx context.Context, p *pool.Project, edits []check.Edit, o *check.Outcome) ([]part, error) {
+func divide(ctx context.Context, p *pool.Project, request check.Request, o *check.Outcome) ([]part, error) {
 	config := p.Config()
 	var parts []part
-	refresh := sync.OnceValue(p.Refresh)
 	failures := map[*drivers.Language]error{}
-	for _, edit := range edits {
+	if err := p.Refresh(); err != nil {
+		return nil, err
+	}
+	var readers map[string][]pool.Reader
+	if request.Mode != check.List {
+		readers = p.Readers(ctx, check.Paths(request.Edits))
+	}
+	for _, edit := range request.Edits {
 		var skips []string
 		covered := false
 		for _, l := range languagesOf(config, p.Rel(edit.Path)) {
@@ -35,9 +40,6 @@ func divide(ctx context.Context, p *pool.Project, edits []check.Edit, o *check.O
 			var target *pool.Target
 			err := config.Forbids(l)
 			if err == nil {
-				if err := refresh(); err != nil {
-					return nil, err
-				}
 				target, err = find(ctx, p, l, edit.Path, failures)
 			}
 			if skip, ok := errors.AsType[*pool.Skip](err); ok {
@@ -49,6 +51,14 @@ func divide(ctx context.Context, p *pool.Project, edits []check.Edit, o *check.O
 				o.Fail(err.Error(), edit.Path)
 			} else {
 				parts = assign(parts, target, edit)
+			}
+		}
+		for _, reader := range readers[edit.Path] {
+			covered = true
+			if reader.Failure != nil {
+				o.Fail(reader.Failure.Error(), edit.Path)
+			} else {
+				parts = assign(parts, reader.Target, edit)
 			}
 		}
 		if !covered {
@@ -92,7 +102,7 @@ func find(ctx context.Context, p *pool.Project, l *drivers.Language, path string
 		return nil, &pool.Skip{Reason: p.Rel(path) + " is a credential file, which is never checked"}
 	case p.Skipped(path):
 		return nil, &pool.Skip{Reason: p.Rel(path) + " is in a folder of dependencies or caches, which is not checked"}
-	case !l.IsSource(path) && len(p.Files(nil, l.IsSource)) == 0:
+	case !l.IsSource(path) && !p.Has(l):
 		return nil, &pool.Skip{Reason: fmt.Sprintf("the project has no %s files for %s to affect", l.ID, p.Rel(path))}
 	}
 	target, err := p.Find(ctx, l, path)

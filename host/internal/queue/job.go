@@ -43,15 +43,13 @@ type share struct {
 	target  *pool.Target
 	request check.Request
 
-	progress
+	check.Progress
 }
 
-type progress struct {
-	unjudged []string // the files that were named, and have no result yet
-	owed     int      // the others
-}
+// reported says that nothing is left for a caller to wait for.
+func (s *share) reported() bool { return len(s.Unjudged)+s.Owed == 0 }
 
-func (s *share) done() bool { return len(s.unjudged)+s.owed == 0 }
+func (s *share) done() bool { return s.reported() && s.Later == 0 }
 
 func newJob() *Job {
 	return &Job{began: time.Now(), outcome: &check.Outcome{}, changed: make(chan struct{}), waiters: 1}
@@ -60,18 +58,18 @@ func newJob() *Job {
 func (j *Job) add(o *owner, t *pool.Target, request check.Request) *share {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	s := &share{j, o, t, request, progress{unjudged: check.Paths(request.Edits)}}
+	s := &share{j, o, t, request, check.Progress{Unjudged: check.Paths(request.Edits)}}
 	j.shares = append(j.shares, s)
 	return s
 }
 
 // publish is how an owner tells of a step.
-func (s *share) publish(learned *check.Outcome, now progress) {
+func (s *share) publish(learned *check.Outcome, now check.Progress) {
 	j := s.job
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.outcome.Add(learned)
-	s.progress = now
+	s.Progress = now
 	close(j.changed)
 	j.changed = make(chan struct{})
 }
@@ -80,7 +78,7 @@ func (s *share) publish(learned *check.Outcome, now progress) {
 func (s *share) fail(err error) {
 	failure := &check.Outcome{Failed: true}
 	failure.Fail(err.Error(), check.Paths(s.request.Edits)...)
-	s.publish(failure, progress{})
+	s.publish(failure, check.Progress{})
 }
 
 func (s *share) hasWaiter() bool {
@@ -118,23 +116,24 @@ func (j *Job) Cancel() {
 // then, and the named files that are still without a result.
 func (j *Job) Wait(ctx context.Context, limits Limits) (outcome *check.Outcome, overdue []check.Failure) {
 	defer j.addWaiters(-1)
-	judged := func(s *share) bool { return len(s.unjudged) == 0 }
+	judged := func(s *share) bool { return len(s.Unjudged) == 0 }
 	loading := func(s *share) bool { return s.owner.server.LoadingSince(j.began) }
 	inTime := j.await(ctx, j.began, limits.Edits, judged)
 	if !inTime && slices.ContainsFunc(j.shares, loading) {
 		inTime = j.await(ctx, j.began, limits.Start, judged)
 	}
 	if inTime {
-		j.await(ctx, time.Now(), limits.Dependents, (*share).done)
+		j.await(ctx, time.Now(), limits.Dependents, (*share).reported)
 	}
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	outcome = j.take()
 	for _, s := range j.shares {
-		outcome.Pending += s.owed
+		outcome.Pending += s.Owed
+		outcome.Deepening = outcome.Deepening || s.Later > 0 && s.LaterErrors
 		if !judged(s) {
-			overdue = append(overdue, check.Failure{Paths: s.unjudged, Cause: noAnswer(s.target, j.began)})
+			overdue = append(overdue, check.Failure{Paths: s.Unjudged, Cause: noAnswer(s.target, j.began)})
 		}
 	}
 	return outcome, overdue
@@ -196,7 +195,7 @@ func (j *Job) Owed() (files int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, s := range j.shares {
-		files += len(s.unjudged) + s.owed
+		files += len(s.Unjudged) + s.Owed + s.Later
 	}
 	return files
 }

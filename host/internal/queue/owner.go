@@ -19,6 +19,9 @@ const (
 
 	// A step that nobody waits for is asked this often to give way.
 	yieldInterval = time.Second
+
+	// A look that was left for later begins after this lull, since the next call interrupts it.
+	lull = 200 * time.Millisecond
 )
 
 var errStopped = errors.New("the server was stopped during the call; try again")
@@ -40,11 +43,13 @@ type owner struct {
 
 	wake chan struct{}
 
-	mu      sync.Mutex // taken before a job's
-	queries []*query
-	fresh   []*share // those that are in no pass yet
-	shares  int      // fresh or in a pass
-	stopped bool
+	mu        sync.Mutex // taken before a job's
+	queries   []*query
+	fresh     []*share // those that are in no pass yet
+	shares    int      // fresh or in a pass
+	stopped   bool
+	lastCall  time.Time
+	interrupt context.CancelFunc // ends the step in hand, if that is a look left for later
 }
 
 // A pass is the work for some shares.
@@ -65,6 +70,10 @@ func (o *owner) enqueue(add func()) error {
 		return errStopped
 	}
 	add()
+	o.lastCall = time.Now()
+	if o.interrupt != nil {
+		o.interrupt()
+	}
 	select {
 	case o.wake <- struct{}{}:
 	default:
@@ -145,11 +154,33 @@ func (o *owner) choose() func(context.Context) {
 		if attended {
 			slices.Reverse(passes) // the latest caller has the shortest wait
 		}
-		if len(passes) > 0 {
-			return func(ctx context.Context) { o.advance(ctx, passes[0]) }
+		if i := slices.IndexFunc(passes, func(p *pass) bool { return attended || !p.work.OnlyLater() }); i >= 0 {
+			return func(ctx context.Context) { o.advance(ctx, passes[i]) }
 		}
 	}
+	if len(o.passes) > 0 {
+		return func(ctx context.Context) { o.deepen(ctx, o.passes[0]) }
+	}
 	return nil
+}
+
+// deepen takes a step that gives way to any call at once.
+func (o *owner) deepen(life context.Context, p *pass) {
+	ctx, cancel := context.WithCancel(life)
+	defer cancel()
+	o.mu.Lock()
+	o.interrupt = cancel
+	called := len(o.queries)+len(o.fresh) > 0
+	pause := lull - time.Since(o.lastCall)
+	o.mu.Unlock()
+	if called {
+		return
+	}
+	select {
+	case <-time.After(pause):
+		o.advance(ctx, p)
+	case <-ctx.Done():
+	}
 }
 
 func hasWaiter(shares []*share) bool { return slices.ContainsFunc(shares, (*share).hasWaiter) }
@@ -247,8 +278,7 @@ func (o *owner) advance(life context.Context, p *pass) {
 
 func (o *owner) publish(p *pass) {
 	for i, s := range p.shares {
-		unjudged, others := p.work.Progress(i)
-		s.publish(p.work.Take(i), progress{unjudged, others})
+		s.publish(p.work.Take(i), p.work.Progress(i))
 	}
 	if p.work.Owed() == 0 {
 		o.finish(p)

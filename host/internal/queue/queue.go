@@ -91,7 +91,7 @@ func (q *Queues) Warm(ctx context.Context, p *pool.Project, l *drivers.Language,
 // has a waiter, and so goes before background work, until its Wait returns.
 func (q *Queues) Submit(ctx context.Context, p *pool.Project, request check.Request) (*Job, error) {
 	job := newJob()
-	parts, err := divide(ctx, p, request.Edits, job.outcome)
+	parts, err := divide(ctx, p, request, job.outcome)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,8 @@ import (
 // A Debt is some edits whose check is under way. They are in the ledger before
 // the work starts and leave it after the last verdict, so a killed process loses none.
 type Debt struct {
+	Quick bool // as in [check.Request]
+
 	session *Session
 	edits   []check.Edit
 	mode    check.Mode
@@ -126,7 +128,7 @@ func (s *Session) Debts() []*Debt {
 // Request returns what to ask of the servers.
 func (d *Debt) Request() check.Request {
 	paths := check.Paths(d.edits)
-	return check.Request{Mode: d.mode, Edits: d.edits, Conversation: d.session.key.name, Observe: func(now *check.Snapshot) {
+	return check.Request{Mode: d.mode, Edits: d.edits, Quick: d.Quick, Conversation: d.session.key.name, Observe: func(now *check.Snapshot) {
 		d.fixed.Add(int64(d.session.Observe(now, paths)))
 	}}
 }
@@ -164,6 +166,9 @@ func (d *Debt) Keep(o *check.Outcome) {
 		misses = append(misses, "an earlier edit of "+text.List(names, 3)+" was not checked: "+failure.Cause)
 	}
 	for _, sentence := range o.Misses() {
+		misses = append(misses, "after an earlier edit, "+sentence)
+	}
+	for _, sentence := range o.Gaps(d.session.key.root, d.session.Unsaid) {
 		misses = append(misses, "after an earlier edit, "+sentence)
 	}
 	d.session.update(func(l *ledger) bool {

@@ -84,7 +84,7 @@ func (p problems) observe(now *check.Snapshot, edited []string) (fixed int, chan
 	// A problem can move between the files of one edit, and is then still the session's.
 	groups := [][]string{edited}
 	for path := range p {
-		if now.State(path) > sdk.Masked && !slices.Contains(edited, path) {
+		if now.Proven(path) > sdk.Masked && !slices.Contains(edited, path) {
 			groups = append(groups, []string{path})
 		}
 	}
@@ -117,7 +117,7 @@ func (p problems) outOfSight(path string, now *check.Snapshot) (kept []check.Kno
 		return nil
 	}
 	for _, known := range p[path] {
-		hidden := known.Filter(func(d sdk.Diagnostic) bool { return now.State(path) < check.Level(d) })
+		hidden := known.Filter(func(d sdk.Diagnostic) bool { return now.Proven(path) < check.Level(d) })
 		if left, ok := check.Subtract(check.Files{path: hidden}, now.Files)[path]; ok {
 			kept = append(kept, left)
 		}

@@ -45,6 +45,7 @@ type Settings struct {
 	Diagnostics string
 	Servers     []sdk.Entry
 	ApplyPatch  Rules
+	languages   []languageRule
 
 	CheckTimeout      time.Duration
 	StartTimeout      time.Duration // in place of CheckTimeout, for a call that starts a server
@@ -152,6 +153,8 @@ func (s *Settings) read(data []byte, dir string) error {
 		"lspEnabled":        choice(&s.Enabled, Auto, Always, Never),
 		"diagnosticsOnSave": choice(&s.Diagnostics, Server, ServerOrChecker, Off),
 		"lspServers":        s.readServers,
+		"languages":         s.readLanguages(""),
+		"projects":          s.readProjects,
 		"applyPatch": func(data []byte, name string) error {
 			rules := &s.ApplyPatch
 			return s.object(data, name, fields{"deny": globs(&rules.Deny), "ask": globs(&rules.Ask), "allow": globs(&rules.Allow)})

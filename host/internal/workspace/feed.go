@@ -17,15 +17,19 @@ type Change struct {
 // A Feed collects, for one reader, the changes that refreshes of an index find.
 type Feed struct {
 	index   *Index
+	reader  string // whose inputs it follows too
 	match   func(rel string) bool
 	pending map[string]Change
 }
 
 // Follow starts a feed of changes to the files that match, credential files aside.
-func (x *Index) Follow(match func(rel string) bool) *Feed {
+func (x *Index) Follow(match func(rel string) bool) *Feed { return x.FollowAs("", match) }
+
+// FollowAs is [Index.Follow], and also follows what [Index.AddInputs] is given for a reader.
+func (x *Index) FollowAs(reader string, match func(rel string) bool) *Feed {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	feed := &Feed{x, match, map[string]Change{}}
+	feed := &Feed{x, reader, match, map[string]Change{}}
 	x.feeds[feed] = true
 	return feed
 }
@@ -38,7 +42,14 @@ func (f *Feed) Close() {
 }
 
 func (f *Feed) record(path string, old *entry) {
-	if _, known := f.pending[path]; known || !f.match(f.index.Rel(path)) || f.index.credentials[path] {
+	wanted := f.match(f.index.Rel(path)) || f.index.inputs[f.reader].has(path)
+	if wanted && !f.index.credentials[path] {
+		f.add(path, old)
+	}
+}
+
+func (f *Feed) add(path string, old *entry) {
+	if _, known := f.pending[path]; known {
 		return
 	}
 	change := Change{Path: path, Existed: old != nil}
@@ -56,7 +67,7 @@ func (f *Feed) Take() []Change {
 	var changes []Change
 	for _, path := range slices.Sorted(maps.Keys(f.pending)) {
 		change, now := f.pending[path], f.index.entry(path)
-		change.Exists = now != nil && now.kind == regular
+		change.Exists = now != nil && now.kind == regular || !f.index.watches(path) && Stamp(path) != ""
 		changes = append(changes, change)
 	}
 	clear(f.pending)

@@ -88,6 +88,7 @@ type entry struct {
 	racy  bool
 	stamp stamp
 	hash  *text.Hash // of the decoded text, if it is known
+	words wordSet    // nil until a search needs it
 	clock uint64     // when the index saw the last change
 }
 
@@ -104,14 +105,16 @@ type Index struct {
 	watcher     *watcher // nil where the tree must be walked
 	feeds       map[*Feed]bool
 	credentials map[string]bool
-	secretSet   *secretSet      // nil when out of date
-	ignored     map[string]bool // what git ignores; nil when out of date
+	secretSet   *secretSet         // nil when out of date
+	ignored     map[string]bool    // what git ignores; nil when out of date
+	inputs      map[string]*inputs // by reader
+	shape       uint64             // grows when a file appears or goes
 	detached    bool
 }
 
 // NewIndex returns an index that is filled by its first refresh.
 func NewIndex(root Root, rules Rules) *Index {
-	return &Index{Root: root, rules: rules, feeds: map[*Feed]bool{}, credentials: map[string]bool{}}
+	return &Index{Root: root, rules: rules, feeds: map[*Feed]bool{}, credentials: map[string]bool{}, inputs: map[string]*inputs{}}
 }
 
 // Close releases the system's watches.
@@ -132,7 +135,8 @@ func (x *Index) unwatch() {
 func (x *Index) SetRules(rules Rules) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.rules = rules; x.dirs != nil {
+	x.rules = rules
+	if x.dirs != nil {
 		x.scan(string(x.Root))
 	}
 }
@@ -222,6 +226,7 @@ func (x *Index) entry(path string) *entry { return x.dirs[filepath.Dir(path)][fi
 func (x *Index) put(path string, e *entry) {
 	if x.entry(path) == nil {
 		x.count++
+		x.shape++
 		x.ignored = nil
 	}
 	x.dirs[filepath.Dir(path)][filepath.Base(path)] = e
@@ -251,7 +256,7 @@ func (x *Index) visitFile(path string, old *entry, now stamp) {
 	}
 	credential := x.Credential(path)
 	e := &entry{stamp: now}
-	if credential || x.rules.Tracks(x.Rel(path)) {
+	if credential || x.rules.Tracks(x.Rel(path)) || x.isInput(path) {
 		e.racy = time.Since(time.Unix(0, max(now.modified, now.changed))) < racyAge
 		if e.racy || old != nil && old.hash != nil {
 			if content, err := x.Root.Read(path); err == nil {
@@ -275,11 +280,13 @@ func (x *Index) drop(path string) {
 	if old == nil {
 		return
 	}
-	if x.dropContents(path); x.watcher != nil {
+	x.dropContents(path)
+	if x.watcher != nil {
 		x.watcher.remove(path)
 	}
 	delete(x.dirs[filepath.Dir(path)], filepath.Base(path))
 	x.count--
+	x.shape++
 	if old.kind == regular {
 		x.changed(path, old)
 		delete(x.credentials, path)
@@ -332,6 +339,13 @@ func (x *Index) Skipped(path string) bool {
 		}
 	}
 	return false
+}
+
+// Shape returns a number that changes when a file appears or goes.
+func (x *Index) Shape() uint64 {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.shape
 }
 
 // Credentials returns the project's credential files.

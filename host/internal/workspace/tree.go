@@ -30,6 +30,7 @@ type Tree struct {
 // A node is a folder, a link, or a copy of the disk or of an override.
 type node struct {
 	folder bool
+	blank  bool // a credential file: a build may need it to exist
 	link   string
 	clock  uint64
 	hash   text.Hash
@@ -122,6 +123,9 @@ func (t *Tree) lay(path string, n node, override *string) error {
 		_ = t.base.RemoveAll(name)
 		return t.base.Symlink(n.link, name)
 	}
+	if n.blank {
+		override = new("")
+	}
 	var content string
 	if override != nil {
 		content = *override
@@ -162,7 +166,8 @@ func (t *Tree) plan(view View) map[string]node {
 	visit = func(path string, e *entry, ignored bool) {
 		switch {
 		case x.credentials[path]:
-		case e.kind == regular && t.copies(x.Rel(path)):
+			want[path] = node{blank: true}
+		case e.kind == regular && (t.copies(x.Rel(path)) || x.isInput(path)):
 			want[path] = node{clock: e.clock}
 		case e.kind == folder && !ignored:
 			want[path] = node{folder: true}

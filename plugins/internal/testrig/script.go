@@ -33,6 +33,8 @@ func Tools(name string) string { return filepath.Join(os.Getenv("HOUSTON_LSP_TES
 //	check FILE... => STATUS [FILE:LINE]...
 //	                        report these files as edited since the last check, settle
 //	                        or the start, and expect exactly these new errors
+//	outstanding => STATUS [FILE:LINE]...
+//	                        finish what is owed, and expect exactly these errors to be left
 //	[!] tool NAME KEY=VALUE... [=> [FILE:LINE]...]
 //	apply, revert           the last plan
 //	[!] call METHOD [JSON]  any request
@@ -67,7 +69,7 @@ func Scripts(t *testing.T, name string, drivers ...string) {
 			"needs": command((*script).needs), "settings": command((*script).settings), "hostenv": command((*script).hostenv),
 			"replace": command((*script).replace), "write": command((*script).write), "settle": command((*script).settle),
 			"check": command((*script).check), "tool": command((*script).tool), "call": command((*script).call),
-			"apply": command(patch("patch/apply")), "revert": command(patch("patch/revert")),
+			"outstanding": command((*script).outstanding), "apply": command(patch("patch/apply")), "revert": command(patch("patch/revert")),
 		},
 	})
 }
@@ -183,6 +185,17 @@ func (s *script) check(ts *testscript.TestScript, _ bool, args []string) {
 	var report drivertest.Report
 	ts.Check(s.send(ts, "edits/check", map[string]any{"changes": changes}, &report))
 	s.settle(ts, false, nil)
+	expectReport(ts, report, expected)
+}
+
+func (s *script) outstanding(ts *testscript.TestScript, _ bool, args []string) {
+	_, expected, _ := splitExpected(args)
+	var report drivertest.Report
+	ts.Check(s.send(ts, "edits/outstanding", struct{}{}, &report))
+	expectReport(ts, report, expected)
+}
+
+func expectReport(ts *testscript.TestScript, report drivertest.Report, expected []string) {
 	if len(expected) == 0 || report.Status != expected[0] {
 		ts.Fatalf("got %s, want %v", report.Status, expected)
 	}

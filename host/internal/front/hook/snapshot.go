@@ -44,7 +44,7 @@ func (s *snapshot) add(paths []string) {
 }
 
 func checkable(root workspace.Root, catalog *drivers.Catalog, path string) bool {
-	if !catalog.Covers(root.Rel(path)) || root.Credential(path) {
+	if !catalog.Concerns(root.Rel(path)) || root.Credential(path) {
 		return false
 	}
 	resolved, _ := root.Resolve(path)
@@ -104,6 +104,8 @@ func (s *snapshot) changes(ctx context.Context, catalog *drivers.Catalog) (chang
 		content, err := s.Root.Read(path)
 		switch change := (host.Change{Path: path, Before: old.Text, Created: old.Stamp == ""}); {
 		case err == nil && old.Text != nil && *old.Text == content:
+		case !catalog.Covers(s.Root.Rel(path)):
+			changes = append(changes, change)
 		case err != nil && !workspace.Absent(err) || text.Binary(content):
 			unusable = append(unusable, change)
 		default:

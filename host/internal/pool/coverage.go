@@ -1,0 +1,132 @@
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// This file is about the files that are not a language's sources, and yet concern it.
+
+// A census says which languages the project has sources of, until a file appears or goes.
+type census struct {
+	shape uint64
+	has   map[string]bool
+}
+
+// Has reports whether the project has a source of a language, as of the last refresh.
+func (p *Project) Has(l *drivers.Language) bool {
+	shape := p.Shape()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.census.has == nil || p.census.shape != shape {
+		p.census = census{shape, map[string]bool{}}
+	}
+	has, known := p.census.has[l.ID]
+	if !known {
+		has = len(p.Files(nil, l.IsSource)) > 0
+		p.census.has[l.ID] = has
+	}
+	return has
+}
+
+// A Reader is a server whose build reads a file, or the reason why that is not known.
+type Reader struct {
+	Target  *Target
+	Failure error
+}
+
+// Readers returns, for each file that has any, the servers of other languages whose builds read it.
+func (p *Project) Readers(ctx context.Context, paths []string) map[string][]Reader {
+	config, readers := p.Config(), map[string][]Reader{}
+	for _, l := range config.Catalog().Languages {
+		candidates := slices.DeleteFunc(slices.Clone(paths), func(path string) bool {
+			return !l.MayRead(p.Rel(path)) || p.Credential(path) || p.Skipped(path)
+		})
+		if len(candidates) == 0 || config.Forbids(l) != nil || !p.Has(l) {
+			continue
+		}
+		sources, err := p.trace(ctx, l, candidates)
+		for _, path := range candidates {
+			if err != nil {
+				readers[path] = append(readers[path], Reader{Failure: err})
+			} else if len(sources[path]) > 0 {
+				readers[path] = append(readers[path], p.serversOf(ctx, l, sources[path])...)
+				_, _ = p.AddInputs(l.ID, []string{path}, time.Time{}) // it is in the project, so within the limit
+			}
+		}
+	}
+	return readers
+}
+
+func (p *Project) trace(ctx context.Context, l *drivers.Language, paths []string) (map[string][]string, error) {
+	limit := p.Config().CheckTimeout
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("the %s driver did not say within %s whether the build reads it; try again", l.ID, limit))
+	defer cancel()
+	driver, err := l.Driver.Hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer l.Driver.Release()
+	at := p.newSite(l)
+	defer at.close()
+	return driver.Trace(ctx, at.session("", sdk.Server{}, nil), paths)
+}
+
+func (p *Project) serversOf(ctx context.Context, l *drivers.Language, sources []string) (readers []Reader) {
+	for _, source := range sources {
+		t, err := p.Find(ctx, l, source)
+		if _, skipped := errors.AsType[*Skip](err); skipped {
+			continue
+		}
+		if err != nil {
+			return append(readers, Reader{Failure: err})
+		}
+		if !slices.ContainsFunc(readers, func(r Reader) bool { return r.Target.Same(t) }) {
+			readers = append(readers, Reader{Target: t})
+		}
+	}
+	return readers
+}
+
+// uncovered returns the files that may use some names of a language, and that nothing checks.
+func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view workspace.View, names []string) (files []sdk.FileVerdict) {
+	if len(names) == 0 {
+		return nil
+	}
+	if len(l.UsedIn) > 0 {
+		users := p.Search(view, names, func(rel string) bool { return drivers.Match(l.UsedIn, rel) && !l.IsSource(rel) })
+		reasons := map[string]string{} // by extension
+		for _, path := range slices.Sorted(maps.Keys(users)) {
+			kind := filepath.Ext(path)
+			if _, known := reasons[kind]; !known {
+				reasons[kind] = p.whyUnserved(ctx, path)
+			}
+			if reasons[kind] != "" {
+				files = append(files, sdk.FileVerdict{Path: path, Uncovered: "a changed name is mentioned there, and " + reasons[kind]})
+			}
+		}
+	}
+	return files
+}
+
+// whyUnserved returns "" if a file has a server.
+func (p *Project) whyUnserved(ctx context.Context, path string) string {
+	l := p.Config().Catalog().Source(path, false)
+	if l == nil {
+		return fmt.Sprintf("no server checks %s files", cmp.Or(filepath.Ext(path), filepath.Base(path)))
+	}
+	if _, err := p.Find(ctx, l, path); err != nil {
+		return err.Error()
+	}
+	return ""
+}
