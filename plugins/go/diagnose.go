@@ -225,9 +225,14 @@ func (d *diagnosis) verdict(ctx context.Context) (sdk.Verdict, error) {
 	}
 	files := map[string]sdk.FileVerdict{}
 	for path, p := range d.published {
-		if files[path] = (sdk.FileVerdict{State: sdk.WarningsMasked, Diagnostics: p.Diagnostics}); !isGo(path) {
-			files[path] = sdk.FileVerdict{State: sdk.Final, Diagnostics: p.Diagnostics}
+		file := sdk.FileVerdict{State: sdk.WarningsMasked, Diagnostics: p.Diagnostics}
+		switch {
+		case !isGo(path):
+			file.State = sdk.Final
+		case slices.ContainsFunc(p.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity == sdk.Warning }):
+			file.State = analyzed
 		}
+		files[path] = file
 	}
 	list := func(path string) {
 		files[path] = sdk.FileVerdict{State: analyzed, Diagnostics: files[path].Diagnostics}

@@ -1,0 +1,196 @@
+package reach
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Dependents returns the other files that some changes can affect. First come
+// those that mention what was edited, and among equals the nearest.
+func (g *Graph) Dependents(ctx context.Context, s *sdk.Session, changes []Change) ([]string, error) {
+	changes = slices.DeleteFunc(slices.Clone(changes), Change.Empty)
+	if len(changes) == 0 {
+		return nil, nil
+	}
+	if err := g.Load(ctx, s); err != nil {
+		return nil, err
+	}
+	search := func(words []string) (map[string][]string, error) { return s.Search(ctx, words, g.language.Globs...) }
+	read := func(path string) string {
+		text, _ := Read(s, path)
+		return text
+	}
+	return g.dependents(changes, read, search)
+}
+
+func (g *Graph) dependents(changes []Change, read func(string) string, search searchFunc) ([]string, error) {
+	shared := &sources{graph: g, read: read, search: search, users: map[string]set{}, outlines: map[string]outline{}}
+	changed, extended := shared.newWalk(), shared.newWalk()
+	var members []string
+	for _, c := range changes {
+		changed.reach(c.Path, slices.Concat(c.Changed, c.Private), c.Changed)
+		extended.reach(c.Path, c.Extended, c.Extended)
+		members = append(members, c.NewMembers...)
+	}
+	if err := changed.run(); err != nil {
+		return nil, err
+	}
+	if err := shared.lookFor(members); err != nil {
+		return nil, err
+	}
+	files := changed.affected
+	// A new member reaches only the files that mention it, so there is often nothing to walk for.
+	if shared.usedBeyond(members, changes) {
+		if err := extended.run(); err != nil {
+			return nil, err
+		}
+		for _, path := range extended.affected {
+			if !changed.isAffected[path] && shared.mentions(path, members) {
+				files = append(files, path)
+			}
+		}
+	}
+	files = slices.DeleteFunc(files, func(path string) bool { return isEdited(changes, path) })
+	return files, shared.rank(files, append(Lost(changes), members...))
+}
+
+func isEdited(changes []Change, path string) bool {
+	return slices.ContainsFunc(changes, func(c Change) bool { return c.Path == path })
+}
+
+// A walk follows changed names from file to file, in waves: through imports, and
+// through the declarations that are made from them.
+type walk struct {
+	*sources
+	local   map[string]set // by file: the words that may mean something else now
+	visible map[string]set // by file: the names that its importers may see differently
+
+	wave       map[string]*news
+	affected   []string
+	isAffected set
+}
+
+// news is what has reached a file since it was last visited.
+type news struct {
+	local   bool // its declarations must be gone through again
+	visible []string
+}
+
+func (src *sources) newWalk() *walk {
+	return &walk{sources: src, local: map[string]set{}, visible: map[string]set{}, wave: map[string]*news{}, isAffected: set{}}
+}
+
+// reach puts a file in the next wave, if any of the names is new to it.
+func (w *walk) reach(path string, local, visible []string) {
+	local, visible = addNew(w.local, path, local), addNew(w.visible, path, visible)
+	if len(local)+len(visible) == 0 {
+		return
+	}
+	if w.wave[path] == nil {
+		w.wave[path] = &news{}
+	}
+	n := w.wave[path]
+	n.local = n.local || len(local) > 0
+	n.visible = append(n.visible, visible...)
+}
+
+func addNew(sets map[string]set, path string, names []string) (added []string) {
+	for _, name := range names {
+		if sets[path] == nil {
+			sets[path] = set{}
+		}
+		if !sets[path][name] {
+			sets[path][name] = true
+			added = append(added, name)
+		}
+	}
+	return added
+}
+
+func (w *walk) run() error {
+	for len(w.wave) > 0 {
+		wave := w.wave
+		w.wave = map[string]*news{}
+		importers := map[string]map[string][]Import{}
+		var sought []string
+		for path, n := range wave {
+			importers[path] = w.graph.Importers(path)
+			if n.local && len(importers[path]) > 0 {
+				n.visible = append(n.visible, w.flow(path)...)
+			}
+			if takesAll(importers[path]) {
+				sought = append(sought, n.visible...)
+			}
+		}
+		if err := w.lookFor(sought); err != nil {
+			return err
+		}
+		for _, path := range slices.Sorted(maps.Keys(wave)) {
+			for _, importer := range slices.Sorted(maps.Keys(importers[path])) {
+				for _, i := range importers[path][importer] {
+					w.follow(importer, i, wave[path].visible)
+				}
+			}
+		}
+	}
+	return nil
+}
+
+func takesAll(importers map[string][]Import) bool {
+	for _, imports := range importers {
+		if slices.ContainsFunc(imports, func(i Import) bool { return i.Name == All }) {
+			return true
+		}
+	}
+	return false
+}
+
+// flow marks the declarations of a file that are made from changed names, and returns those that importers see.
+func (w *walk) flow(path string) (visible []string) {
+	o, local := w.outline(path), w.local[path]
+	if !o.certain {
+		return addNew(w.visible, path, []string{All})
+	}
+	done := make([]bool, len(o.declarations))
+	for grown := true; grown; {
+		grown = false
+		for i, d := range o.declarations {
+			if done[i] || d.Inert || !local[All] && !mentionsAny(d.Text, local) {
+				continue
+			}
+			done[i] = true
+			grown = len(addNew(w.local, path, d.Names)) > 0 || grown
+			if !d.Private {
+				visible = append(visible, addNew(w.visible, path, d.Names)...)
+			}
+		}
+	}
+	return visible
+}
+
+// follow takes some changed names of a module along one import of it.
+func (w *walk) follow(importer string, i Import, names []string) {
+	if len(names) == 0 {
+		return
+	}
+	anyName := slices.Contains(names, All)
+	var local, passed []string
+	switch {
+	case i.Name == All:
+		unused := func(name string) bool { return name != All && !w.users[name][importer] }
+		local, passed = slices.DeleteFunc(slices.Clone(names), unused), names
+	case i.Name == Whole || anyName || slices.Contains(names, i.Name):
+		local, passed = []string{i.As}, []string{i.As}
+	}
+	if (len(local) > 0 || i.Clashes) && !w.isAffected[importer] {
+		w.isAffected[importer] = true
+		w.affected = append(w.affected, importer)
+	}
+	if !i.PassesOn {
+		passed = nil
+	}
+	w.reach(importer, local, passed)
+}
