@@ -104,7 +104,7 @@ func TestTheAccuracyRunCatchesADriverThatIgnoresDependents(t *testing.T) {
 		t.Errorf("the real driver scored %+v", score)
 	}
 	small.Driver = "./testdata/houston-lsp-driver-shortsighted"
-	if score := testrig.Measure(t, small, 1, 0); score.CalledClean != 1 || score.SilentMisses != 1 || len(score.Faults) == 0 {
+	if score := testrig.Measure(t, small, 1, 0); score.Silent != 1 || score.SilentMisses != 1 || len(score.Faults) == 0 {
 		t.Errorf("the faulty driver scored %+v", score)
 	}
 }

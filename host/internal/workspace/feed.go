@@ -67,7 +67,10 @@ func (f *Feed) Take() []Change {
 	var changes []Change
 	for _, path := range slices.Sorted(maps.Keys(f.pending)) {
 		change, now := f.pending[path], f.index.entry(path)
-		change.Exists = now != nil && now.kind == regular || !f.index.watches(path) && Stamp(path) != ""
+		change.Exists = now != nil && now.kind == regular
+		if f.index.inputs[f.reader].has(path) && !f.index.watches(path) {
+			change.Exists = Stamp(path) != ""
+		}
 		changes = append(changes, change)
 	}
 	clear(f.pending)

@@ -3,12 +3,11 @@ package testrig
 import (
 	"flag"
 	"fmt"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
+	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -17,129 +16,19 @@ import (
 )
 
 var (
-	editCount   = flag.Int("accuracy.edits", 0, "how many seeded edits the accuracy test makes, each followed by its undoing")
+	editCount   = flag.Int("accuracy.edits", 0, "how many seeded edits the accuracy test makes, each followed by its undoing; and how many files of an upgrade")
 	renameCount = flag.Int("accuracy.renames", 0, "how many seeded renames it makes")
 	seed        = flag.Uint64("accuracy.seed", 1, "its seed")
 )
 
-// A Corpus is a real project, and what is particular to its language.
-type Corpus struct {
-	Name    string
-	Driver  string                        // the main package
-	Install func(t testing.TB, to string) // lays a writable copy in an empty folder
-	Env     []string                      // for the host
-
-	Source func(rel string) bool // whether a file is one to edit
-
-	// Judge runs the language's own batch checker, and returns all its errors.
-	Judge func(t testing.TB, root string) []drivertest.Place
-
-	// Mutations, by kind, are edits in the language's syntax. Deleting a file is added to them.
-	Mutations map[string]Mutation
-
-	Declaration *regexp.Regexp // its first group is a name that can be renamed
-}
-
-// A Mutation returns the files to write, given a source file, or nil if it does not apply there.
-type Mutation func(random *rand.Rand, rel, content string) map[string]string
-
-// Replace rewrites one random match of a pattern, by a template as in [regexp.Regexp.Expand].
-func Replace(pattern, template string) Mutation {
-	re := regexp.MustCompile(pattern)
-	return func(random *rand.Rand, rel, content string) map[string]string {
-		matches := re.FindAllStringSubmatchIndex(content, -1)
-		if len(matches) == 0 {
-			return nil
-		}
-		m := matches[random.IntN(len(matches))]
-		return map[string]string{rel: content[:m[0]] + string(re.ExpandString(nil, template, content, m)) + content[m[1]:]}
-	}
-}
-
-// MoveToEnd moves one random match of a pattern to the end of its file.
-func MoveToEnd(pattern string) Mutation {
-	re := regexp.MustCompile(pattern)
-	return func(random *rand.Rand, rel, content string) map[string]string {
-		matches := re.FindAllStringIndex(content, -1)
-		if len(matches) < 2 {
-			return nil
-		}
-		m := matches[random.IntN(len(matches)-1)]
-		return map[string]string{rel: content[:m[0]] + content[m[1]:] + "\n" + content[m[0]:m[1]]}
-	}
-}
-
-// Sources lists the files to edit.
-func (c Corpus) Sources(root string) []string {
-	var files []string
-	_ = fs.WalkDir(os.DirFS(root), ".", func(rel string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.Type().IsRegular() && c.Source(rel) {
-			files = append(files, rel)
-		}
-		return err
-	})
-	return files
-}
-
-// Lay installs the project in a new folder.
-func (c Corpus) Lay(t testing.TB) string {
-	root, err := filepath.EvalSymlinks(t.TempDir())
-	Must(t, err)
-	c.Install(t, root)
-	return root
-}
-
-// Serve starts a host with the default timeouts.
-func (c Corpus) Serve(t testing.TB, root string, env ...string) *drivertest.Project {
-	return drivertest.Start(t, drivertest.Setup{
-		Drivers: []string{c.Driver}, Root: root, Env: append(env, c.Env...),
-		Settings: map[string]any{"checkTimeout": nil, "dependentsTimeout": nil},
-	})
-}
-
-// Must ends the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Read returns a file's text.
-func Read(t testing.TB, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	Must(t, err)
-	return string(content)
-}
-
-// A Score is what an accuracy run counted.
-type Score struct {
-	Edits, Breaking      int
-	CalledClean          int // breaking edits that were called clean and complete
-	FalseAlarms          int // harmless edits that were given an error
-	Doubted              int // the same, but the report said that they may be old
-	Unchecked            int
-	Incomplete           int // reports that were unchecked, or said that they may lack something
-	Files, Named         int // files with new errors: the judge's, and those of them that we named
-	SilentMisses         int // files that we did not name in a report that was complete
-	Renames, Refused     int
-	Flagged, BrokeUnsaid int // renames offered with errors; offered as sound, and broke the build
-
-	Faults []string
-}
-
-// Accuracy holds a driver to its language's batch checker, as far as the flags ask.
+// Accuracy holds a driver to its project's own build, as far as the flags ask.
 func Accuracy(t *testing.T, c Corpus) {
 	if *editCount+*renameCount == 0 {
 		t.Skip("run by `make accuracy`")
 	}
 	s := Measure(t, c, *editCount, *renameCount)
-	fmt.Printf("accuracy %s: %d edits, %d breaking; called clean %d; false alarms %d (and %d said to be maybe old); unchecked %d; incomplete %d; "+
-		"files named %d of %d, silent misses %d; %d renames, %d refused, %d flagged, %d broke unsaid\n",
-		c.Name, s.Edits, s.Breaking, s.CalledClean, s.FalseAlarms, s.Doubted, s.Unchecked, s.Incomplete,
-		s.Named, s.Files, s.SilentMisses, s.Renames, s.Refused, s.Flagged, s.BrokeUnsaid)
-	for _, fault := range s.Faults {
+	fmt.Printf("accuracy %s: %s\n", c.Name, s)
+	for _, fault := range slices.Concat(s.Faults, s.missedTargets()) {
 		t.Error(fault)
 	}
 }
@@ -153,21 +42,23 @@ type run struct {
 	sources []string
 	project *drivertest.Project
 	errors  []drivertest.Place // the judge's, on the text as it stands
+	said    map[string]bool    // notices
 }
 
 // Measure makes seeded edits and renames on one warm host, and scores the answers.
 func Measure(t testing.TB, c Corpus, edits, renames int) Score {
-	r := &run{Corpus: c, t: t, random: rand.New(rand.NewPCG(*seed, 0)), root: c.Lay(t)}
+	r := &run{Corpus: c, t: t, random: rand.New(rand.NewPCG(*seed, 0)), root: c.Lay(t), said: map[string]bool{}}
 	cache := "XDG_CACHE_HOME=" + t.TempDir()
 	r.sources, r.errors, r.project = c.Sources(r.root), c.Judge(t, r.root), c.Serve(t, r.root, cache)
 	t.Logf("%s: %d source files, %d errors to begin with", c.Name, len(r.sources), len(r.errors))
-	for range 3 { // a cold start may outlast its first call
-		if r.project.Check(r.project.Write(map[string]string{r.sources[0]: r.read(r.sources[0])})).Status == "clean" {
-			break
-		}
-	}
-	kinds := append(slices.Sorted(maps.Keys(c.Mutations)), "delete a file")
+	r.project.Check(r.project.Write(map[string]string{r.sources[0]: r.read(r.sources[0])}))
+	r.project.Outstanding() // a cold start may outlast its first call
+
+	kinds := slices.Concat(slices.Sorted(maps.Keys(c.Mutations)), slices.Sorted(maps.Keys(c.Reconfigurations)), commonKinds)
 	for i := range edits {
+		if i%len(kinds) == 0 {
+			r.random.Shuffle(len(kinds), func(a, b int) { kinds[a], kinds[b] = kinds[b], kinds[a] })
+		}
 		r.editAndUndo(kinds[i%len(kinds)], i%4 == 3)
 	}
 	for i := range renames {
@@ -177,6 +68,9 @@ func Measure(t testing.TB, c Corpus, edits, renames int) Score {
 		}
 		r.rename(i)
 	}
+	if c.Upgrade != nil {
+		r.upgrade(edits)
+	}
 	return r.Score
 }
 
@@ -184,101 +78,93 @@ func (r *run) read(rel string) string {
 	return Read(r.t, filepath.Join(r.root, rel))
 }
 
-func (r *run) mutate(kind string, among []string) []drivertest.Change {
-	for _, i := range r.random.Perm(len(among)) {
-		if r.Mutations[kind] == nil {
-			return r.project.Delete(among[i])
+const deleteKind, moveKind, twoKind = "delete a file", "move a file", "edit two files"
+
+var commonKinds = []string{deleteKind, moveKind, twoKind}
+
+// mutation returns the new texts for an edit of some kind, or nil if it applies to no file.
+func (r *run) mutation(kind string) map[string]string {
+	rel := r.sources[r.random.IntN(len(r.sources))]
+	switch {
+	case kind == deleteKind:
+		return map[string]string{rel: Deleted}
+	case kind == moveKind:
+		return map[string]string{rel: Deleted, path.Join(path.Dir(rel), "moved"+path.Base(rel)): r.read(rel)}
+	case kind == twoKind:
+		files, kinds := map[string]string{}, slices.Sorted(maps.Keys(r.Mutations))
+		for range 2 {
+			maps.Copy(files, r.mutation(kinds[r.random.IntN(len(kinds))]))
 		}
-		if files := r.Mutations[kind](r.random, among[i], r.read(among[i])); files != nil {
-			return r.project.Write(files)
+		return files
+	case r.Reconfigurations[kind] != nil:
+		return r.Reconfigurations[kind](r.random, r.root)
+	}
+	for _, i := range r.random.Perm(len(r.sources)) {
+		if files := r.Mutations[kind](r.random, r.sources[i], r.read(r.sources[i])); files != nil {
+			return files
 		}
 	}
 	return nil
 }
 
-// editAndUndo scores an edit and its undoing, which is harmless by construction.
-// If beside is set, a second edit goes into a file that the first has left with errors.
+func (r *run) write(files map[string]string) (changes []drivertest.Change) {
+	for _, rel := range slices.Sorted(maps.Keys(files)) {
+		if files[rel] == Deleted {
+			changes = append(changes, r.project.Delete(rel)...)
+		} else {
+			changes = append(changes, r.project.Write(map[string]string{rel: files[rel]})...)
+		}
+	}
+	return changes
+}
+
+// editAndUndo scores an edit and its undoing. If beside is set, a second edit
+// goes into a file that the first has left with errors.
 func (r *run) editAndUndo(kind string, beside bool) {
-	changes := r.mutate(kind, r.sources)
+	changes := r.write(r.mutation(kind))
 	if changes == nil {
-		r.t.Fatalf("%q applies to no file", kind)
+		r.t.Logf("%q applies to no file", kind)
+		return
 	}
 	original := r.errors
 	r.score(kind, changes, r.Judge(r.t, r.root))
-	if i := slices.IndexFunc(r.errors, func(p drivertest.Place) bool { return slices.Contains(r.sources, p.Path) }); beside && i >= 0 {
-		rel, shifted := r.errors[i].Path, slices.Clone(r.errors)
-		r.score("edit beside an old error", r.project.Write(map[string]string{rel: "\n" + r.read(rel)}), shifted)
-		r.score("undo an edit beside an old error", r.project.Write(map[string]string{rel: r.read(rel)[1:]}), shifted)
+	inSource := func(p drivertest.Place) bool {
+		_, err := os.Stat(filepath.Join(r.root, p.Path))
+		return err == nil && slices.Contains(r.sources, p.Path)
 	}
-	var undone []drivertest.Change
+	if i := slices.IndexFunc(r.errors, inSource); beside && i >= 0 {
+		rel := r.errors[i].Path
+		r.score("edit beside an old error", r.write(map[string]string{rel: "\n" + r.read(rel)}), r.errors)
+		r.score("undo an edit beside an old error", r.write(map[string]string{rel: r.read(rel)[1:]}), r.errors)
+	}
+	old := map[string]string{}
 	for _, change := range changes {
-		if change.Before == nil {
-			undone = append(undone, r.project.Delete(change.Path)...)
-		} else {
-			undone = append(undone, r.project.Write(map[string]string{change.Path: *change.Before})...)
+		old[change.Path] = Deleted
+		if change.Before != nil {
+			old[change.Path] = *change.Before
 		}
 	}
-	r.score("undo: "+kind, undone, original)
+	r.score("undo: "+kind, r.write(old), original)
 }
 
-var placeInMessage = regexp.MustCompile(`:\d+(:\d+)?`)
-
-// worse returns the files in which some message is more frequent after than
-// before. It counts, and so shares nothing with the host's matching of lines.
-func worse(before, after []drivertest.Place) map[string]string {
-	counts, files := map[[2]string]int{}, map[string]string{}
-	for _, p := range before {
-		counts[[2]string{p.Path, placeInMessage.ReplaceAllString(p.Message, "")}]--
+// upgrade replays real changes: up to so many of the files that differ in the later release.
+func (r *run) upgrade(most int) {
+	later := r.t.TempDir()
+	r.Upgrade(r.t, later)
+	texts := map[string]string{}
+	for _, rel := range r.sources {
+		texts[rel] = Deleted
 	}
-	for _, p := range after {
-		key := [2]string{p.Path, placeInMessage.ReplaceAllString(p.Message, "")}
-		if counts[key]++; counts[key] > 0 {
-			files[p.Path] = p.Message
+	for _, rel := range r.Sources(later) {
+		texts[rel] = Read(r.t, filepath.Join(later, rel))
+		if slices.Contains(r.sources, rel) && texts[rel] == r.read(rel) {
+			delete(texts, rel)
 		}
 	}
-	return files
-}
-
-func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.Place) {
-	report, broken := r.project.Check(changes), worse(r.errors, now)
-	r.errors = now
-	fault := func(format string, args ...any) {
-		r.Faults = append(r.Faults, fmt.Sprintf("edit %d, %s in %s: %s\n%s", r.Edits, kind, changes[0].Path, fmt.Sprintf(format, args...), report.Text))
-	}
-	named := map[string]bool{}
-	for _, p := range report.Problems {
-		if p.Severity == "error" {
-			named[p.Path] = true
-		}
-	}
-	r.Edits++
-	if report.Status == "unchecked" {
-		r.Unchecked++
-	}
-	if !report.Complete {
-		r.Incomplete++
-		r.t.Logf("edit %d, %s in %s, broke %d files and %d were named: %s",
-			r.Edits, kind, changes[0].Path, len(broken), len(named), report.Text[strings.LastIndexByte(report.Text, '\n')+1:])
-	}
-	switch {
-	case len(broken) == 0 && len(named) > 0 && strings.Contains(report.Text, "may be old"):
-		r.Doubted++
-	case len(broken) == 0 && len(named) > 0:
-		r.FalseAlarms++
-		fault("harmless, but given an error")
-	case len(broken) > 0:
-		if r.Breaking++; len(named) == 0 && report.Complete {
-			r.CalledClean++
-		}
-	}
-	for _, path := range slices.Sorted(maps.Keys(broken)) {
-		switch r.Files++; {
-		case named[path]:
-			r.Named++
-		case report.Complete && len(report.Problems) < 1000:
-			r.SilentMisses++
-			fault("missed %s: %s", path, broken[path])
-		}
+	differing := slices.Sorted(maps.Keys(texts))
+	for _, i := range r.random.Perm(len(differing))[:min(most, len(differing))] {
+		changes := r.write(map[string]string{differing[i]: texts[differing[i]]})
+		r.score("upgrade", changes, r.Judge(r.t, r.root))
 	}
 }
 
