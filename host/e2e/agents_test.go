@@ -65,7 +65,7 @@ func TestHooks(t *testing.T) {
 
 			w.silentHook(agent.before, agent.call)
 			w.write(goProject)
-			w.silentHook(agent.after, agent.call)
+			wantText(t, w.hook(agent.after, agent.call), "1 error fixed, 0 remaining", "!route.go")
 			w.silentHook(agent.stop, object{})
 		})
 	}

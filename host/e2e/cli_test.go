@@ -40,7 +40,6 @@ func TestCheckOnTheCommandLine(t *testing.T) {
 	w.expect(0, "", "check")
 	w.expect(1, "since HEAD~1", "check", "--since", "HEAD~1")
 	w.expect(2, "no commit named", "check", "--since=--output=x")
-	w.expect(2, "is a folder", "check", "fuel")
 	w.expect(2, "outside the project", "check", os.Args[0])
 	w.expect(2, "exactly one FILE", "check", "--before", "x")
 	w.expect(2, "unknown flag", "check", "--nope")

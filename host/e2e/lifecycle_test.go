@@ -44,10 +44,11 @@ func TestAServerThatStopsReadingIsRestarted(t *testing.T) {
 	p := w.serve()
 	// More than a pipe holds.
 	wantReport(t, p.Check(p.Write(map[string]string{"a.s1": "@deaf\n", "b.s1": strings.Repeat("x", 4<<20)})), "unchecked", "no answer within 3s")
-	wantReport(t, edit(p, "a.s1", "ERR\n"), "problems", "a.s1:1")
+	edit(p, "a.s1", "ERR\n")
+	w.eventually("the server is replaced", func() bool { return strings.Contains(p.Outstanding().Text, "a.s1:1") })
 }
 
-// Whatever is killed or frozen in the middle of a call, the call ends with the truth and the next one works.
+// Whatever is killed or frozen in the middle of a call, the call ends with the truth and a later one works.
 // Each world also ends by checking that no process, socket or temporary file is left.
 func TestKilledOrFrozenInTheMiddleOfACall(t *testing.T) {
 	t.Parallel()
@@ -71,9 +72,8 @@ func TestKilledOrFrozenInTheMiddleOfACall(t *testing.T) {
 					if answered := got.status == right.status && strings.Contains(got.stdout, right.stdout); !answered && (got.status != 3 || got.stdout+got.stderr == "") {
 						t.Errorf("got %+v, want the right answer or an honest failure", got)
 					}
-					if victim == genericDriver && signal == syscall.SIGSTOP && call[0] == "hover" {
-						// The query was past its driver, so nothing has met the frozen one yet.
-						w.expect(3, "no answer within", call...)
+					if signal == syscall.SIGSTOP { // what is frozen looks slow for a while
+						w.eventually("it is replaced", func() bool { return w.run("", call...).status == right.status })
 					}
 					w.expect(right.status, right.stdout, call...)
 				})

@@ -39,14 +39,15 @@ func TestPastALimitComesAQuickRefusal(t *testing.T) {
 	wantText(t, s.receive(), "lsp_rename")
 }
 
-func TestOpenDocumentsAreLimited(t *testing.T) {
+func TestMoreDependentsThanMayBeOpen(t *testing.T) {
 	t.Parallel()
 	files := map[string]string{}
 	for n := range 5003 {
 		files[fmt.Sprint(n, ".s1")] = "fine\n"
 	}
+	files["5002.s1"], files["0.s1"] = "needs x\n", "gives x\n"
 	p := scriptedWorld(t, files).serve()
-	wantReport(t, edit(p, "0.s1", "ERR\n"), "problems", "0.s1:1", "3 other files", "more than 5000 files would be open")
+	wantReport(t, edit(p, "0.s1", "ERR\n"), "problems", "0.s1:1", "5002.s1:1", "!other file")
 	wantText(t, p.Tool("lsp_hover", object{"path": "999.s1", "line": 1, "symbol": "fine"}).Text, "a scripted hover")
 }
 

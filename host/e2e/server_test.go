@@ -29,12 +29,13 @@ import (
 // In a text, a line with ERR, WARN or HINT has such a problem, and one with
 // "needs X" has an error unless some file has "gives X". @crash, @deaf and
 // @mute make the server exit, stop reading and stop answering; @gate holds its
-// answer, and logs, until the project has a file named open.
+// answer, and logs, until the project has a file named open; @slow takes 50 ms.
 type scripted struct {
 	root   string
 	traits []string
 	mu     sync.Mutex
 	open   map[string]string
+	flawed map[string]bool // the last push had problems
 }
 
 type message struct {
@@ -78,7 +79,7 @@ func next(in *bufio.Reader) (m message) {
 }
 
 func runScripted(args []string) {
-	s := &scripted{root: args[0], traits: args[1:], open: map[string]string{}}
+	s := &scripted{root: args[0], traits: args[1:], open: map[string]string{}, flawed: map[string]bool{}}
 	switch {
 	case s.has("child"):
 		time.Sleep(10 * time.Minute)
@@ -148,7 +149,7 @@ func (s *scripted) initialize(m message, in *bufio.Reader) {
 			capabilities[name+"Provider"] = true
 		}
 	}
-	if !s.has("push") {
+	if !s.has("push") && !s.has("late-pull") {
 		capabilities["diagnosticProvider"] = map[string]bool{"interFileDependencies": !s.has("alone")}
 	}
 	s.send(map[string]any{"id": m.ID, "result": map[string]any{"capabilities": capabilities}})
@@ -165,6 +166,11 @@ func (s *scripted) edited(m message) {
 	}
 	old := s.diagnostics(s.open[path])
 	s.open[path] = content
+	if i := slices.Index(s.traits, "late-pull"); i >= 0 {
+		s.traits = slices.Delete(s.traits, i, i+1)
+		registration := object{"id": "pull", "method": "textDocument/diagnostic", "registerOptions": object{"interFileDependencies": true}}
+		s.send(object{"id": "register", "method": "client/registerCapability", "params": object{"registrations": []any{registration}}})
+	}
 	switch {
 	case strings.Contains(content, "@crash"):
 		fmt.Fprintln(os.Stderr, "out of cheese")
@@ -190,6 +196,10 @@ func (s *scripted) edited(m message) {
 		delay = 20 * time.Millisecond
 	}
 	now := s.diagnostics(content)
+	if s.has("quiet-when-clean") && len(now) == 0 && !s.flawed[path] {
+		return
+	}
+	s.flawed[path] = len(now) > 0
 	time.AfterFunc(delay, func() { push(document.Version, now) })
 }
 
@@ -227,6 +237,9 @@ func (s *scripted) diagnostics(content string) []any {
 				severity, line = 1, "something is not given"
 			}
 		}
+		if strings.Contains(line, ")]}") {
+			severity = 1
+		}
 		if unquoted, err := strconv.Unquote(strings.TrimPrefix(line, "ERR ")); err == nil {
 			line = unquoted // a message that is not the line's own text
 		}
@@ -245,6 +258,9 @@ func (s *scripted) answer(m message) {
 	content := s.open[sdk.Path(m.Params.TextDocument.URI)]
 	if strings.Contains(content, "@gate") {
 		s.awaitGate()
+	}
+	if strings.Contains(content, "@slow") {
+		time.Sleep(50 * time.Millisecond)
 	}
 	switch {
 	case strings.Contains(content, "@mute"):

@@ -55,7 +55,7 @@ type soak struct {
 }
 
 // TestSoak has clients edit, check, query and rename at once, while servers and drivers are killed.
-// An honest failure is allowed; a wrong answer is not.
+// An honest failure is allowed; a wrong answer is not, and a forgotten error is one.
 func TestSoak(t *testing.T) {
 	s := &soak{world: newWorld(t, soakManifests)}
 	var dirs []string
@@ -66,7 +66,7 @@ func TestSoak(t *testing.T) {
 			s.write(l.files(client))
 		}
 	}
-	s.settings["pluginDirs"] = dirs
+	s.settings = object{"pluginDirs": dirs} // the default timeouts
 	s.host = s.embed(t, host.Options{})
 	var clients sync.WaitGroup
 	for client := range soakClients {
@@ -78,6 +78,7 @@ func TestSoak(t *testing.T) {
 				}
 				s.operate(t.Context(), random, client)
 			}
+			s.audit(t.Context(), client)
 		})
 	}
 	clients.Wait()
@@ -129,6 +130,18 @@ func (s *soak) judge(failed, right bool, format string, args ...any) {
 	}
 }
 
+// audit wants each caller that a client has left broken to be outstanding, and no other.
+func (s *soak) audit(ctx context.Context, client int) {
+	report, err := s.host.Outstanding(ctx, host.Scope{Session: fmt.Sprint(client)})
+	must(s.t, err)
+	for _, l := range soakLanguages {
+		user := own(l.user, client)
+		broken := strings.Contains(s.read(own(l.lib, client)), l.broken)
+		named := slices.ContainsFunc(report.Problems, func(p host.Problem) bool { return p.Path == user })
+		s.judge(broken && !named && !report.Complete, broken == named, "outstanding for %s, broken %t: %s", user, broken, report.Text)
+	}
+}
+
 func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 	s.resting.RLock()
 	defer s.resting.RUnlock()
@@ -159,10 +172,13 @@ func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 		s.save(library, after)
 		report, err := s.host.Check(ctx, host.CheckRequest{Scope: scope, Changes: []host.Change{{Path: library, Before: &before}}})
 		must(s.t, err)
-		// An edit that overlaps with another shares its baseline, so its report may have the other's error too.
-		mine := slices.DeleteFunc(slices.Clone(report.Problems), func(p host.Problem) bool { return filepath.Dir(p.Path) != filepath.Dir(user) })
+		mine := slices.DeleteFunc(slices.Clone(report.Problems), func(p host.Problem) bool { return p.Late || filepath.Dir(p.Path) != filepath.Dir(user) })
 		right := breaking && len(mine) == 1 && mine[0].Path == user && mine[0].Line == 3 || !breaking && len(mine) == 0
-		s.judge(report.Status == host.Unchecked || !right && strings.Contains(report.Text, "may be old"), right, "%s, breaking %t: %s", library, breaking, report.Text)
+		owed := breaking && len(mine) == 0 && !report.Complete
+		s.judge(report.Status == host.Unchecked || !right && strings.Contains(report.Text, "may be old"), right || owed, "%s, breaking %t: %s", library, breaking, report.Text)
+		if owed || roll < 10 {
+			s.audit(ctx, client)
+		}
 		awaitRestart(report.Text)
 	case roll < 150:
 		result := call("lsp_references", "")

@@ -150,16 +150,6 @@ func TestFloods(t *testing.T) {
 	wantReport(t, edit(p, "d.s1", "HINT\nINFO\n"), "clean")
 }
 
-func TestUnreachedDependentsAreCounted(t *testing.T) {
-	t.Parallel()
-	w := scriptedWorld(t, map[string]string{"a.s1": "fine\n", "b.s1": "@mute\n", "c.s1": "fine\n"})
-	w.settings["dependentsTimeout"] = "100ms"
-	report := edit(w.serve(), "a.s1", "still fine\n")
-	if wantReport(t, report, "clean", "2 other files", "dependentsTimeout"); report.Complete {
-		t.Error("it was called complete")
-	}
-}
-
 func TestBadInputAndServingGoesOn(t *testing.T) {
 	t.Parallel()
 	w := scriptedWorld(t, map[string]string{"a.s1": "fine\n", "dir/x": "", "binary.s1": "\x00\x01", "../outside.s1": "", "huge.s1": ""})

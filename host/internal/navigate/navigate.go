@@ -163,7 +163,7 @@ func (q *query) use(ctx context.Context, method string, do func(context.Context,
 		return own
 	})
 	kind := fault.Unavailable
-	if own != nil && errors.Is(err, own) {
+	if own != nil && errors.Is(err, own) && fault.KindOf(err) != fault.Unavailable {
 		kind = fault.Refused
 	}
 	if response, ok := errors.AsType[*sdk.ResponseError](err); ok {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/lsp"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -251,14 +252,14 @@ func (s *Server) attempt(ctx context.Context, op func(context.Context, *run) err
 		return errStopped
 	case stuck > 0:
 		r.stop(false)
-		return fmt.Errorf("%s gave no answer within %s; the next call restarts it", name, stuck)
+		return fault.New(fault.Unavailable, "%s gave no answer within %s; the next call restarts it", name, stuck)
 	case neverStarted:
 		s.crashed(err)
 		return err
 	case process != nil && process.dead():
 		err = fmt.Errorf("%s stopped: %w", name, process.cause(err))
 		s.crashed(err)
-		return fmt.Errorf("%w; the next call restarts it", err)
+		return fault.New(fault.Unavailable, "%w; the next call restarts it", err)
 	}
 	return err
 }

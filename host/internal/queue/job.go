@@ -93,6 +93,8 @@ func (s *share) isCancelled() bool {
 	return s.job.cancelled
 }
 
+func (s *share) isWanted() bool { return !s.isCancelled() }
+
 // Attend puts a job before background work, until the returned function is called.
 func (j *Job) Attend() (leave func()) {
 	j.addWaiters(1)
@@ -105,7 +107,7 @@ func (j *Job) addWaiters(n int) {
 	j.waiters += n
 }
 
-// Cancel drops what is left of a job. A step that has begun goes on.
+// Cancel drops what is left of a job. A step that has begun gets a second to end.
 func (j *Job) Cancel() {
 	j.mu.Lock()
 	defer j.mu.Unlock()

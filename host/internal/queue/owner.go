@@ -187,7 +187,7 @@ func hasWaiter(shares []*share) bool { return slices.ContainsFunc(shares, (*shar
 
 func (o *owner) dropCancelled() {
 	for _, p := range slices.Clone(o.passes) {
-		if !slices.ContainsFunc(p.shares, func(s *share) bool { return !s.isCancelled() }) {
+		if !slices.ContainsFunc(p.shares, (*share).isWanted) {
 			o.finish(p)
 		}
 	}
@@ -299,7 +299,7 @@ func (o *owner) finish(p *pass) {
 	o.shares -= len(p.shares)
 }
 
-// yielding returns the context of a step, which ends if the step is long, has no waiter and holds up a caller.
+// yielding returns the context of a step. It ends a long one that nobody wants, or that has no waiter and holds up a caller.
 func (o *owner) yielding(life context.Context, shares []*share) (context.Context, context.CancelFunc) {
 	ctx, cancel := context.WithCancel(life)
 	go func() {
@@ -310,7 +310,7 @@ func (o *owner) yielding(life context.Context, shares []*share) (context.Context
 				return
 			case <-ticks:
 			}
-			if !hasWaiter(shares) && o.holdsUpCaller() {
+			if !slices.ContainsFunc(shares, (*share).isWanted) || !hasWaiter(shares) && o.holdsUpCaller() {
 				cancel()
 			}
 		}

@@ -25,6 +25,11 @@ export interface CallOptions {
   signal?: AbortSignal;
 }
 
+export interface ReportOptions extends CallOptions {
+  /** Report what is known after this time. The work goes on. */
+  timeoutMs?: number;
+}
+
 /** A call that failed. Its kind is one from docs/protocol.md, or "exited" if the process is gone. */
 export class HoustonLspError extends Error {
   constructor(
@@ -84,12 +89,12 @@ export class HoustonLsp {
   }
 
   /** Call this after the agent has written files. */
-  check(changes: Change[], options?: CallOptions): Promise<Report> {
+  check(changes: Change[], options?: ReportOptions): Promise<Report> {
     return this.#call("edits/check", { changes }, options);
   }
 
-  /** What the session's edits introduced and is still there. */
-  outstanding(options?: CallOptions): Promise<Report> {
+  /** What the session's edits introduced and is still there. It first finishes every check that is owed. */
+  outstanding(options?: ReportOptions): Promise<Report> {
     return this.#call("edits/outstanding", {}, options);
   }
 

@@ -33,6 +33,8 @@ export interface Report {
   unchecked: string[];
   /** How many files that may be affected have no verdict yet. */
   unreached: number;
+  /** Files that may be affected, and that nothing here can check. */
+  uncovered: { path: string; reason: string }[];
   reason?: string;
   /** Of the errors that the session has been told of, how many this edit cured, and how many stand. */
   fixed: number;
@@ -81,6 +83,7 @@ export interface ServerHealth {
   path?: string;
   version?: string;
   root?: string;
+  coverage?: string;
   driver: string;
   setting: boolean;
   shadows: string[];
@@ -112,10 +115,16 @@ export interface ServerEntry {
   env?: Record<string, string>;
 }
 
+/** By language id: diagnostic codes to ignore, and options for its driver. */
+export type Languages = Record<string, { ignore?: (string | number)[]; [option: string]: unknown }>;
+
 export interface Settings {
   lspEnabled?: "auto" | "always" | "never" | boolean;
   diagnosticsOnSave?: "server" | "server-or-checker" | "off" | boolean;
   lspServers?: ServerEntry[];
+  languages?: Languages;
+  /** By a glob on the root. */
+  projects?: Record<string, { languages?: Languages }>;
   applyPatch?: { deny?: string[]; ask?: string[]; allow?: string[] };
   checkTimeout?: string;
   dependentsTimeout?: string;

@@ -80,7 +80,8 @@ func Run(ctx context.Context, in io.Reader, ready io.Closer) error {
 	}
 	listener.SetUnlinkOnClose(false)
 	self, _ := os.Executable()
-	d := &daemon{host: h, socket: l.Socket, listener: listener, program: self, stamps: [2]string{workspace.Stamp(l.Socket), workspace.Stamp(self)}}
+	d := &daemon{host: h, socket: l.Socket, listener: listener, program: self}
+	d.socketStamp, d.programStamp = workspace.Stamp(l.Socket), workspace.Stamp(self)
 	ready.Close()
 	d.serve(ctx, s.IdleTimeout)
 	return nil
@@ -91,7 +92,8 @@ type daemon struct {
 	listener net.Listener
 	socket   string
 	program  string
-	stamps   [2]string // of those two, at the start
+
+	socketStamp, programStamp string // at the start
 
 	active  atomic.Int64
 	lastUse atomic.Int64 // in Unix nanoseconds
@@ -130,16 +132,27 @@ func (d *daemon) serve(ctx context.Context, idle time.Duration) {
 	d.listener.Close()
 }
 
-// finished is also true after an upgrade, or once a successor has the socket.
 func (d *daemon) finished(idle time.Duration) bool {
-	return d.active.Load() == 0 && (time.Since(time.Unix(0, d.lastUse.Load())) > idle ||
-		d.stamps != [2]string{workspace.Stamp(d.socket), workspace.Stamp(d.program)})
+	if d.active.Load() > 0 {
+		return false
+	}
+	unused := time.Since(time.Unix(0, d.lastUse.Load())) > idle
+	upgraded := workspace.Stamp(d.program) != d.programStamp
+	return unused || upgraded || !d.ownsSocket()
 }
 
+// ownsSocket is false once a successor has taken its place.
+func (d *daemon) ownsSocket() bool { return workspace.Stamp(d.socket) == d.socketStamp }
+
 func (d *daemon) withdraw() {
-	if workspace.Stamp(d.socket) == d.stamps[0] {
-		_, _ = os.Remove(pidFile(d.socket)), os.Remove(d.socket)
+	if d.ownsSocket() {
+		removeSocket(d.socket)
 	}
+}
+
+func removeSocket(socket string) {
+	_ = os.Remove(pidFile(socket))
+	_ = os.Remove(socket)
 }
 
 func (d *daemon) methods(stop func()) rpc.Methods {
