@@ -32,6 +32,10 @@ type Import struct {
 
 	PassesOn bool // the importer's own importers can take it in turn
 
+	// Relayed says of a Whole import that the importer's own uses are listed apart.
+	// It only passes a change on, unless any name may have changed.
+	Relayed bool
+
 	// Clashes says that, with All, even a new name can be an error in a file that
 	// never spells it, as when two re-exported modules both have it.
 	Clashes bool

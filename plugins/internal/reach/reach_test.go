@@ -52,18 +52,21 @@ func TestDependents(t *testing.T) {
 		"viaName":  "take barrel one",
 		"whole":    "take core .",
 		"subclass": "take core two\nbody close",
+		"inferrer": "take core two\ndef four shut",
+		"inferred": "take inferrer four",
 		"stranger": "body one two close",
 	}
 	for name, c := range map[string]struct{ after, want string }{
 		"a body":          {core + "\nbody more", ""},
 		"a new name":      {core + "\ndef spare int", "whole"},
-		"a changed name":  {strings.Replace(core, "two int", "two text", 1), "subclass viaStar whole"},
+		"a changed name":  {strings.Replace(core, "two int", "two text", 1), "inferrer subclass viaStar whole"},
 		"a private one":   {strings.Replace(core, "base int", "base text", 1), "byName flowsOn viaName whole"},
 		"an unused one":   {core + "\nprivate spare int", ""},
 		"a new member":    {core + "\nmember two close", "subclass"},
+		"one that flows":  {core + "\nmember two shut", "inferred inferrer"},
 		"an unseen one":   {core + "\nmember two tally", ""},
-		"an overload":     {core + "\nmember two open int", "subclass viaStar whole"},
-		"an unknown text": {core + "\n???", "barrel byName flowsOn subclass viaName viaStar whole"},
+		"an overload":     {core + "\nmember two open int", "inferrer subclass viaStar whole"},
+		"an unknown text": {core + "\n???", "barrel byName flowsOn inferrer subclass viaName viaStar whole"},
 	} {
 		read := func(path string) string {
 			if path == "core" {

@@ -35,25 +35,25 @@ func (g *Graph) dependents(changes []Change, read func(string) string, search se
 		extended.reach(c.Path, c.Extended, c.Extended)
 		members = append(members, c.NewMembers...)
 	}
-	if err := changed.run(); err != nil {
-		return nil, err
-	}
 	if err := shared.lookFor(members); err != nil {
 		return nil, err
 	}
-	files := changed.affected
 	// A new member reaches only the files that mention it, so there is often nothing to walk for.
 	if shared.usedBeyond(members, changes) {
 		if err := extended.run(); err != nil {
 			return nil, err
 		}
-		for _, path := range extended.affected {
-			if !changed.isAffected[path] && shared.mentions(path, members) {
-				files = append(files, path)
-			}
+	}
+	for _, path := range extended.affected {
+		if shared.mentions(path, members) {
+			changed.affect(path)
+			changed.reach(path, members, nil) // a type may be inferred from it
 		}
 	}
-	files = slices.DeleteFunc(files, func(path string) bool { return isEdited(changes, path) })
+	if err := changed.run(); err != nil {
+		return nil, err
+	}
+	files := slices.DeleteFunc(changed.affected, func(path string) bool { return isEdited(changes, path) })
 	return files, shared.rank(files, append(Lost(changes), members...))
 }
 
@@ -182,15 +182,23 @@ func (w *walk) follow(importer string, i Import, names []string) {
 	case i.Name == All:
 		unused := func(name string) bool { return name != All && !w.users[name][importer] }
 		local, passed = slices.DeleteFunc(slices.Clone(names), unused), names
+	case i.Relayed && !anyName:
+		passed = []string{i.As}
 	case i.Name == Whole || anyName || slices.Contains(names, i.Name):
 		local, passed = []string{i.As}, []string{i.As}
 	}
-	if (len(local) > 0 || i.Clashes) && !w.isAffected[importer] {
-		w.isAffected[importer] = true
-		w.affected = append(w.affected, importer)
+	if len(local) > 0 || i.Clashes {
+		w.affect(importer)
 	}
 	if !i.PassesOn {
 		passed = nil
 	}
 	w.reach(importer, local, passed)
+}
+
+func (w *walk) affect(path string) {
+	if !w.isAffected[path] {
+		w.isAffected[path] = true
+		w.affected = append(w.affected, path)
+	}
 }
