@@ -126,6 +126,7 @@ func (p *Pass) swept(batch []string, now *Snapshot) {
 		}
 	}
 	p.observe(now)
+	p.tell(func(o *Outcome) { o.Notices = appendNew(o.Notices, p.checker.server.Notices()...) })
 	if p.mode == List {
 		p.list(now, mine)
 		return
