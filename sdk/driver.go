@@ -186,6 +186,10 @@ type Server struct {
 	InitializationOptions json.RawMessage
 	Settings              json.RawMessage // answers workspace/configuration, by dotted section
 
+	// AsksForSettings means that the server asks for them when it starts. They
+	// are then not sent to it as well, which would make it load twice.
+	AsksForSettings bool
+
 	// Read lists what the server reads outside the project.
 	Read []string
 

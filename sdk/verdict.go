@@ -94,6 +94,10 @@ type FileVerdict struct {
 	// Uncovered says why nothing here can check what the edits did to this file,
 	// and the cure. With a State other than Unreached, it is about a part of the file.
 	Uncovered string
+
+	// Unaffected says that the request's Edits can't have caused any of the
+	// diagnostics of a Final file, which spares the host a baseline.
+	Unaffected bool
 }
 
 // A Severity is an LSP diagnostic severity. The host drops all but these.

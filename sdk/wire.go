@@ -89,7 +89,7 @@ func discoveryTo(d Discovery) *driverpb.Discovery {
 			Name: s.Name, Version: valid(s.Version), Command: s.Command, Env: s.Env,
 			CapabilitiesJson: s.Capabilities, InitializationOptionsJson: s.InitializationOptions, SettingsJson: s.Settings,
 			Read: s.Read, Watch: s.Watch, HomeFiles: s.HomeFiles, HomeLinks: s.HomeLinks,
-			Standalone: s.Standalone, SeesUnsaved: s.SeesUnsaved, Tombstone: s.Tombstone,
+			Standalone: s.Standalone, SeesUnsaved: s.SeesUnsaved, Tombstone: s.Tombstone, AsksForSettings: s.AsksForSettings,
 		}
 	}
 	return out
@@ -100,7 +100,7 @@ func serverFrom(s *driverpb.Server) Server {
 		Name: s.GetName(), Version: s.GetVersion(), Command: s.GetCommand(), Env: s.GetEnv(),
 		Capabilities: s.GetCapabilitiesJson(), InitializationOptions: s.GetInitializationOptionsJson(), Settings: s.GetSettingsJson(),
 		Read: s.GetRead(), Watch: s.GetWatch(), HomeFiles: s.GetHomeFiles(), HomeLinks: s.GetHomeLinks(),
-		Standalone: s.GetStandalone(), SeesUnsaved: s.GetSeesUnsaved(), Tombstone: s.GetTombstone(),
+		Standalone: s.GetStandalone(), SeesUnsaved: s.GetSeesUnsaved(), Tombstone: s.GetTombstone(), AsksForSettings: s.GetAsksForSettings(),
 	}
 }
 
@@ -124,7 +124,7 @@ func verdictTo(v Verdict) *driverpb.Verdict {
 		Files: convert(v.Files, func(f FileVerdict) *driverpb.FileVerdict {
 			return &driverpb.FileVerdict{
 				Path: valid(f.Path), State: driverpb.State(f.State), Reason: valid(f.Reason), Uncovered: valid(f.Uncovered),
-				Diagnostics: convert(f.Diagnostics, diagnosticTo),
+				Diagnostics: convert(f.Diagnostics, diagnosticTo), Unaffected: f.Unaffected,
 			}
 		}),
 	}

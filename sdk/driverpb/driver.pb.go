@@ -1467,6 +1467,7 @@ type Server struct {
 	Standalone                bool                   `protobuf:"varint,12,opt,name=standalone,proto3" json:"standalone,omitempty"`
 	SeesUnsaved               bool                   `protobuf:"varint,13,opt,name=sees_unsaved,json=seesUnsaved,proto3" json:"sees_unsaved,omitempty"`
 	Tombstone                 string                 `protobuf:"bytes,14,opt,name=tombstone,proto3" json:"tombstone,omitempty"`
+	AsksForSettings           bool                   `protobuf:"varint,15,opt,name=asks_for_settings,json=asksForSettings,proto3" json:"asks_for_settings,omitempty"`
 	unknownFields             protoimpl.UnknownFields
 	sizeCache                 protoimpl.SizeCache
 }
@@ -1597,6 +1598,13 @@ func (x *Server) GetTombstone() string {
 		return x.Tombstone
 	}
 	return ""
+}
+
+func (x *Server) GetAsksForSettings() bool {
+	if x != nil {
+		return x.AsksForSettings
+	}
+	return false
 }
 
 type DiagnoseRequest struct {
@@ -1902,6 +1910,7 @@ type FileVerdict struct {
 	Reason        string                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
 	Diagnostics   []*Diagnostic          `protobuf:"bytes,4,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	Uncovered     string                 `protobuf:"bytes,5,opt,name=uncovered,proto3" json:"uncovered,omitempty"`
+	Unaffected    bool                   `protobuf:"varint,6,opt,name=unaffected,proto3" json:"unaffected,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1969,6 +1978,13 @@ func (x *FileVerdict) GetUncovered() string {
 		return x.Uncovered
 	}
 	return ""
+}
+
+func (x *FileVerdict) GetUnaffected() bool {
+	if x != nil {
+		return x.Unaffected
+	}
+	return false
 }
 
 type Diagnostic struct {
@@ -3719,7 +3735,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x04gaps\x18\a \x03(\v2\x19.houstonlsp.driver.v1.GapR\x04gaps\"1\n" +
 	"\x03Gap\x12\x18\n" +
 	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x10\n" +
-	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xf2\x05\n" +
+	"\x03fix\x18\x02 \x01(\tR\x03fix\"\x9e\x06\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3739,7 +3755,8 @@ const file_driver_proto_rawDesc = "" +
 	"standalone\x18\f \x01(\bR\n" +
 	"standalone\x12!\n" +
 	"\fsees_unsaved\x18\r \x01(\bR\vseesUnsaved\x12\x1c\n" +
-	"\ttombstone\x18\x0e \x01(\tR\ttombstone\x1a6\n" +
+	"\ttombstone\x18\x0e \x01(\tR\ttombstone\x12*\n" +
+	"\x11asks_for_settings\x18\x0f \x01(\bR\x0fasksForSettings\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
@@ -3773,13 +3790,16 @@ const file_driver_proto_rawDesc = "" +
 	"\anotices\x18\b \x03(\tR\anotices\"5\n" +
 	"\x05Later\x12\x14\n" +
 	"\x05files\x18\x01 \x03(\tR\x05files\x12\x16\n" +
-	"\x06errors\x18\x02 \x01(\bR\x06errors\"\xce\x01\n" +
+	"\x06errors\x18\x02 \x01(\bR\x06errors\"\xee\x01\n" +
 	"\vFileVerdict\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x05state\x12\x16\n" +
 	"\x06reason\x18\x03 \x01(\tR\x06reason\x12B\n" +
 	"\vdiagnostics\x18\x04 \x03(\v2 .houstonlsp.driver.v1.DiagnosticR\vdiagnostics\x12\x1c\n" +
-	"\tuncovered\x18\x05 \x01(\tR\tuncovered\"\xa4\x01\n" +
+	"\tuncovered\x18\x05 \x01(\tR\tuncovered\x12\x1e\n" +
+	"\n" +
+	"unaffected\x18\x06 \x01(\bR\n" +
+	"unaffected\"\xa4\x01\n" +
 	"\n" +
 	"Diagnostic\x124\n" +
 	"\x05start\x18\x01 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\x05start\x12\x1a\n" +

@@ -142,6 +142,7 @@ func (c *Checker) snapshot(verdict sdk.Verdict, view workspace.View, version int
 		}
 		s.listed = append(s.listed, path)
 		s.states[path], s.reasons[path] = file.State, file.Reason
+		s.unaffected[path] = file.Unaffected
 		if len(diagnostics) == 0 {
 			continue
 		}

@@ -38,7 +38,7 @@ func (p *Pass) suspect(now *Snapshot, paths []string) {
 		}
 		if state == sdk.Masked {
 			p.noteMask(path, file)
-		} else if len(file.Diagnostics) == 0 {
+		} else if len(file.Diagnostics) == 0 || now.unaffected[path] {
 			continue
 		}
 		if seen, ok := p.seen[path]; ok && len(Subtract(Files{path: file}, Files{path: seen})) == 0 {

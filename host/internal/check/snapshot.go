@@ -20,6 +20,8 @@ type Snapshot struct {
 	later     sdk.Later
 	shallow   map[string]sdk.State // for the files left for later, the most that their states prove
 
+	unaffected map[string]bool // the files whose diagnostics the driver knows to be old
+
 	restUnknown bool
 	version     int // of the disk when it was asked for
 }
@@ -27,7 +29,7 @@ type Snapshot struct {
 func newSnapshot(version int) *Snapshot {
 	return &Snapshot{
 		Files: Files{}, states: map[string]sdk.State{}, reasons: map[string]string{},
-		uncovered: map[string]string{}, shallow: map[string]sdk.State{}, version: version,
+		uncovered: map[string]string{}, shallow: map[string]sdk.State{}, unaffected: map[string]bool{}, version: version,
 	}
 }
 

@@ -90,7 +90,7 @@ func discoveryFrom(d *driverpb.Discovery) sdk.Discovery {
 			Name: s.GetName(), Version: s.GetVersion(), Command: s.GetCommand(), Env: s.GetEnv(),
 			Capabilities: s.GetCapabilitiesJson(), InitializationOptions: s.GetInitializationOptionsJson(), Settings: s.GetSettingsJson(),
 			Read: s.GetRead(), Watch: s.GetWatch(), HomeFiles: s.GetHomeFiles(), HomeLinks: s.GetHomeLinks(),
-			Standalone: s.GetStandalone(), SeesUnsaved: s.GetSeesUnsaved(), Tombstone: s.GetTombstone(),
+			Standalone: s.GetStandalone(), SeesUnsaved: s.GetSeesUnsaved(), Tombstone: s.GetTombstone(), AsksForSettings: s.GetAsksForSettings(),
 		}
 	}
 	return out
@@ -102,6 +102,7 @@ func serverTo(s sdk.Server) *driverpb.Server {
 		Name: s.Name, Version: s.Version, Command: s.Command, Env: s.Env,
 		CapabilitiesJson: s.Capabilities, InitializationOptionsJson: s.InitializationOptions, SettingsJson: s.Settings,
 		Read: s.Read, Watch: s.Watch, Standalone: s.Standalone, SeesUnsaved: s.SeesUnsaved, Tombstone: s.Tombstone,
+		AsksForSettings: s.AsksForSettings,
 	}
 }
 
@@ -122,7 +123,7 @@ func verdictFrom(v *driverpb.Verdict) sdk.Verdict {
 		Files: convert(v.GetFiles(), func(f *driverpb.FileVerdict) sdk.FileVerdict {
 			return sdk.FileVerdict{
 				Path: f.GetPath(), State: sdk.State(f.GetState()), Reason: f.GetReason(), Uncovered: f.GetUncovered(),
-				Diagnostics: convert(f.GetDiagnostics(), diagnosticFrom),
+				Diagnostics: convert(f.GetDiagnostics(), diagnosticFrom), Unaffected: f.GetUnaffected(),
 			}
 		}),
 	}

@@ -127,7 +127,7 @@ func (c *Conn) initialize(ctx context.Context) error {
 		return errors.New("its answer to initialize has no capabilities")
 	}
 	c.capabilities = result.Capabilities
-	if err := c.Notify(protocol.MethodInitialized, json.RawMessage("{}")); err != nil || len(server.Settings) == 0 {
+	if err := c.Notify(protocol.MethodInitialized, json.RawMessage("{}")); err != nil || len(server.Settings) == 0 || server.AsksForSettings {
 		return err
 	}
 	return c.Notify(protocol.MethodWorkspaceDidChangeConfiguration, &protocol.DidChangeConfigurationParams{Settings: protocol.LSPAny(server.Settings)})
