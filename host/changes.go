@@ -127,10 +127,10 @@ func (c call) differing(ctx context.Context, commit string, folders []string) ([
 		resolved, _ := c.Resolve(path)
 		return !wanted || resolved != path || c.Skipped(path)
 	})
-	readers := c.Readers(ctx, paths)
+	catalog, readers := c.Config().Catalog(), c.Readers(ctx, paths)
 	var changes []Change
 	for _, path := range paths {
-		if c.Config().Catalog().Covers(c.Rel(path)) || len(readers[path]) > 0 {
+		if catalog.Covers(c.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" {
 			changes = append(changes, Change{Path: path})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -26,6 +27,9 @@ type Health struct {
 	Drivers  []DriverHealth `json:"drivers"`
 	Servers  []ServerHealth `json:"servers"`
 	Checkers []ServerHealth `json:"checkers"`
+
+	// Files has a row for each kind of source file in the project.
+	Files []FilesHealth `json:"files"`
 
 	// Faults is all that wants the user's attention, once each.
 	Faults []Fault `json:"faults"`
@@ -89,7 +93,7 @@ func (h *Host) Doctor(ctx context.Context, scope Scope) (Health, error) {
 		if err := c.Refresh(); err != nil {
 			return Health{}, err
 		}
-		health := Health{Root: string(c.Root), Drivers: []DriverHealth{}, Servers: []ServerHealth{}, Checkers: []ServerHealth{}, Faults: []Fault{}}
+		health := Health{Root: string(c.Root), Drivers: []DriverHealth{}, Servers: []ServerHealth{}, Checkers: []ServerHealth{}, Files: []FilesHealth{}, Faults: []Fault{}}
 		health.examineSetup(c.Config())
 		languages := c.Config().Catalog().Languages
 		rows := make([][]ServerHealth, len(languages))
@@ -103,6 +107,7 @@ func (h *Host) Doctor(ctx context.Context, scope Scope) (Health, error) {
 				health.addServer(row, l.Checker)
 			}
 		}
+		c.examineFiles(&health)
 		return health, ctx.Err()
 	})
 }
@@ -131,6 +136,20 @@ func (health *Health) examineSetup(config *pool.Config) {
 		health.fault("settings", false, warning, "correct or remove the key")
 	}
 
+	for _, id := range config.LanguageIDs() {
+		if !slices.ContainsFunc(catalog.Languages, func(l *drivers.Language) bool { return strings.EqualFold(l.ID, id) }) {
+			ids := convert(catalog.Languages, func(l *drivers.Language) string { return l.ID })
+			health.fault("settings", false, "languages has "+id+", which no driver serves", "use one of "+strings.Join(ids, ", "))
+		}
+	}
+	for variable, dir := range map[string]string{"XDG_CACHE_HOME": userdir.Cache(), "XDG_STATE_HOME": userdir.State()} {
+		if err := userdir.Writable(dir); err != nil {
+			health.fault("folders", true, err.Error(), "make it writable, or set "+variable)
+		}
+	}
+	if _, err := userdir.Runtime(); err != nil {
+		health.fault("folders", false, "commands can't share warm servers: "+err.Error(), "remove it, or set XDG_RUNTIME_DIR")
+	}
 	for _, dir := range config.PluginDirs {
 		if _, err := os.ReadDir(dir); err != nil {
 			health.fault("settings", false, "pluginDirs: "+err.Error(), "correct or remove the folder")

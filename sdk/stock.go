@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"time"
 )
 
@@ -23,18 +22,20 @@ const (
 // pulls if the server allows that. Otherwise it awaits a push for the current
 // text, the end of any work in progress, and a quiet period.
 //
-// Unless the server says that files can't affect each other, the rest is unknown.
+// Unless the server says that files can't affect each other, the dependents are
+// the files that mention what changed, and then all the others.
 func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, error) {
-	var capabilities struct {
-		DiagnosticProvider any
-		TextDocumentSync   any
+	verdict, err := s.diagnoseFiles(ctx, req)
+	if err == nil && verdict.RestUnknown && len(req.Edits) > 0 {
+		err = s.addDependents(ctx, req.Edits, &verdict)
 	}
-	if err := json.Unmarshal(s.Capabilities, &capabilities); err != nil {
-		return Verdict{}, fmt.Errorf("reading the server's capabilities: %w", err)
-	}
-	provider := capabilities.DiagnosticProvider
+	return verdict, err
+}
+
+func (s *Session) diagnoseFiles(ctx context.Context, req DiagnoseRequest) (Verdict, error) {
+	provider := s.capability("diagnosticProvider")
 	if !offered(provider) {
-		verdict, err := s.diagnoseByPush(ctx, req, member(capabilities.TextDocumentSync, "save"))
+		verdict, err := s.diagnoseByPush(ctx, req, member(s.capability("textDocumentSync"), "save"))
 		if !errors.Is(err, errPullRegistered) {
 			return verdict, err
 		}
@@ -43,6 +44,12 @@ func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, er
 	files, err := s.pullAll(ctx, req.Files)
 	alone := member(provider, "interFileDependencies") == false
 	return Verdict{Files: files, RestUnknown: !alone}, err
+}
+
+func (s *Session) capability(name string) any {
+	var all any
+	_ = json.Unmarshal(s.Capabilities, &all)
+	return member(all, name)
 }
 
 // registeredPull returns the options with which the server registered its pull, or nil if they are lost.

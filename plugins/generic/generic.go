@@ -53,8 +53,15 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if d.Server == nil {
 		return d, nil
 	}
-	d.Server.Command = append(d.Server.Command, entry.Args...)
-	d.Server.Env, d.Server.InitializationOptions, d.Server.Settings = entry.Env, entry.InitializationOptions, entry.Settings
+	places := strings.NewReplacer("${home}", s.Home, "${root}", cmp.Or(d.Root, s.Project))
+	for _, arg := range entry.Args {
+		d.Server.Command = append(d.Server.Command, places.Replace(arg))
+	}
+	d.Server.Env = map[string]string{}
+	for name, value := range entry.Env {
+		d.Server.Env[name] = places.Replace(value)
+	}
+	d.Server.InitializationOptions, d.Server.Settings = entry.InitializationOptions, entry.Settings
 	if len(entry.Args) > 0 && !strings.HasPrefix(entry.Args[0], "-") {
 		d.Server.Name = entry.ID // the program may be only an interpreter
 	}
@@ -87,7 +94,8 @@ func handshake(ctx context.Context, s *sdk.Session, d sdk.Discovery) error {
 	case bytes.Contains(out.Stdout, []byte("Content-Length")):
 		return refusal(out.Stdout)
 	case len(bytes.TrimSpace(out.Stdout)) > 0:
-		return errors.New("it prints text in place of the protocol; it may need an argument such as --stdio")
+		printed := []rune(strings.Join(strings.Fields(string(out.Stdout)), " "))
+		return fmt.Errorf("it prints %q in place of the protocol; it may need an argument such as --stdio", string(printed[:min(len(printed), 200)]))
 	// Many servers take the end of input without a shutdown for a reason to exit with 1, in silence.
 	case out.ExitCode == 0 || out.ExitCode == 1 && len(out.Stderr) == 0:
 		return nil

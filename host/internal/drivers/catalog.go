@@ -154,7 +154,8 @@ func (c *Catalog) add(l *Language, entries []sdk.Entry) {
 
 func (r *Registry) describe(d *Description, entries []sdk.Entry, fresh bool) {
 	request, _ := json.Marshal(entries)
-	dir := filepath.Join(userdir.State(), "drivers")
+	memory, _ := userdir.Memory()
+	dir := filepath.Join(memory, "drivers")
 	file := filepath.Join(dir, userdir.Key(d.Path, string(request))+".json")
 	var cached Description
 	_ = userdir.Load(file, &cached)
@@ -192,9 +193,21 @@ func (c *Catalog) Covers(rel string) bool {
 	return slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.IsSource(rel) || l.IsManifest(rel) })
 }
 
+// Blind says why no driver is known to serve anything, or returns "".
+func (c *Catalog) Blind() string {
+	if len(c.Drivers) == 0 {
+		return "no driver is installed; " + InstallHint
+	}
+	failed := slices.IndexFunc(c.Drivers, func(d Description) bool { return d.Failure != "" })
+	if len(c.Languages) == 0 && failed >= 0 {
+		return c.Drivers[failed].Failure
+	}
+	return ""
+}
+
 // Concerns reports whether an edit of a root-relative path may need a check: it is covered, or some build may read it.
 func (c *Catalog) Concerns(rel string) bool {
-	return c.Covers(rel) || slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.MayRead(rel) })
+	return c.Blind() != "" || c.Covers(rel) || slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.MayRead(rel) })
 }
 
 // Rules returns what an index must know of the languages.

@@ -89,10 +89,6 @@ type Process struct {
 }
 
 func launch(ctx context.Context, path string, log hclog.Logger) (*Process, error) {
-	sockets, err := userdir.Runtime()
-	if err != nil {
-		return nil, err
-	}
 	p := &Process{child: &child{path: path, stderr: sandbox.Tail{Size: 2 << 10}, exited: make(chan struct{})}}
 	if !log.IsDebug() {
 		log = hclog.NewNullLogger() // go-plugin logs every ordinary stop as an error
@@ -104,7 +100,7 @@ func launch(ctx context.Context, path string, log hclog.Logger) (*Process, error
 		Plugins:          plugin.PluginSet{},
 		AllowedProtocols: []plugin.Protocol{plugin.ProtocolGRPC},
 		RunnerFunc:       p.child.configure,
-		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: sockets},
+		UnixSocketConfig: &plugin.UnixSocketConfig{TempDir: userdir.Scratch()},
 		AutoMTLS:         filepath.Separator != '/', // on Windows, go-plugin listens on loopback
 		StartTimeout:     startTimeout,
 		Logger:           log,

@@ -21,6 +21,7 @@ import (
 const (
 	keptMethods       = 100
 	keptNotifications = 1000
+	keptWatchers      = 200
 	keptParamsSize    = 16 << 10
 )
 
@@ -41,6 +42,7 @@ type inbox struct {
 	published  map[string]Publication
 	versioned  bool
 	working    map[string]bool
+	watchers   []string          // globs of absolute paths
 	registered map[string]string // by registration id
 }
 
@@ -153,16 +155,43 @@ func (b *inbox) progress(params json.RawMessage) {
 
 func (b *inbox) register(params json.RawMessage) {
 	var p struct {
-		Added   []struct{ ID, Method string } `json:"registrations"`
-		Removed []struct{ ID string }         `json:"unregisterations"` // so spelled in LSP
+		Added []struct {
+			ID, Method      string
+			RegisterOptions struct{ Watchers []struct{ GlobPattern any } }
+		} `json:"registrations"`
+		Removed []struct{ ID string } `json:"unregisterations"` // so spelled in LSP
 	}
 	_ = json.Unmarshal(params, &p)
 	for _, r := range p.Added {
 		b.registered[r.ID] = r.Method
+		for _, watcher := range r.RegisterOptions.Watchers {
+			if len(b.watchers) < keptWatchers {
+				b.watchers = append(b.watchers, watchedGlob(watcher.GlobPattern))
+			}
+		}
 	}
 	for _, r := range p.Removed {
 		delete(b.registered, r.ID)
 	}
+}
+
+// watchedGlob reads an LSP GlobPattern. It errs towards more, by letting a relative one start anywhere.
+func watchedGlob(pattern any) string {
+	if relative, ok := pattern.(map[string]any); ok {
+		pattern = relative["pattern"]
+	}
+	glob, _ := pattern.(string)
+	if strings.HasPrefix(glob, "/") {
+		return glob
+	}
+	return "**/" + strings.TrimPrefix(glob, "**/")
+}
+
+// Watchers returns the globs, of absolute paths, whose changes the server has asked to hear of.
+func (b *inbox) Watchers() []string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return slices.Clone(b.watchers)
 }
 
 func (b *inbox) now() sdk.Cursor {

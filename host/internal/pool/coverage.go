@@ -116,6 +116,12 @@ func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view works
 			}
 		}
 	}
+	for _, dir := range p.Unreadable() {
+		files = append(files, sdk.FileVerdict{Path: dir, Uncovered: "the folder can't be read; correct its permissions"})
+	}
+	for _, path := range p.LeftOut(ctx, names, l.IsSource) {
+		files = append(files, sdk.FileVerdict{Path: path, Uncovered: "the sparse checkout leaves it out; see `git sparse-checkout add`"})
+	}
 	return files
 }
 

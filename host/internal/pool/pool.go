@@ -75,15 +75,12 @@ func (p *Pool) configure(s *settings.Settings, fresh bool) *Config {
 	c := &Config{Settings: s}
 	c.Catalog = sync.OnceValue(func() *drivers.Catalog { return p.registry.Catalog(s, fresh) })
 	c.Sandbox = sync.OnceValue(func() *sandbox.Sandbox {
-		config := sandbox.Config{Supervisor: drivers.Supervisor(s), Wrapper: p.options.Wrapper, LookPath: p.options.Root.LookPath, State: userdir.State()}
+		config := sandbox.Config{Supervisor: drivers.Supervisor(s), Wrapper: p.options.Wrapper, LookPath: p.options.Root.LookPath, Scratch: userdir.Scratch()}
+		config.State, _ = userdir.Memory() // the backend that needs it says so
 		if config.Wrapper == nil && len(s.SandboxCommand) > 0 {
 			config.Wrapper = func(args []string, _ sandbox.Policy) ([]string, error) {
 				return slices.Concat(s.SandboxCommand, args), nil
 			}
-		}
-		var err error
-		if config.Scratch, err = userdir.Runtime(); err != nil {
-			return &sandbox.Sandbox{Faults: []string{err.Error()}}
 		}
 		return sandbox.Detect(context.Background(), config)
 	})
@@ -143,11 +140,15 @@ func (c *Config) Forbids(l *drivers.Language) error {
 	if reason := c.Off(); reason != "" && !l.Checker {
 		return &Skip{reason}
 	}
-	if box := c.Sandbox(); !box.Confines && c.Enabled != settings.Always {
-		return &Skip{fmt.Sprintf(`no sandbox works here (%s); %s, or set lspEnabled to "always" to run servers unconfined`,
-			strings.Join(box.Faults, "; "), box.Fix)}
+	box := c.Sandbox()
+	if box.Confines || c.Enabled == settings.Always {
+		return nil
 	}
-	return nil
+	if box.Untried {
+		return fmt.Errorf("no sandbox could be tried: %s; %s", strings.Join(box.Faults, "; "), box.Fix)
+	}
+	return &Skip{fmt.Sprintf(`no sandbox works here (%s); %s, or set lspEnabled to "always" to run servers unconfined`,
+		strings.Join(box.Faults, "; "), box.Fix)}
 }
 
 // Open returns a project, which stays until the caller releases it and it falls idle.
@@ -340,8 +341,8 @@ func (p *Pool) Running() []Running {
 // Uncovered says that no language claims a file, and why that may be.
 func (c *Config) Uncovered(rel string) string {
 	reason := "no server covers " + rel
-	if len(c.Catalog().Drivers) == 0 {
-		return reason + ", because no driver is installed; " + drivers.InstallHint
+	if blind := c.Catalog().Blind(); blind != "" {
+		return reason + ", because " + blind
 	}
 	for _, d := range c.Catalog().Drivers {
 		if d.Failure != "" {

@@ -161,6 +161,11 @@ func (r *run) start(ctx context.Context) error {
 // answered notes that the driver has taken in all changes, and what it found missing.
 func (r *run) answered(view workspace.View, missing sdk.Missing) {
 	clear(r.unsentChanges)
+	// A driver that names its inputs knows better than a server, which may ask for everything.
+	l := r.target.Language
+	if process := r.running(); process != nil && len(l.Inputs)+len(l.Reads) == 0 {
+		r.project.AddGlobs(l.ID, process.conn.Watchers())
+	}
 	if len(view) == 0 {
 		r.missing = missing
 	}

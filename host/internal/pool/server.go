@@ -241,7 +241,7 @@ func (s *Server) attempt(ctx context.Context, op func(context.Context, *run) err
 	r, name := s.run, s.target.Server.Name
 	watched, stopWatching := r.watch(ctx)
 	err := op(watched, r)
-	stuck := stopWatching(err == nil)
+	stuck := stopWatching()
 
 	process := r.running()
 	_, neverStarted := errors.AsType[startError](err)

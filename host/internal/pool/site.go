@@ -151,6 +151,10 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 	if err := errors.Join(at.create(), at.project.Refresh()); err != nil {
 		return sandbox.Command{}, err
 	}
+	blank, err := at.project.CredentialPlaces()
+	if err != nil {
+		return sandbox.Command{}, err
+	}
 	temp, err := os.MkdirTemp(at.dir, tempPrefix)
 	if err != nil {
 		return sandbox.Command{}, err
@@ -158,6 +162,8 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 	env := map[string]string{
 		"HOME": at.home, "USERPROFILE": at.home, "XDG_CACHE_HOME": at.cache(), "TMPDIR": temp, "TMP": temp, "TEMP": temp,
 	}
+	at.linkManagers()
+	maps.Copy(env, managerEnv())
 	maps.Copy(env, server.Env)
 	maps.Copy(env, c.Env)
 	sockets, _ := userdir.Runtime()
@@ -166,7 +172,7 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 		Read:  append([]string{string(at.project.Root), c.Args[0], at.dir}, server.Read...),
 		Write: []string{at.home, at.cache(), temp},
 		Hide:  append(workspace.HomeCredentials(), userdir.State(), sockets),
-		Blank: at.project.Credentials(),
+		Blank: blank,
 	}}, nil
 }
 

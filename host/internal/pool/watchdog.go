@@ -40,7 +40,7 @@ func (w *watchdog) excuse() (end func()) {
 
 // watch returns a context that ends if the run stays silent for too long. If
 // it did, stop returns for how long.
-func (r *run) watch(ctx context.Context) (watched context.Context, stop func(succeeded bool) time.Duration) {
+func (r *run) watch(ctx context.Context) (watched context.Context, stop func() time.Duration) {
 	watched, cancel := context.WithCancel(ctx)
 	w := &r.watchdog
 	var stuck time.Duration
@@ -63,12 +63,9 @@ func (r *run) watch(ctx context.Context) (watched context.Context, stop func(suc
 			}
 		}
 	})
-	return watched, func(succeeded bool) time.Duration {
+	return watched, func() time.Duration {
 		cancel()
 		watching.Wait()
-		if succeeded {
-			w.silence = 0
-		}
 		return stuck
 	}
 }

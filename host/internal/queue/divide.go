@@ -9,7 +9,6 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
-	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 )
 
 // A part is the edits that one server covers.
@@ -61,9 +60,16 @@ func divide(ctx context.Context, p *pool.Project, request check.Request, o *chec
 				parts = assign(parts, reader.Target, edit)
 			}
 		}
-		if !covered {
+		if blind := config.Catalog().Blind(); blind != "" && config.Off() == "" {
+			o.Fail(blind, edit.Path)
+		} else if !covered {
 			skips = append(skips, config.Uncovered(p.Rel(edit.Path)))
 			o.Skips = append(o.Skips, skips[0])
+		}
+	}
+	for _, d := range config.Catalog().Drivers {
+		if len(o.Skips) > 0 && d.Failure != "" && len(d.Languages) == 0 {
+			o.Notices = append(o.Notices, "files may go unchecked, because "+d.Failure)
 		}
 	}
 	return parts, ctx.Err()
@@ -87,7 +93,7 @@ func languagesOf(config *pool.Config, rel string) []*drivers.Language {
 			languages = append(languages, l)
 		}
 	}
-	if checker := catalog.Source(rel, true); checker != nil && config.Diagnostics == settings.ServerOrChecker {
+	if checker := catalog.Source(rel, true); checker != nil && config.UsesCheckers() {
 		languages = append(languages, checker)
 	}
 	return languages

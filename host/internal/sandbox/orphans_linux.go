@@ -10,6 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// supervisorAttributes wakes a frozen supervisor when the host dies, so that it sees its lifeline end.
+func supervisorAttributes() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{Setsid: true, Pdeathsig: syscall.SIGCONT}
+}
+
 // adoptOrphans makes every descendant whose parent dies a child of this
 // process, even one that left the process group.
 func adoptOrphans() (*syscall.SysProcAttr, error) {

@@ -8,3 +8,5 @@ import "syscall"
 func adoptOrphans() (*syscall.SysProcAttr, error) { return &syscall.SysProcAttr{Setpgid: true}, nil }
 
 func killOrphans() {}
+
+func supervisorAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

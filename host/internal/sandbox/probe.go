@@ -21,22 +21,25 @@ const (
 	probeTimeout = 10 * time.Second
 )
 
+// A setupError is a failure of the probe itself, and says nothing of a backend.
+type setupError struct{ error }
+
 // probe runs houston-lsp in the sandbox against targets of our own, and returns what it managed.
 func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, err error) {
 	dir, err := os.MkdirTemp(scratch, "probe")
 	if err != nil {
-		return nil, err
+		return nil, setupError{err}
 	}
 	defer os.RemoveAll(dir)
 	own, hidden := filepath.Join(dir, "own"), filepath.Join(dir, "hidden")
 	if err := errors.Join(os.Mkdir(own, 0o700), os.WriteFile(hidden, []byte("secret"), 0o600)); err != nil {
-		return nil, err
+		return nil, setupError{err}
 	}
 	args := []string{s.supervisor, probeCommand, dir}
 	for _, address := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", filepath.Join(dir, "socket")}} {
 		listener, err := new(net.ListenConfig).Listen(ctx, address[0], address[1])
 		if err != nil {
-			return nil, fmt.Errorf("the probe can't listen: %w", err)
+			return nil, setupError{fmt.Errorf("the probe can't listen: %w", err)}
 		}
 		defer listener.Close()
 		args = append(args, listener.Addr().String())

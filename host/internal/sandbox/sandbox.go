@@ -59,6 +59,7 @@ type Config struct {
 type Sandbox struct {
 	Backend  string // "" if programs run as they are
 	Confines bool
+	Untried  bool     // the probe could not run, so nothing is known of the backends
 	Faults   []string // why each backend before this one failed, and what this one lets through
 	Fix      string
 
@@ -71,8 +72,9 @@ type Sandbox struct {
 func Detect(ctx context.Context, c Config) *Sandbox {
 	if c.Supervisor == "" {
 		return &Sandbox{
-			Faults: []string{"the houston-lsp program, which supervises sandboxes, is not in a plugin folder"},
-			Fix:    "add the folder that holds houston-lsp and its drivers to pluginDirs",
+			Untried: true,
+			Faults:  []string{"the houston-lsp program, which supervises sandboxes, is not in a plugin folder"},
+			Fix:     "add the folder that holds houston-lsp and its drivers to pluginDirs",
 		}
 	}
 	candidates, fix := backends(c)
@@ -83,6 +85,9 @@ func Detect(ctx context.Context, c Config) *Sandbox {
 	for _, b := range candidates {
 		s := &Sandbox{Backend: b.name, supervisor: c.Supervisor, wrap: b.wrap, Faults: fallback.Faults}
 		leaks, err := s.probe(ctx, c.Scratch)
+		if _, ours := errors.AsType[setupError](err); ours {
+			return &Sandbox{Untried: true, Faults: []string{err.Error()}, Fix: "run houston-lsp outside any other sandbox, or set XDG_RUNTIME_DIR", supervisor: c.Supervisor}
+		}
 		if err != nil {
 			fallback.Faults = append(fallback.Faults, fmt.Sprintf("%s: %v", b.name, err))
 			continue
@@ -107,6 +112,9 @@ func backends(c Config) ([]backend, string) {
 	case c.Wrapper != nil:
 		return []backend{embedded(c.Wrapper)}, "make the sandbox command run, and deny all that its policy does not allow"
 	case runtime.GOOS == "linux":
+		if _, err := c.LookPath("bwrap"); err == nil {
+			return linuxBackends(c), "allow unprivileged user namespaces for bubblewrap, or use Linux 6.2 or later with Landlock on"
+		}
 		return linuxBackends(c), "install bubblewrap (apt install bubblewrap), or use Linux 6.2 or later with Landlock on"
 	case runtime.GOOS == "darwin":
 		return []backend{seatbelt()}, "run houston-lsp outside any other sandbox, or set sandboxCommand"

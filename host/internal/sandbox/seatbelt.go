@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -43,6 +44,8 @@ func seatbeltArgs(p Policy) []string {
 
 func seatbelt() backend {
 	return backend{"seatbelt", func(l *launch, p Policy) error {
+		// The shims in /usr/bin keep a cache in a folder that is shared with programs outside.
+		l.Env = append(l.Env, "xcrun_db="+filepath.Join(l.Temp, "xcrun_db"))
 		l.Args = slices.Concat([]string{"/usr/bin/sandbox-exec"}, seatbeltArgs(p), []string{"--"}, l.Args)
 		return nil
 	}}

@@ -29,7 +29,7 @@ func startSupervised(cmd *exec.Cmd, supervisor string, l *launch) (stop func(), 
 	}
 	cmd.Path, cmd.Args, cmd.Dir = supervisor, []string{supervisor, superviseCommand}, "/"
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "GOMAXPROCS=1"}
-	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{childEnd}, &syscall.SysProcAttr{Setsid: true}
+	cmd.ExtraFiles, cmd.SysProcAttr = []*os.File{childEnd}, supervisorAttributes()
 	err = cmd.Start()
 	childEnd.Close()
 	if err != nil {

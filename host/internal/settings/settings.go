@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bmatcuk/doublestar/v4"
 	"github.com/tailscale/hujson"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
@@ -76,6 +74,9 @@ func (s *Settings) Off() string {
 	}
 	return ""
 }
+
+// UsesCheckers reports whether the fast checkers may run.
+func (s *Settings) UsesCheckers() bool { return s.Diagnostics == ServerOrChecker }
 
 // DefaultFile returns the file that is read when the user names none.
 func DefaultFile() string { return filepath.Join(userdir.Config(), "settings.json") }
@@ -181,7 +182,8 @@ func (s *Settings) read(data []byte, dir string) error {
 		return errors.New("maxServers must be 1 or more")
 	}
 	for i, path := range s.PluginDirs {
-		if path = expandHome(path); !filepath.IsAbs(path) {
+		path = expandHome(path)
+		if !filepath.IsAbs(path) {
 			if dir == "" {
 				return fmt.Errorf("pluginDirs[%d] must be an absolute path", i)
 			}
@@ -253,91 +255,4 @@ func (s *Settings) readServer(data []byte, name string) (sdk.Entry, error) {
 		e.Extensions[i] = "." + bare
 	}
 	return e, nil
-}
-
-// A field reads one value, and names it in its error.
-type field func(data []byte, name string) error
-
-type fields map[string]field
-
-// object reads keys in any letter case. A null value counts as left out.
-func (s *Settings) object(data []byte, name string, known fields) error {
-	value, err := hujson.Parse(data)
-	object, ok := value.Value.(*hujson.Object)
-	if err != nil || !ok {
-		return errors.New(strings.TrimSpace(name + " must be a JSON object"))
-	}
-	keys, seen := slices.Sorted(maps.Keys(known)), map[int]bool{}
-	for _, member := range object.Members {
-		key := member.Name.Value.(hujson.Literal).String()
-		full := strings.TrimPrefix(name+"."+key, ".")
-		i := slices.IndexFunc(keys, func(k string) bool { return strings.EqualFold(k, strings.TrimSpace(key)) })
-		switch {
-		case i < 0 && key != "$schema":
-			s.Warnings = append(s.Warnings, fmt.Sprintf("unknown key %s; the keys are %s", full, strings.Join(keys, ", ")))
-		case seen[i]:
-			return fmt.Errorf("%s is set twice; remove one", full)
-		case i >= 0 && member.Value.Value.Kind() != 'n':
-			seen[i] = true
-			member.Value.Minimize()
-			if err := known[keys[i]](member.Value.Pack(), full); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
-}
-
-func mustBe(name, want string, data []byte) error {
-	return fmt.Errorf("%s must be %s, not %s", name, want, text.OneLine(string(data), 60))
-}
-
-func typed[T any](into *T, want string) field {
-	return func(data []byte, name string) error {
-		if json.Unmarshal(data, into) != nil {
-			return mustBe(name, want, data)
-		}
-		return nil
-	}
-}
-
-// choice also takes true and false, which is how Houston stores the second and third word.
-func choice(into *string, words ...string) field {
-	return func(data []byte, name string) error {
-		word := map[string]string{"true": words[1], "false": words[2]}[string(data)]
-		if word == "" {
-			_ = json.Unmarshal(data, &word)
-		}
-		if *into = strings.ToLower(strings.TrimSpace(word)); !slices.Contains(words, *into) {
-			return mustBe(name, fmt.Sprintf("%q, %q or %q", words[0], words[1], words[2]), data)
-		}
-		return nil
-	}
-}
-
-func duration(into *time.Duration) field {
-	return func(data []byte, name string) error {
-		var written string
-		_ = json.Unmarshal(data, &written)
-		if *into, _ = time.ParseDuration(strings.ToLower(strings.TrimSpace(written))); *into <= 0 {
-			return mustBe(name, `a time above zero with its unit, such as "15s" or "10m"`, data)
-		}
-		return nil
-	}
-}
-
-func globs(into *[]string) field {
-	return func(data []byte, name string) error {
-		if err := typed(into, "a list of globs")(data, name); err != nil {
-			return err
-		}
-		for i, glob := range *into {
-			glob = strings.TrimPrefix(strings.TrimSpace(glob), "./")
-			if glob == "" || strings.HasPrefix(glob, "/") || !doublestar.ValidatePattern(glob) {
-				return fmt.Errorf(`%s[%d] is %q, which is not a relative glob such as "src/**"`, name, i, glob)
-			}
-			(*into)[i] = glob
-		}
-		return nil
-	}
 }

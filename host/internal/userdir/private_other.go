@@ -8,3 +8,5 @@ const unix = false
 
 // The temporary folder is already the user's own here.
 func private(info fs.FileInfo) bool { return info.IsDir() }
+
+func canWrite(string) error { return nil }

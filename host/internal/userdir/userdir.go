@@ -38,18 +38,45 @@ func State() string {
 	})
 }
 
+// Memory holds what is better kept than lost, such as the old texts of hooks.
+// It is State if that can be written, and else lies in Runtime.
+func Memory() (string, error) {
+	err := Writable(State())
+	if err == nil {
+		return State(), nil
+	}
+	runtime, otherErr := Runtime()
+	if otherErr != nil || Writable(runtime) != nil {
+		return State(), fmt.Errorf("houston-lsp's state folder can't be written: %w; set XDG_STATE_HOME", err)
+	}
+	return filepath.Join(runtime, "state"), nil
+}
+
+// Writable creates a folder if need be, and says why no file can be made in it.
+func Writable(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	return canWrite(dir)
+}
+
+// Scratch returns a folder in which to make private ones for sockets: Runtime, or else the system's temporary folder.
+func Scratch() string {
+	if dir, err := Runtime(); err == nil && canWrite(dir) == nil {
+		return dir
+	}
+	if len(os.TempDir()) > longestSocketDir && unix {
+		return "/tmp"
+	}
+	return os.TempDir()
+}
+
+// A socket's whole path must fit in about a hundred bytes.
+const longestSocketDir = 40
+
 // Runtime creates the folder for sockets, which only the user can enter.
 func Runtime() (string, error) {
-	// A socket's whole path must fit in about a hundred bytes.
-	const longest = 40
-	// The last that fits wins. Agents often start MCP servers without XDG_RUNTIME_DIR, hence its usual value.
-	parent := "/tmp"
-	for _, dir := range []string{os.TempDir(), fmt.Sprint("/run/user/", os.Getuid()), os.Getenv("XDG_RUNTIME_DIR")} {
-		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && (len(dir) <= longest || !unix) {
-			parent = dir
-		}
-	}
-	dir := filepath.Join(parent, fmt.Sprintf("%s-%d", product, os.Getuid()))
+	dir := runtimeDir()
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return "", err
 	}
@@ -57,6 +84,17 @@ func Runtime() (string, error) {
 		return "", fmt.Errorf("%s is not a folder that only you can enter; remove it, or set XDG_RUNTIME_DIR", dir)
 	}
 	return dir, nil
+}
+
+func runtimeDir() string {
+	// The last that fits wins. Agents often start MCP servers without XDG_RUNTIME_DIR, hence its usual value.
+	parent := "/tmp"
+	for _, dir := range []string{os.TempDir(), fmt.Sprint("/run/user/", os.Getuid()), os.Getenv("XDG_RUNTIME_DIR")} {
+		if info, err := os.Stat(dir); err == nil && info.IsDir() && filepath.IsAbs(dir) && (len(dir) <= longestSocketDir || !unix) {
+			parent = dir
+		}
+	}
+	return filepath.Join(parent, fmt.Sprintf("%s-%d", product, os.Getuid()))
 }
 
 // Key returns a short file name that stands for the parts.

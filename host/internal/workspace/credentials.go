@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
@@ -37,6 +38,61 @@ func (r Root) Credential(file string) bool {
 		return path.Ext(name) != ".pub" && !slices.Contains(publicInSSH, name)
 	}
 	return strings.Contains(rel, "/gcloud/") && strings.Contains(name, "credential") && path.Ext(name) == ".json"
+}
+
+// A sandbox covers each place with a mount of its own, and has room for only so many.
+const manyCredentials, mostCredentials = 200, 2500
+
+// CredentialPlaces returns what a sandbox must cover. Where there are many such
+// files, as among test fixtures, a folder with no source in it stands for those
+// in it, and then certificates with no private key are left out.
+func (x *Index) CredentialPlaces() ([]string, error) {
+	places := x.Credentials()
+	if len(places) > manyCredentials {
+		places = x.foldersOf(places)
+	}
+	if len(places) > manyCredentials {
+		places = slices.DeleteFunc(places, func(place string) bool {
+			content, err := x.Root.Read(place)
+			return err == nil && strings.EqualFold(filepath.Ext(place), ".pem") && !strings.Contains(content, "PRIVATE")
+		})
+	}
+	if len(places) > mostCredentials {
+		return nil, fmt.Errorf("%d credential files lie beside sources, and a sandbox can hide %d; move them into a folder of their own", len(places), mostCredentials)
+	}
+	return places, nil
+}
+
+func (x *Index) foldersOf(files []string) (places []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	inUse := map[string]bool{string(x.Root): true}
+	for dir, entries := range x.dirs {
+		for name := range entries {
+			if !x.rules.Tracks(x.Rel(filepath.Join(dir, name))) {
+				continue
+			}
+			for above := dir; !inUse[above]; above = filepath.Dir(above) {
+				inUse[above] = true
+			}
+		}
+	}
+	below := map[string][]string{}
+	for _, file := range files {
+		top := file
+		for !inUse[filepath.Dir(top)] {
+			top = filepath.Dir(top)
+		}
+		below[top] = append(below[top], file)
+	}
+	for top, files := range below {
+		if len(files) > 10 { // a few stay as empty files, since a build may need them to exist
+			files = []string{top}
+		}
+		places = append(places, files...)
+	}
+	slices.Sort(places)
+	return places
 }
 
 // HomeCredentials returns the places where the user's own tools keep credentials.

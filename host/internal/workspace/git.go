@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -29,17 +30,17 @@ func (r Root) git(ctx context.Context, dir, stdin string, config []string, args 
 	}
 	ctx, cancel := context.WithTimeout(ctx, gitTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, program, args...)
+	// As arguments, since git before 2.31 ignores configuration in the environment.
+	var options []string
+	for _, setting := range slices.Concat(config, safeDirectories(), []string{"core.fsmonitor=false", "core.hooksPath=" + os.DevNull}) {
+		options = append(options, "-c", setting)
+	}
+	cmd := exec.CommandContext(ctx, program, append(options, args...)...)
 	cmd.Dir, cmd.Stdin, cmd.WaitDelay = dir, strings.NewReader(stdin), time.Second
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool {
 		return strings.HasPrefix(v, "GIT_") && !strings.HasPrefix(v, "GIT_CONFIG_GLOBAL=")
 	})
-	config = append(config, "core.fsmonitor", "false", "core.hooksPath", os.DevNull)
-	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=",
-		"GIT_CONFIG_COUNT="+strconv.Itoa(len(config)/2))
-	for i := 0; i < len(config); i += 2 {
-		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i/2, config[i]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i/2, config[i+1]))
-	}
+	cmd.Env = append(cmd.Env, "GIT_OPTIONAL_LOCKS=0", "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -47,6 +48,23 @@ func (r Root) git(ctx context.Context, dir, stdin string, config []string, args 
 		return nil, fault.New(fault.Git, "git %s failed: %w: %s", args[0], err, text.OneLine(stderr.String(), 200))
 	}
 	return out, nil
+}
+
+// safeDirectories returns what containers commonly set in the environment, so that git trusts a mounted project.
+func safeDirectories() (config []string) {
+	count, _ := strconv.Atoi(os.Getenv("GIT_CONFIG_COUNT"))
+	for i := range min(count, 1000) {
+		if strings.EqualFold(os.Getenv(fmt.Sprint("GIT_CONFIG_KEY_", i)), "safe.directory") {
+			config = append(config, "safe.directory="+os.Getenv(fmt.Sprint("GIT_CONFIG_VALUE_", i)))
+		}
+	}
+	return config
+}
+
+// foundNothing tells the failure of a search from a search with no match.
+func foundNothing(err error) bool {
+	exit, ok := errors.AsType[*exec.ExitError](err)
+	return ok && exit.ExitCode() == 1
 }
 
 func (r Root) gitPaths(ctx context.Context, dir string, config []string, args ...string) ([]string, error) {
@@ -90,7 +108,7 @@ func (r Root) Commit(ctx context.Context, revision string) (string, error) {
 }
 
 // Differing lists the files that may differ from a commit, and the untracked ones.
-// A nested repository is compared with its own HEAD.
+// A submodule is compared with what that commit records of it.
 func (r Root) Differing(ctx context.Context, commit string) ([]string, error) {
 	paths, err := r.differing(ctx, string(r), commit)
 	slices.Sort(paths)
@@ -101,45 +119,39 @@ func (r Root) differing(ctx context.Context, dir, commit string) ([]string, erro
 	var noFilters []string
 	keys, _ := r.git(ctx, dir, "", nil, "config", "-z", "--name-only", "--get-regexp", `^filter\.`)
 	for key := range strings.SplitSeq(strings.TrimSuffix(string(keys), "\x00"), "\x00") {
+		if strings.Contains(key, "=") {
+			return nil, fault.New(fault.Git, "the git filter %q can't be turned off; give it a name without =", key)
+		}
 		if key != "" {
-			noFilters = append(noFilters, key, "")
+			noFilters = append(noFilters, key+"=")
 		}
 	}
-	changed, err := r.gitPaths(ctx, dir, noFilters, "diff-index", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=all", commit, "--")
+	changed, err := r.gitPaths(ctx, dir, noFilters, "diff-index", "-z", "--name-only", "--relative", "--no-renames", "--ignore-submodules=dirty", r.revisionOf(ctx, Enclosing(dir), commit), "--")
 	if err != nil {
 		return nil, err
 	}
 	untracked, err := r.gitPaths(ctx, dir, nil, "ls-files", "-z", "--others", "--exclude-standard")
-	paths := slices.Concat(changed, untracked)
-	for _, nested := range slices.Concat(untracked, r.submodules(ctx, dir)) {
+	var paths []string
+	listed := slices.Concat(changed, untracked, r.submodules(ctx, dir))
+	slices.Sort(listed)
+	for _, nested := range slices.Compact(listed) {
+		if info, err := os.Lstat(nested); err != nil || !info.IsDir() {
+			paths = append(paths, nested)
+			continue
+		}
 		if Stamp(filepath.Join(nested, ".git")) == "" || linkedWorkTree(nested) {
 			continue
 		}
 		if resolved, _ := r.Resolve(nested); resolved == nested && nested != dir && Within(dir, nested) {
-			more, _ := r.differing(ctx, nested, "HEAD") // it may have no commit
+			more, _ := r.differing(ctx, nested, commit) // it may have no commit
 			paths = append(paths, more...)
 		}
 	}
 	return paths, err
 }
 
-func (r Root) submodules(ctx context.Context, dir string) (dirs []string) {
-	tree := Enclosing(dir)
-	if Stamp(filepath.Join(tree, ".gitmodules")) == "" {
-		return nil
-	}
-	out, _ := r.git(ctx, tree, "", nil, "config", "-z", "--file", ".gitmodules", "--get-regexp", `\.path$`)
-	for entry := range strings.SplitSeq(string(out), "\x00") {
-		if _, path, ok := strings.Cut(entry, "\n"); ok {
-			dirs = append(dirs, filepath.Join(tree, path))
-		}
-	}
-	return dirs
-}
-
 // At returns the texts that files had in a commit of the project's repository.
-// For a file in a nested repository it takes that one's HEAD. It leaves out the
-// files of which git can't say.
+// It leaves out the files of which git can't say.
 func (r Root) At(ctx context.Context, commit string, paths []string) View {
 	byTree := map[string][]string{}
 	for _, path := range paths {
@@ -149,10 +161,7 @@ func (r Root) At(ctx context.Context, commit string, paths []string) View {
 	}
 	view := View{}
 	for tree, paths := range byTree {
-		revision := "HEAD"
-		if Within(tree, string(r)) {
-			revision = commit
-		}
+		revision := r.revisionOf(ctx, tree, commit)
 		query := []string{revision}
 		for _, path := range paths {
 			query = append(query, revision+":"+Root(tree).Rel(path))

@@ -5,8 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 	"unicode/utf8"
@@ -21,53 +19,6 @@ const MaxEntries = 1_000_000
 // A file can change again within the resolution of its time stamp, so a stamp
 // this young is not trusted alone.
 const racyAge = 2 * time.Second
-
-// Rules say what the drivers care about.
-type Rules struct {
-	SkipDirs, SkipMarkers []string
-	Tracks                func(rel string) bool // whether any language has a use for a file
-}
-
-// skipsName and skipsContents tell the folders that hold none of the project's own files.
-func (rules Rules) skipsName(name string) bool {
-	return name == ".git" || name == ".hg" || name == ".svn" || name == ".jj" || slices.Contains(rules.SkipDirs, name)
-}
-
-func (rules Rules) skipsContents(dir, name string) bool {
-	return rules.isMarker(name) && (name != ".git" || linkedWorkTree(dir))
-}
-
-func (rules Rules) isMarker(name string) bool {
-	return name == "CACHEDIR.TAG" || name == ".git" || slices.Contains(rules.SkipMarkers, name)
-}
-
-func (rules Rules) list(root Root, dir string) (entries []fs.DirEntry, skipped bool) {
-	if dir != string(root) && rules.skipsName(filepath.Base(dir)) {
-		return nil, true
-	}
-	entries, _ = os.ReadDir(dir)
-	if dir != string(root) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return rules.skipsContents(dir, e.Name()) }) {
-		return nil, true
-	}
-	// The protocols can't carry a name that is not UTF-8.
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !utf8.ValidString(e.Name()) }), false
-}
-
-// Walk calls visit for each of the project's regular files, shallow ones first,
-// until it returns false. It needs no index, and reads nothing but names.
-func (r Root) Walk(rules Rules, visit func(path string) bool) {
-	for queue, seen := []string{string(r)}, 0; len(queue) > 0 && seen < MaxEntries; queue = queue[1:] {
-		entries, _ := rules.list(r, queue[0])
-		seen += len(entries)
-		for _, e := range entries {
-			if path := filepath.Join(queue[0], e.Name()); e.IsDir() {
-				queue = append(queue, path)
-			} else if e.Type().IsRegular() && !visit(path) {
-				return
-			}
-		}
-	}
-}
 
 type stamp struct{ size, modified, changed int64 }
 
@@ -109,12 +60,14 @@ type Index struct {
 	ignored     map[string]bool    // what git ignores; nil when out of date
 	inputs      map[string]*inputs // by reader
 	shape       uint64             // grows when a file appears or goes
+	unreadable  map[string]bool    // folders
+	rootInfo    fs.FileInfo
 	detached    bool
 }
 
 // NewIndex returns an index that is filled by its first refresh.
 func NewIndex(root Root, rules Rules) *Index {
-	return &Index{Root: root, rules: rules, feeds: map[*Feed]bool{}, credentials: map[string]bool{}, inputs: map[string]*inputs{}}
+	return &Index{Root: root, rules: rules, feeds: map[*Feed]bool{}, credentials: map[string]bool{}, inputs: map[string]*inputs{}, unreadable: map[string]bool{}}
 }
 
 // Close releases the system's watches.
@@ -148,8 +101,10 @@ func (x *Index) Detached() bool {
 	if x.watcher != nil {
 		x.catchUp()
 	}
-	_, err := os.Stat(string(x.Root))
-	return x.detached || Absent(err)
+	// No event tells of a folder above the root that is replaced.
+	now, err := os.Stat(string(x.Root))
+	replaced := err == nil && x.rootInfo != nil && !os.SameFile(now, x.rootInfo)
+	return x.detached || replaced || Absent(err)
 }
 
 // Refresh takes in every change that was complete before the call.
@@ -162,6 +117,7 @@ func (x *Index) Refresh() error {
 func (x *Index) refresh() error {
 	switch {
 	case x.dirs == nil:
+		x.rootInfo, _ = os.Stat(string(x.Root))
 		x.dirs, x.watcher = map[string]map[string]*entry{}, newWatcher(string(x.Root))
 		fallthrough
 	case x.watcher == nil || x.count > MaxEntries:
@@ -204,6 +160,10 @@ func (x *Index) scan(dir string) (skipped bool) {
 	if skipped {
 		x.dropContents(dir) // the watch stays, in case the marker goes
 		return true
+	}
+	delete(x.unreadable, dir)
+	if len(entries) == 0 && !canList(dir) {
+		x.unreadable[dir] = true
 	}
 	if x.dirs[dir] == nil {
 		x.dirs[dir] = make(map[string]*entry, len(entries))
@@ -298,6 +258,7 @@ func (x *Index) dropContents(dir string) {
 		x.drop(filepath.Join(dir, name))
 	}
 	delete(x.dirs, dir)
+	delete(x.unreadable, dir)
 }
 
 func (x *Index) changed(path string, old *entry) uint64 {
@@ -327,69 +288,4 @@ func (x *Index) Read(path string) (string, error) {
 		e.hash = new(text.Sum(content))
 	}
 	return content, nil
-}
-
-// Skipped reports whether a path lies in a folder that the index passes over.
-func (x *Index) Skipped(path string) bool {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for dir := filepath.Dir(path); len(dir) > len(x.Root); dir = filepath.Dir(dir) {
-		if e := x.entry(dir); e != nil {
-			return e.kind == opaque
-		}
-	}
-	return false
-}
-
-// Shape returns a number that changes when a file appears or goes.
-func (x *Index) Shape() uint64 {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return x.shape
-}
-
-// Credentials returns the project's credential files.
-func (x *Index) Credentials() []string {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	return slices.Sorted(maps.Keys(x.credentials))
-}
-
-// each calls visit for every entry that git does not ignore and, without
-// descending into them, for those that it does. The caller holds the lock.
-func (x *Index) each(dir string, visit func(path string, e *entry, ignored bool)) {
-	if x.ignored == nil {
-		x.ignored = x.gitIgnored()
-	}
-	prefix := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
-	for name, e := range x.dirs[dir] {
-		path := prefix + name
-		visit(path, e, x.ignored[path])
-		if e.kind == folder && !x.ignored[path] {
-			x.each(path, visit)
-		}
-	}
-}
-
-// Files lists, sorted, the files of a view that match, but for credential
-// files and what git ignores.
-func (x *Index) Files(view View, match func(rel string) bool) []string {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	if x.dirs == nil {
-		_ = x.refresh() // a project that is too large fails its next refresh too
-	}
-	var files []string
-	x.each(string(x.Root), func(path string, e *entry, ignored bool) {
-		if _, overridden := view[path]; e.kind == regular && !ignored && !overridden && match(x.Rel(path)) && !x.credentials[path] {
-			files = append(files, path)
-		}
-	})
-	for path, content := range view {
-		if content != nil && match(x.Rel(path)) {
-			files = append(files, path)
-		}
-	}
-	slices.Sort(files)
-	return files
 }

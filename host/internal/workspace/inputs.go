@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
 )
 
 // maxPolled bounds the files whose stamps one reader has compared on every call.
@@ -16,10 +18,15 @@ const maxPolled = 20_000
 // those among the project's own files, and polls the others.
 type inputs struct {
 	named  map[string]bool
+	globs  []string         // of absolute paths, among the project's own files
 	polled map[string]stamp // each file in or below the named paths
 }
 
 func (in *inputs) has(path string) bool {
+	matches := func(glob string) bool { return doublestar.MatchUnvalidated(glob, filepath.ToSlash(path)) }
+	if in != nil && slices.ContainsFunc(in.globs, matches) {
+		return true
+	}
 	for ; in != nil && path != filepath.Dir(path); path = filepath.Dir(path) {
 		if in.named[path] {
 			return true
@@ -48,15 +55,32 @@ func (x *Index) watches(path string) bool {
 	return Within(string(x.Root), path)
 }
 
+// inputsOf needs the lock.
+func (x *Index) inputsOf(reader string) *inputs {
+	if x.inputs[reader] == nil {
+		x.inputs[reader] = &inputs{named: map[string]bool{}, polled: map[string]stamp{}}
+	}
+	return x.inputs[reader]
+}
+
+// AddGlobs makes a reader's feeds follow the project's files whose absolute paths match.
+func (x *Index) AddGlobs(reader string, globs []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	in := x.inputsOf(reader)
+	for _, glob := range globs {
+		if doublestar.ValidatePattern(glob) && !slices.Contains(in.globs, glob) {
+			in.globs = append(in.globs, glob)
+		}
+	}
+}
+
 // AddInputs makes a reader's feeds follow more files and folders, anywhere. Those
 // that are new to it and have changed since some time go to the feeds, and are returned.
 func (x *Index) AddInputs(reader string, paths []string, since time.Time) (changed []string, err error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.inputs[reader] == nil {
-		x.inputs[reader] = &inputs{map[string]bool{}, map[string]stamp{}}
-	}
-	in := x.inputs[reader]
+	in := x.inputsOf(reader)
 	for _, path := range paths {
 		path = filepath.Clean(path)
 		if !filepath.IsAbs(path) || in.has(path) {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -36,6 +37,9 @@ func (x *Index) Scrub(words, source string) string {
 	}
 	root := string(x.Root) + string(filepath.Separator)
 	words = strings.NewReplacer(sdk.URI(string(x.Root))+"/", "", "file://"+root, "", root, "").Replace(words)
+	if pathPattern.MatchString(words) {
+		words = userdir.NameFolders(words)
+	}
 	return pathPattern.ReplaceAllStringFunc(words, func(match string) string {
 		parts := pathPattern.FindStringSubmatch(match)
 		name := strings.TrimRight(parts[2], ".")

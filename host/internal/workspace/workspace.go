@@ -22,6 +22,8 @@ import (
 // MaxFileSize is the size of the largest file that is read.
 const MaxFileSize = 16 << 20
 
+const maxPath = 4096
+
 // A Root is the absolute path of a project, with no link in it.
 type Root string
 
@@ -84,6 +86,9 @@ func (r Root) Rel(path string) string {
 func (r Root) Resolve(name string) (string, error) {
 	if name == "" || strings.ContainsRune(name, 0) {
 		return "", fault.New(fault.InvalidParams, "path must name a file in the project")
+	}
+	if len(name) > maxPath {
+		return "", fault.New(fault.TooLarge, "the path %s is over the limit of %d bytes", text.OneLine(name[:maxPath], 60), maxPath)
 	}
 	path := filepath.FromSlash(name)
 	if !filepath.IsAbs(path) {

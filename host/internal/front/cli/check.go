@@ -14,6 +14,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
@@ -114,11 +115,13 @@ func (r run) report(method string, req any) error {
 			return err
 		}
 	} else {
+		report.Text, report.Reason = userdir.ShowFolders(report.Text), userdir.ShowFolders(report.Reason)
 		printReport(report, func(rel string) string {
 			content, _ := r.Root.Read(r.Root.Abs(rel))
 			return content
 		})
 		printUnsaid(report.Notices, report.Text)
+		printUnnamed(report)
 	}
 	switch {
 	case report.Errors > 0:
@@ -126,7 +129,7 @@ func (r run) report(method string, req any) error {
 	case report.Status == host.Skipped:
 		fmt.Fprintln(os.Stderr, "houston-lsp: nothing was checked:", report.Reason)
 		return exitUnchecked
-	case len(report.Unchecked)+report.Unreached > 0:
+	case len(report.Unchecked)+report.Unreached+len(report.Uncovered) > 0:
 		return exitUnchecked
 	}
 	return nil
@@ -137,6 +140,15 @@ func printUnsaid(notices []string, said string) {
 	for _, notice := range notices {
 		if !strings.Contains(said, notice) {
 			fmt.Printf("[%s]\n", notice)
+		}
+	}
+}
+
+// printUnnamed does the same for uncovered files, and lists those that the text only counts.
+func printUnnamed(report host.Report) {
+	for _, gap := range report.Uncovered {
+		if !strings.Contains(report.Text, gap.Path) {
+			fmt.Println(text.Printable(fmt.Sprintf("[%s can't be checked here: %s]", gap.Path, gap.Reason)))
 		}
 	}
 }

@@ -59,7 +59,8 @@ func table(rows [][]string) {
 	}
 	_ = w.Flush()
 	for i, line := range strings.Split(strings.TrimSuffix(out.String(), "\n"), "\n") {
-		if line = strings.TrimRight(line, " "); i == 0 {
+		line = strings.TrimRight(line, " ")
+		if i == 0 {
 			line = bold.on(line)
 		}
 		fmt.Println(line)
@@ -105,8 +106,26 @@ func printHealth(h host.Health) {
 			fmt.Printf("\n%s\n", text.OneLine(fmt.Sprintf("%s is served by %s, which shadows %s", s.ID, by, strings.Join(s.Shadows, ", ")), 1000))
 		}
 	}
+	printCoverage(h)
 	fmt.Println()
 	printFaults(h.Faults)
+}
+
+func printCoverage(h host.Health) {
+	rows := [][]string{{"FILES", "COUNT", "CHECKED BY", "HOW"}}
+	for _, kind := range h.Files {
+		var how []string
+		for _, s := range slices.Concat(h.Servers, h.Checkers) {
+			if s.ID == kind.CheckedBy && s.Coverage != "" && !slices.Contains(how, s.Coverage) {
+				how = append(how, s.Coverage)
+			}
+		}
+		rows = append(rows, []string{kind.Extension, fmt.Sprint(kind.Count), cmp.Or(kind.CheckedBy, "nothing"), strings.Join(how, "; ")})
+	}
+	if len(rows) > 1 {
+		fmt.Println()
+		table(rows)
+	}
 }
 
 func printFaults(faults []host.Fault) {

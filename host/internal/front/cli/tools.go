@@ -16,6 +16,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 )
 
 // tool makes a command whose arguments are the tool's required ones, and whose flags are the others.
@@ -66,7 +67,7 @@ func (a *app) tool(use, name, short string, then func(run, host.ToolResult) erro
 		if r.json {
 			_ = printJSON(result)
 		}
-		fmt.Fprintln(os.Stderr, "houston-lsp:", result.Text)
+		fmt.Fprintln(os.Stderr, "houston-lsp:", userdir.ShowFolders(result.Text))
 		return exitFor(fault.Kind(result.Kind))
 	})
 	return cmd

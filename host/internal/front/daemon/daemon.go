@@ -48,7 +48,8 @@ type Status struct {
 func pidFile(socket string) string { return socket + ".pid" }
 
 func options(l launch) host.Options {
-	return host.Options{Root: l.Root, Settings: l.Settings, SettingsFile: l.SettingsFile, SessionDir: filepath.Join(userdir.State(), "sessions")}
+	memory, _ := userdir.Memory() // without it, a conversation is remembered by one process
+	return host.Options{Root: l.Root, Settings: l.Settings, SettingsFile: l.SettingsFile, SessionDir: filepath.Join(memory, "sessions")}
 }
 
 // Run reads a launch, closes ready once it listens, and serves until it is idle, outdated or stopped.

@@ -75,10 +75,11 @@ func dial(ctx context.Context, socket string) (*rpc.Client, error) {
 func (c *config) start(ctx context.Context, socket string) (*rpc.Client, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
-	if err := os.MkdirAll(userdir.State(), 0o700); err != nil {
+	memory, err := userdir.Memory()
+	if err != nil {
 		return nil, err
 	}
-	lock := flock.New(filepath.Join(userdir.State(), "daemon.lock"))
+	lock := flock.New(filepath.Join(memory, "daemon.lock"))
 	defer lock.Close()
 	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
 		return nil, err

@@ -1,0 +1,89 @@
+package workspace
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Skipped reports whether a path lies in a folder that the index passes over.
+func (x *Index) Skipped(path string) bool {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for dir := filepath.Dir(path); len(dir) > len(x.Root); dir = filepath.Dir(dir) {
+		if e := x.entry(dir); e != nil {
+			return e.kind == opaque
+		}
+	}
+	return false
+}
+
+// Shape returns a number that changes when a file appears or goes.
+func (x *Index) Shape() uint64 {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.shape
+}
+
+// Credentials returns the project's credential files.
+func (x *Index) Credentials() []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return slices.Sorted(maps.Keys(x.credentials))
+}
+
+// each calls visit for every entry that git does not ignore and, without
+// descending into them, for those that it does. The caller holds the lock.
+func (x *Index) each(dir string, visit func(path string, e *entry, ignored bool)) {
+	if x.ignored == nil {
+		x.ignored = x.gitIgnored()
+	}
+	prefix := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
+	for name, e := range x.dirs[dir] {
+		path := prefix + name
+		visit(path, e, x.ignored[path])
+		if e.kind == folder && !x.ignored[path] {
+			x.each(path, visit)
+		}
+	}
+}
+
+// Files lists, sorted, the files of a view that match, but for credential
+// files and what git ignores.
+func (x *Index) Files(view View, match func(rel string) bool) []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.dirs == nil {
+		_ = x.refresh() // a project that is too large fails its next refresh too
+	}
+	var files []string
+	x.each(string(x.Root), func(path string, e *entry, ignored bool) {
+		if _, overridden := view[path]; e.kind == regular && !ignored && !overridden && match(x.Rel(path)) && !x.credentials[path] {
+			files = append(files, path)
+		}
+	})
+	for path, content := range view {
+		if content != nil && match(x.Rel(path)) {
+			files = append(files, path)
+		}
+	}
+	slices.Sort(files)
+	return files
+}
+
+// Unreadable returns the folders that can't be listed, but for those that git ignores.
+func (x *Index) Unreadable() (dirs []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if len(x.unreadable) == 0 {
+		return nil
+	}
+	x.each(string(x.Root), func(path string, _ *entry, ignored bool) {
+		if x.unreadable[path] && !ignored {
+			dirs = append(dirs, path)
+		}
+	})
+	slices.Sort(dirs)
+	return dirs
+}
