@@ -69,6 +69,11 @@ type Verdict struct {
 	// looks for them in the files that nothing checks.
 	Names []string
 
+	// Widened says that some problems come from a configuration that earlier
+	// verdicts left out, such as another set of features. The host then takes none
+	// of those for a baseline, and asks for one, which must have that configuration.
+	Widened bool
+
 	Later   Later
 	Missing Missing
 

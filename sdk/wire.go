@@ -119,7 +119,7 @@ func diagnoseFrom(r *driverpb.DiagnoseRequest) DiagnoseRequest {
 func verdictTo(v Verdict) *driverpb.Verdict {
 	return &driverpb.Verdict{
 		Rest: driverpb.State(v.Rest), RestUnknown: v.RestUnknown, Batch: int32(min(v.Batch, math.MaxInt32)), Missing: missingTo(v.Missing),
-		Names: convert(v.Names, valid), Notices: convert(v.Notices, valid),
+		Names: convert(v.Names, valid), Notices: convert(v.Notices, valid), Widened: v.Widened,
 		Later: &driverpb.Later{Files: v.Later.Files, Errors: v.Later.Errors},
 		Files: convert(v.Files, func(f FileVerdict) *driverpb.FileVerdict {
 			return &driverpb.FileVerdict{

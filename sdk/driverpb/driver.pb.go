@@ -1761,6 +1761,7 @@ type Verdict struct {
 	Names         []string               `protobuf:"bytes,6,rep,name=names,proto3" json:"names,omitempty"`
 	Later         *Later                 `protobuf:"bytes,7,opt,name=later,proto3" json:"later,omitempty"`
 	Notices       []string               `protobuf:"bytes,8,rep,name=notices,proto3" json:"notices,omitempty"`
+	Widened       bool                   `protobuf:"varint,9,opt,name=widened,proto3" json:"widened,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1849,6 +1850,13 @@ func (x *Verdict) GetNotices() []string {
 		return x.Notices
 	}
 	return nil
+}
+
+func (x *Verdict) GetWidened() bool {
+	if x != nil {
+		return x.Widened
+	}
+	return false
 }
 
 type Later struct {
@@ -3778,7 +3786,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\fR\x06before\x12\x18\n" +
 	"\acreated\x18\x03 \x01(\bR\acreated\x12\x18\n" +
-	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xc8\x02\n" +
+	"\adeleted\x18\x04 \x01(\bR\adeleted\"\xe2\x02\n" +
 	"\aVerdict\x127\n" +
 	"\x05files\x18\x01 \x03(\v2!.houstonlsp.driver.v1.FileVerdictR\x05files\x12/\n" +
 	"\x04rest\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x04rest\x127\n" +
@@ -3787,7 +3795,8 @@ const file_driver_proto_rawDesc = "" +
 	"\x05batch\x18\x05 \x01(\x05R\x05batch\x12\x14\n" +
 	"\x05names\x18\x06 \x03(\tR\x05names\x121\n" +
 	"\x05later\x18\a \x01(\v2\x1b.houstonlsp.driver.v1.LaterR\x05later\x12\x18\n" +
-	"\anotices\x18\b \x03(\tR\anotices\"5\n" +
+	"\anotices\x18\b \x03(\tR\anotices\x12\x18\n" +
+	"\awidened\x18\t \x01(\bR\awidened\"5\n" +
 	"\x05Later\x12\x14\n" +
 	"\x05files\x18\x01 \x03(\tR\x05files\x12\x16\n" +
 	"\x06errors\x18\x02 \x01(\bR\x06errors\"\xee\x01\n" +

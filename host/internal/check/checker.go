@@ -107,6 +107,9 @@ func (c *Checker) diagnoseOn(ctx context.Context, onCopy bool, view workspace.Vi
 		return nil, err
 	}
 	c.batch.declared = verdict.Batch
+	if verdict.Widened {
+		c.current, c.previous = nil, nil
+	}
 	s := c.snapshot(verdict, view, version)
 	if err := c.refresh(); err != nil {
 		return nil, err

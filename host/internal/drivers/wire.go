@@ -118,7 +118,7 @@ func diagnoseTo(req sdk.DiagnoseRequest) *driverpb.DiagnoseRequest {
 func verdictFrom(v *driverpb.Verdict) sdk.Verdict {
 	return sdk.Verdict{
 		Rest: sdk.State(v.GetRest()), RestUnknown: v.GetRestUnknown(), Batch: int(v.GetBatch()), Missing: missingFrom(v.GetMissing()),
-		Names: v.GetNames(), Notices: v.GetNotices(),
+		Names: v.GetNames(), Notices: v.GetNotices(), Widened: v.GetWidened(),
 		Later: sdk.Later{Files: v.GetLater().GetFiles(), Errors: v.GetLater().GetErrors()},
 		Files: convert(v.GetFiles(), func(f *driverpb.FileVerdict) sdk.FileVerdict {
 			return sdk.FileVerdict{
