@@ -133,7 +133,10 @@ func (s *Session) awaitVerdicts(ctx context.Context, documents []Document, earli
 	case habits.grace > 0:
 		grace = habits.grace
 	}
-	silent, err := s.awaitPushes(ctx, documents, grace, func(d Document, p Publication) bool {
+	silent, err := s.awaitPushes(ctx, documents, grace, func(d Document, p Publication, versioned bool) bool {
+		if !p.isFor(d, versioned) {
+			return false
+		}
 		_, pushedBefore := earlier[d.Path]
 		habits.pushesClean = habits.pushesClean || len(p.Diagnostics) == 0 && !pushedBefore
 		return true
@@ -165,7 +168,7 @@ func (s *Session) provoke(ctx context.Context, silent []Document, habits *pushHa
 		patience = laterPatience
 	}
 	began := time.Now()
-	unanswered, err = s.awaitPushes(ctx, altered, patience, func(Document, Publication) bool { return true })
+	unanswered, err = s.awaitPushes(ctx, altered, patience, func(d Document, p Publication, versioned bool) bool { return p.isFor(d, versioned) })
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +188,9 @@ func (s *Session) provoke(ctx context.Context, silent []Document, habits *pushHa
 			restored = append(restored, sent)
 		}
 	}
-	kept, err := s.awaitPushes(ctx, restored, firstPatience, func(d Document, p Publication) bool { return !hasCanary(d, p) })
+	kept, err := s.awaitPushes(ctx, restored, firstPatience, func(d Document, p Publication, _ bool) bool {
+		return p.isFor(d, false) && !hasCanary(d, p) // a push that empties a list may have no version, though others do
+	})
 	return append(unanswered, kept...), err
 }
 
@@ -216,7 +221,7 @@ func (p Publication) isFor(d Document, versioned bool) bool {
 
 // awaitPushes waits for an acceptable push for each document. It returns those
 // that have none when the server has been idle and silent for a period.
-func (s *Session) awaitPushes(ctx context.Context, waiting []Document, period time.Duration, accept func(Document, Publication) bool) ([]Document, error) {
+func (s *Session) awaitPushes(ctx context.Context, waiting []Document, period time.Duration, accept func(d Document, p Publication, versioned bool) bool) ([]Document, error) {
 	for len(waiting) > 0 {
 		status, err := s.pushStatus(ctx)
 		if err != nil {
@@ -230,9 +235,7 @@ func (s *Session) awaitPushes(ctx context.Context, waiting []Document, period ti
 		if err != nil {
 			return nil, err
 		}
-		waiting = slices.DeleteFunc(slices.Clone(waiting), func(d Document) bool {
-			return published[d.Path].isFor(d, status.Versioned) && accept(d, published[d.Path])
-		})
+		waiting = slices.DeleteFunc(slices.Clone(waiting), func(d Document) bool { return accept(d, published[d.Path], status.Versioned) })
 		if len(waiting) == 0 {
 			break
 		}

@@ -274,6 +274,8 @@ func (t *trial) caveat(found Files) string {
 	cause := "an earlier problem hid them"
 	if t.failure != nil {
 		cause = "the old text got no verdict" + aside(t.failure.Error())
+	} else if t.old.State(doubtful[0]) == sdk.Unreached {
+		cause = "the old text got no verdict" + aside(t.old.reasons[doubtful[0]])
 	}
 	return fmt.Sprintf("the problems in %s may be old: %s", names(root, doubtful), cause)
 }

@@ -68,7 +68,7 @@ func (o *Outcome) Fail(cause string, paths ...string) {
 		i = len(o.Unchecked)
 		o.Unchecked = append(o.Unchecked, Failure{Cause: cause})
 	}
-	o.Unchecked[i].Paths = append(o.Unchecked[i].Paths, paths...)
+	o.Unchecked[i].Paths = appendNew(o.Unchecked[i].Paths, paths...)
 }
 
 // Miss notes that a file which may be affected will get no verdict.
