@@ -3,310 +3,224 @@ package golang
 import (
 	"context"
 	"errors"
-	"go/parser"
-	"go/scanner"
-	"go/token"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// Analyzers run on every package with an open file, and cost as much again as type checking.
 const (
-	analyzedInBaseline = 8 // packages; a baseline with more gets no warnings for the rest
-	analyzedBesideEdit = 2 // other packages, those used last
+	// Analyzers run on every package with an open file, and cost as much again as type checking.
+	openBesideEdit = 2 // other packages, those used last
+
+	vettedLater    = 16  // packages, the likeliest to be affected
+	dependentBatch = 256 // files; one run for another target checks any number of them
 )
 
-const notInPackage = "its name or build constraints keep it out of every package; if it needs tags, add -tags to GOFLAGS"
-
-// Diagnose implements [sdk.Diagnoser].
+// Diagnose implements [sdk.Diagnoser]. The names that the edits changed decide which
+// files need a verdict. For the main target the server gives it, by a pull of each
+// file or a sweep of the project; for any other, a gopls that runs once.
 func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
 	if s.Language == checkerID {
 		return gofmt(ctx, s, req)
 	}
-	st, err := update(ctx, s)
+	st, err := attach(ctx, s)
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	d := &diagnosis{Session: s, state: st, req: req}
-	if err := d.open(ctx); err != nil {
-		return sdk.Verdict{}, err
-	}
-	defer openBriefly(ctx, s, d.passing)()
-	if err := d.load(ctx); err != nil {
-		return sdk.Verdict{}, err
-	}
-
-	askErr := d.ask(ctx)
-	if _, refused := errors.AsType[*sdk.ResponseError](askErr); askErr != nil && !refused {
-		return sdk.Verdict{}, askErr
-	}
-	h, err := d.examine(ctx, askErr)
+	d := &diagnosis{Session: s, state: st, req: req, files: map[string]sdk.FileVerdict{}}
+	im, err := d.measureImpact(ctx)
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	if h.failure != "" {
-		return d.unloaded(h), nil
+	d.others = d.planOthers(im)
+	if err := d.checkMain(ctx, im); err != nil {
+		return sdk.Verdict{}, err
 	}
-	verdict, err := d.verdict(ctx)
-	verdict.Missing = h.missing
+	verdict := sdk.Verdict{Names: im.lost, Batch: dependentBatch, Missing: st.missing, Notices: st.notices(len(d.others.now) > 0)}
+	if d.failure == "" {
+		if err := d.checkOthers(ctx); err != nil {
+			return sdk.Verdict{}, err
+		}
+		d.checkEmbeds()
+		d.nameUnbuilt(im)
+		verdict.Later, err = d.leaveForLater(ctx, im)
+	}
+	for _, path := range slices.Sorted(maps.Keys(d.files)) {
+		file := d.files[path]
+		file.Path = path
+		verdict.Files = append(verdict.Files, file)
+	}
+	for _, path := range d.others.queued {
+		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
+	}
 	return verdict, err
 }
 
+// A diagnosis is one call of Diagnose.
 type diagnosis struct {
 	*sdk.Session
-	*state
-	req sdk.DiagnoseRequest
+	state  *state
+	req    sdk.DiagnoseRequest
+	others plan
 
-	touched   modules  // those that hold the files in question
-	passing   []string // files that are opened for this verdict alone
-	deleted   []string
-	strays    []string // those in question that are in no package
-	opened    []string
-	published map[string]sdk.Publication
+	files   map[string]sdk.FileVerdict
+	swept   bool
+	failure string // why the project does not load
 }
 
-func (d *diagnosis) open(ctx context.Context) error {
-	paths, packages := slices.Clone(d.req.Files), map[string]bool{}
-	for _, path := range d.req.Files {
-		packages[filepath.Dir(path)] = true
-		switch {
-		case len(d.req.Edits) > 0:
-			if _, err := d.Open(ctx, path); err != nil {
-				return err
-			}
-		case len(packages) <= analyzedInBaseline || !plainName(path) || len(d.modules) > 1 && d.modules.of(path) == nil:
-			d.passing = append(d.passing, path)
-		}
+func (d *diagnosis) header(path string) header { return d.state.header(d.Session, path) }
+
+func (d *diagnosis) outline(path string) outline { return d.state.outline(d.Session, path) }
+
+// followsEdits reports whether the request is about new texts, and not a baseline or a listing.
+func (d *diagnosis) followsEdits() bool { return len(d.req.Edits) > 0 || d.req.Dependents }
+
+func (d *diagnosis) onDisk() bool { return len(d.state.overridden) == 0 }
+
+// checkMain gets the verdicts for the main target.
+func (d *diagnosis) checkMain(ctx context.Context, im impact) error {
+	st := d.state
+	own := slices.DeleteFunc(slices.Clone(d.req.Files), st.isForeign)
+	asked := slices.Concat(own, slices.DeleteFunc(slices.Clone(im.dependents), st.isForeign))
+	if err := d.open(ctx, own, asked); err != nil {
+		return err
 	}
-	for _, edit := range d.req.Edits {
-		if paths = append(paths, edit.Path); edit.Deleted && isGo(edit.Path) {
-			d.deleted = append(d.deleted, edit.Path)
-		}
+	if err := st.loadChanged(ctx, d.Session, own); err != nil {
+		return err
 	}
-	if len(d.req.Files) > 0 && len(d.req.Edits) > 0 {
-		if err := d.closeBystanders(ctx, packages); err != nil {
+	enough := false
+	if !im.wide && d.mayPull(asked, im) {
+		var err error
+		if enough, err = d.pull(ctx, asked); err != nil {
 			return err
 		}
 	}
-	var builds modules
-	for _, m := range d.modules {
-		if slices.ContainsFunc(paths, func(path string) bool {
-			return d.modules.of(path) == m || filepath.Base(path) == "go.work" && fspath.Within(filepath.Dir(path), m.dir)
-		}) {
-			d.touched, builds = append(d.touched, m), append(append(builds, m), d.modules.users(m)...)
+	if !enough {
+		if err := d.sweep(ctx, own, asked); err != nil {
+			return err
 		}
 	}
-	if len(d.modules) == 1 && len(d.req.Files) > 0 {
+	d.remember()
+	return nil
+}
+
+// open opens the edited files, and one of each build that holds an asked file or uses an edited module.
+func (d *diagnosis) open(ctx context.Context, own, asked []string) error {
+	st := d.state
+	if len(d.req.Edits) > 0 {
+		for _, path := range own {
+			if _, err := d.Open(ctx, path); err != nil {
+				return err
+			}
+		}
+		if err := d.closeBystanders(ctx, foldersOf(own)); err != nil {
+			return err
+		}
+	}
+	if len(st.modules) == 1 && st.modules[0].dir == d.Root {
 		return nil
 	}
-	return d.openBuilds(ctx, d.Session, builds)
+	return st.openBuilds(ctx, d.Session, st.modules.holding(asked))
 }
 
 // closeBystanders keeps a check from growing slower with every file that the agent has read.
-func (d *diagnosis) closeBystanders(ctx context.Context, edited map[string]bool) error {
+// An open file of another system even makes gopls keep a whole build for it.
+func (d *diagnosis) closeBystanders(ctx context.Context, edited set) error {
 	status, err := d.Status(ctx)
 	kept := maps.Clone(edited)
 	for _, document := range status.Open {
-		if dir := filepath.Dir(document.Path); len(kept) < len(edited)+analyzedBesideEdit {
-			kept[dir] = true
-		} else if !kept[dir] {
+		dir := filepath.Dir(document.Path)
+		if d.state.isForeign(document.Path) || !kept[dir] && len(kept) >= len(edited)+openBesideEdit {
 			err = errors.Join(err, d.Close(ctx, document.Path))
+		} else {
+			kept[dir] = true
 		}
 	}
 	return err
 }
 
-func (d *diagnosis) load(ctx context.Context) error {
-	for _, path := range d.req.Files {
-		if inPackage, err := load(ctx, d.Session, path); err != nil {
-			return err
-		} else if !inPackage {
-			d.strays = append(d.strays, path)
+// remember updates the findings with the main target's verdicts.
+func (d *diagnosis) remember() {
+	st := d.state
+	if len(d.req.Edits) > 0 {
+		st.swept = d.swept
+	}
+	if d.swept && d.onDisk() {
+		clear(st.failing)
+		clear(st.tangled)
+	}
+	for path, file := range d.files {
+		if slices.ContainsFunc(file.Diagnostics, isWarning) {
+			st.warned[path] = true
+		}
+		if !d.onDisk() || !isGo(path) {
+			continue
+		}
+		delete(st.failing, path)
+		if slices.ContainsFunc(file.Diagnostics, isError) {
+			st.failing[path] = true
+		}
+		if slices.ContainsFunc(file.Diagnostics, isTangle) {
+			st.tangled[filepath.Dir(path)] = true
 		}
 	}
-	return loadChanged(ctx, d.Session, d.req.Files)
 }
 
-func (d *diagnosis) ask(ctx context.Context) (err error) {
-	if d.opened, err = diagnoseViews(ctx, d.Session, d.deleted); err != nil {
-		return err
-	}
-	if d.published, err = d.Published(ctx); err != nil {
-		return err
-	}
-	cycle := d.has(func(_ string, diagnostic sdk.Diagnostic) bool {
-		return strings.Contains(diagnostic.Message, "import cycle")
-	})
-	stale := d.sawCycle && d.has(brokenImport)
-	if d.sawCycle = cycle; !stale {
-		return nil
-	}
-	// Undoing an import cycle can leave a false error, until the module is loaded anew.
-	d.sawCycle = false
-	for _, m := range d.touched {
-		if err := reload(ctx, d.Session, filepath.Join(m.dir, "go.mod")); err != nil {
-			return err
+// nameUnbuilt names the files that mention a changed name, and that no target here takes.
+func (d *diagnosis) nameUnbuilt(im impact) {
+	for _, path := range im.dependents {
+		_, built := d.state.layout.homes[path]
+		if !built && d.files[path].State == sdk.Unreached && d.header(path).cgo && d.identifiersIn(path).hasAny(im.lost) {
+			d.files[path] = sdk.FileVerdict{Uncovered: d.whyUnbuilt(path)}
 		}
 	}
-	return d.ask(ctx)
 }
 
-func reload(ctx context.Context, s *sdk.Session, goMod string) error {
-	content, err := s.ReadFile(goMod)
-	if err != nil {
-		return err
+func (d *diagnosis) whyUnbuilt(path string) string {
+	if d.header(path).cgo {
+		return "it uses cgo, which is off, or needs a C compiler for another system; build it where it runs"
 	}
-	document := map[string]any{"textDocument": map[string]any{"uri": sdk.URI(goMod), "languageId": "go.mod", "version": 0, "text": string(content) + "\n"}}
-	return errors.Join(
-		s.Notify(ctx, "textDocument/didOpen", document), s.Notify(ctx, "textDocument/didSave", document), s.Notify(ctx, "textDocument/didClose", document),
-	)
+	return notInPackage
 }
 
-func (d *diagnosis) has(match func(path string, diagnostic sdk.Diagnostic) bool) bool {
-	for path, p := range d.published {
-		if slices.ContainsFunc(p.Diagnostics, func(diagnostic sdk.Diagnostic) bool {
-			return diagnostic.Severity == sdk.Error && match(path, diagnostic)
-		}) {
+const notInPackage = "its name or build constraints keep it out of every package; if it needs tags, set languages.go.tags"
+
+func (d *diagnosis) identifiersIn(path string) set {
+	text, _ := reach.Read(d.Session, path)
+	return identifiers(text)
+}
+
+// leaveForLater adds vet's warnings in other files to what is left for other targets.
+func (d *diagnosis) leaveForLater(ctx context.Context, im impact) (sdk.Later, error) {
+	later := sdk.Later{Files: d.others.later, Errors: len(d.others.later) > 0}
+	if !d.onDisk() || d.hasErrors() { // a plan's warnings are dropped, and an error stops vet
+		return later, nil
+	}
+	callers, err := d.callersOfVariadics(ctx, im)
+	folders := set{}
+	for _, path := range slices.Concat(callers, im.dependents) {
+		dir := filepath.Dir(path)
+		vetted := d.files[path].State == sdk.Final
+		if d.state.inMain(path) && !vetted && (folders[dir] || len(folders) < vettedLater) {
+			folders[dir] = true
+			later.Files = append(later.Files, path)
+		}
+	}
+	return later, err
+}
+
+func (d *diagnosis) hasErrors() bool {
+	for path, file := range d.files {
+		if isGo(path) && slices.ContainsFunc(file.Diagnostics, isError) {
 			return true
 		}
 	}
 	return false
 }
 
-func brokenImport(_ string, d sdk.Diagnostic) bool { return d.Code == "BrokenImport" }
+func isError(d sdk.Diagnostic) bool { return d.Severity == sdk.Error }
 
-// examine asks the go command what is wrong, if gopls shows signs of a project
-// that it could not load. Its sources look clean then.
-func (d *diagnosis) examine(ctx context.Context, askErr error) (health, error) {
-	status, err := d.Status(ctx)
-	inManifest := func(path string, _ sdk.Diagnostic) bool { return !isGo(path) }
-	if err != nil || askErr == nil && len(status.Working)+len(d.strays) == 0 && !d.has(brokenImport) && !d.has(inManifest) {
-		return health{}, err
-	}
-	h, err := d.healthOf(ctx, d.Session, d.touched)
-	if h.failure == "" && askErr != nil {
-		h.failure = askErr.Error()
-	}
-	for _, m := range d.touched {
-		for _, diagnostic := range d.published[filepath.Join(m.dir, "go.mod")].Diagnostics {
-			if h.failure == "" && strings.Contains(diagnostic.Message, "packages.Load error") {
-				h.failure = diagnostic.Message
-			}
-		}
-	}
-	return h, err
-}
-
-// unloaded is no verdict, but for what an edit did to a manifest.
-func (d *diagnosis) unloaded(h health) sdk.Verdict {
-	reason := "the Go project does not load: " + h.failure + "; make `go list ./...` work"
-	verdict := sdk.Verdict{Missing: h.missing}
-	for _, path := range d.req.Files {
-		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: reason})
-	}
-	for _, edit := range d.req.Edits {
-		if !isGo(edit.Path) || edit.Deleted {
-			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: edit.Path, Reason: reason, Diagnostics: d.published[edit.Path].Diagnostics})
-		}
-	}
-	return verdict
-}
-
-func (d *diagnosis) verdict(ctx context.Context) (sdk.Verdict, error) {
-	// Analyzers pass over a package if it or anything that it imports has an error.
-	analyzed := sdk.Final
-	if d.has(func(path string, _ sdk.Diagnostic) bool { return isGo(path) }) {
-		analyzed = sdk.WarningsMasked
-	}
-	files := map[string]sdk.FileVerdict{}
-	for path, p := range d.published {
-		file := sdk.FileVerdict{State: sdk.WarningsMasked, Diagnostics: p.Diagnostics}
-		switch {
-		case !isGo(path):
-			file.State = sdk.Final
-		case slices.ContainsFunc(p.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity == sdk.Warning }):
-			file.State = analyzed
-		}
-		files[path] = file
-	}
-	list := func(path string) {
-		files[path] = sdk.FileVerdict{State: analyzed, Diagnostics: files[path].Diagnostics}
-	}
-	packages := map[string]bool{}
-	for _, path := range d.opened {
-		list(path)
-		if !strings.HasSuffix(path, "_test.go") { // it may belong to the external test package
-			packages[filepath.Dir(path)] = true
-		}
-	}
-	for dir := range packages {
-		for _, path := range goFiles(dir) {
-			if plainName(path) && !strings.HasSuffix(path, "_test.go") {
-				list(path)
-			}
-		}
-	}
-	mask(files)
-
-	// The sweep is silent about a file that is in no package, or in one that go ignores.
-	for _, path := range d.req.Files {
-		if slices.Contains(d.strays, path) && files[path].State != sdk.Masked {
-			files[path] = d.stray(path)
-		} else if ignoredByGo(d.Root, path) {
-			pulled, err := d.Pull(ctx, path)
-			if err != nil {
-				return sdk.Verdict{}, err
-			}
-			files[path] = sdk.FileVerdict{State: sdk.WarningsMasked, Diagnostics: pulled.Diagnostics}
-		}
-	}
-
-	verdict := sdk.Verdict{Rest: sdk.WarningsMasked}
-	for _, path := range slices.Sorted(maps.Keys(files)) {
-		file := files[path]
-		file.Path = path
-		file.Diagnostics = slices.DeleteFunc(file.Diagnostics, func(d sdk.Diagnostic) bool {
-			return d.Severity == sdk.Warning && strings.HasPrefix(d.Message, "No packages found for open file")
-		})
-		for i, diagnostic := range file.Diagnostics {
-			if diagnostic.Code == "default" { // an analyzer's, whose name says more
-				file.Diagnostics[i].Code = diagnostic.Source
-			}
-		}
-		verdict.Files = append(verdict.Files, file)
-	}
-	return verdict, nil
-}
-
-// mask marks the packages that could not be fully type-checked.
-func mask(files map[string]sdk.FileVerdict) {
-	reasons := map[string]string{}
-	for path, file := range files {
-		for _, d := range file.Diagnostics {
-			if d.Severity == sdk.Error && isGo(path) && (d.Source == "syntax" || d.Source == "go list" || brokenImport(path, d)) {
-				reasons[filepath.Dir(path)] = filepath.Base(path) + ": " + d.Message
-			}
-		}
-	}
-	for path, file := range files {
-		if reason, masked := reasons[filepath.Dir(path)]; masked && isGo(path) {
-			files[path] = sdk.FileVerdict{State: sdk.Masked, Reason: reason, Diagnostics: file.Diagnostics}
-		}
-	}
-}
-
-// stray gives the syntax error that keeps a file out of its package, such as a broken package clause.
-func (d *diagnosis) stray(path string) sdk.FileVerdict {
-	content, _ := d.ReadFile(path)
-	_, err := parser.ParseFile(token.NewFileSet(), "", content, parser.ImportsOnly)
-	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
-		start := position(strings.Split(string(content), "\n"), list[0].Pos.Line, list[0].Pos.Column)
-		return sdk.FileVerdict{State: sdk.Masked, Diagnostics: []sdk.Diagnostic{{Start: start, Severity: sdk.Error, Source: "syntax", Message: list[0].Msg}}}
-	}
-	return sdk.FileVerdict{Reason: notInPackage}
-}
+func isWarning(d sdk.Diagnostic) bool { return d.Severity == sdk.Warning }

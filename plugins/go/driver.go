@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"go/build"
 	"os"
 	"os/exec"
@@ -30,13 +31,15 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		ID: "go", Extensions: extensions, InstallHint: installHint,
 		Manifests: []string{"go.mod", "go.work"},
 		Variables: append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
-		Inputs:    []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s"},
+		Inputs:    []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
+		Reads:     []string{"*"}, // any file can be embedded
+		UsedIn:    []string{"*.s"},
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: "install Go, which includes gofmt",
 	}}, nil
 }
 
-const options = `{
+const serverOptions = `{
 	"diagnosticsDelay": "1h",
 	"diagnosticsTrigger": "Save",
 	"symbolScope": "workspace",
@@ -44,6 +47,14 @@ const options = `{
 	"linksInHover": false,
 	"analysisProgressReporting": false
 }`
+
+// noTelemetry is for a gopls that runs before its home has been laid.
+var noTelemetry = map[string]string{"GO_TELEMETRY_CHILD": "2"}
+
+// options are the user's, under languages.go.
+type options struct {
+	Tags []string `json:"tags"` // added to those of GOFLAGS
+}
 
 // Discover implements [sdk.Driver].
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
@@ -60,7 +71,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		places = append(places, filepath.Join(dir, "bin", "gopls"))
 	}
 	d := s.Find(ctx, req, sdk.Search{Places: places, Fix: installHint, Probe: func(gopls string) sdk.Command {
-		return sdk.Command{Args: []string{gopls, "version"}, Env: map[string]string{"GO_TELEMETRY_CHILD": "2"}}
+		return sdk.Command{Args: []string{gopls, "version"}, Env: noTelemetry}
 	}})
 	if d.Server == nil {
 		return d, nil
@@ -88,18 +99,36 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 			env[name] = value
 		}
 	}
-	d.Server.Env, d.Server.Read = env, []string{modCache, user.file, filepath.Dir(filepath.Dir(goCommand))}
-	d.Server.InitializationOptions = json.RawMessage(options)
+	var chosen options
+	if err := s.Options(&chosen); err != nil {
+		return d, err
+	}
+	if len(chosen.Tags) > 0 {
+		if i := slices.IndexFunc(chosen.Tags, func(tag string) bool { return tag == "" || tagWord.FindString(tag) != tag }); i >= 0 {
+			return d, fmt.Errorf("the setting languages.go.tags has %q, which is not a build tag", chosen.Tags[i])
+		}
+		tags, _ := splitFlags(user.get("GOFLAGS"))
+		env["GOFLAGS"] = withTags(user.get("GOFLAGS"), joinTags(append(tags, chosen.Tags...)))
+	}
+	d.Server.Env = env
+	d.Server.Read = append(modules.beside(s), modCache, user.file, filepath.Dir(filepath.Dir(goCommand)))
+	d.Server.InitializationOptions = json.RawMessage(serverOptions)
 	// gopls reloads a manifest by itself, but after a bad one it can go on without packages.
 	d.Server.Watch = []string{user.file, d.Server.Command[0]}
 	for _, m := range modules {
-		d.Server.Watch = append(d.Server.Watch, filepath.Join(m.dir, "go.mod"), filepath.Join(m.build, "go.work"))
+		d.Server.Watch = append(d.Server.Watch, filepath.Join(m.dir, "go.mod"), cmp.Or(m.work, filepath.Join(m.build, "go.work")))
+	}
+	for _, dir := range modules.beside(s) {
+		d.Server.Watch = append(d.Server.Watch, filepath.Join(dir, "go.mod"))
 	}
 	// Otherwise gopls starts a second process to send telemetry.
 	d.Server.HomeFiles = map[string][]byte{
 		".config/go/telemetry/mode": []byte("off"), "Library/Application Support/go/telemetry/mode": []byte("off"),
 	}
 	d.Server.SeesUnsaved, d.Server.Tombstone = true, "//go:build houston_lsp_absent\n\npackage absent\n"
+	if req.Verify {
+		return appraise(ctx, s, d)
+	}
 	return d, nil
 }
 

@@ -19,6 +19,7 @@ func TestConformance(t *testing.T) {
 			"route/route.go": "package route\n\nimport \"example.com/fleet/fuel\"\n\nvar Longest = fuel.Range(40)\n",
 		}},
 		Language: "go", File: "route/route.go", Old: "Range(40)", New: "Range(true)", Symbol: "Range", NewName: "Reach",
+		Dependent: drivertest.Breakage{File: "fuel/fuel.go", Old: "litres int", New: "litres, load int", Broken: "route/route.go"},
 	})
 }
 

@@ -6,8 +6,8 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -46,18 +46,17 @@ var gofmtError = regexp.MustCompile(`(?m)^<standard input>:(\d{1,9}):(\d{1,9}): 
 
 func parseGofmt(stderr, source string) []sdk.Diagnostic {
 	var found []sdk.Diagnostic
-	lines := strings.Split(source, "\n")
 	for _, match := range gofmtError.FindAllStringSubmatch(stderr, -1) {
 		line, _ := strconv.Atoi(match[1])
 		column, _ := strconv.Atoi(match[2])
-		found = append(found, sdk.Diagnostic{Start: position(lines, line, column), Severity: sdk.Error, Source: "gofmt", Message: match[3]})
+		found = append(found, sdk.Diagnostic{Start: position(source, line, column), Severity: sdk.Error, Source: "gofmt", Message: match[3]})
 	}
 	return found
 }
 
 // position converts one of Go's own, which counts lines and bytes from 1.
-func position(lines []string, line, column int) sdk.Position {
-	line = max(0, min(line, len(lines))-1)
-	before := lines[line][:max(0, min(column-1, len(lines[line])))]
-	return sdk.Position{Line: line, Character: len(utf16.Encode([]rune(before)))}
+func position(text string, line, column int) sdk.Position {
+	start := reach.Offset(text, sdk.Position{Line: max(0, line-1)})
+	rest, _, _ := strings.Cut(text[start:], "\n")
+	return reach.Position(text, start+max(0, min(column-1, len(rest))))
 }

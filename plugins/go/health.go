@@ -57,7 +57,7 @@ func (st *state) healthOf(ctx context.Context, s *sdk.Session, ms modules) (heal
 func list(ctx context.Context, s *sdk.Session, m *module) (health, error) {
 	command := sdk.Command{Args: []string{findTool("go"), "list", "-e", "-deps", "-test", "-buildvcs=false", "-json=ImportPath,Error", "./..."}, Dir: m.dir}
 	goMod := filepath.Join(m.dir, "go.mod")
-	if work := s.Nearest(goMod, "go.work"); work != "" && work != m.build {
+	if m.work != "" && !m.inWork {
 		command.Env = map[string]string{"GOWORK": "off"} // as gopls does for a module that go.work leaves out
 	}
 	if m.path == "" && s.Nearest(goMod, "go.mod") == "" {

@@ -2,7 +2,7 @@ package golang
 
 import (
 	"context"
-	"os"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,9 +17,12 @@ import (
 // one only when a file of it is open, and each go.work or lone module is a build apart.
 type module struct {
 	dir, path string
-	build     string   // the folder of the go.work that uses it, or else its own
-	requires  []string // module paths
-	local     []string // the folders that its replace lines name
+	build     string            // the folder of the go.work that uses it, at most the project, or else its own
+	work      string            // the go.work that applies to it, which may lie above the project
+	inWork    bool              // that go.work uses it
+	goVersion string            // of its go line
+	requires  []string          // module paths
+	local     map[string]string // by module path: the folders that its go.mod or go.work gives for other modules
 }
 
 type modules []*module
@@ -31,42 +34,86 @@ func ignoredByGo(root, path string) bool {
 	})
 }
 
+func isVendored(root, path string) bool {
+	return strings.Contains(filepath.ToSlash(strings.TrimPrefix(path, root)), "/vendor/")
+}
+
 func findModules(ctx context.Context, s *sdk.Session) (modules, error) {
 	files, err := s.Files(ctx, "go.mod")
-	var found modules
+	if err != nil {
+		return nil, err
+	}
+	found := modules{}
 	for _, file := range files {
 		if ignoredByGo(s.Project, file) {
 			continue
 		}
 		content, _ := s.ReadFile(file)
-		m := &module{dir: filepath.Dir(file), path: modfile.ModulePath(content)}
+		m := &module{dir: filepath.Dir(file), build: filepath.Dir(file), path: modfile.ModulePath(content), local: map[string]string{}}
 		if parsed, err := modfile.Parse(file, content, nil); err == nil {
 			for _, r := range parsed.Require {
 				m.requires = append(m.requires, r.Mod.Path)
 			}
-			for _, r := range parsed.Replace {
-				if r.New.Version == "" {
-					m.local = append(m.local, fspath.Resolve(m.dir, r.New.Path))
-				}
+			m.addReplacements(m.dir, parsed.Replace)
+			if parsed.Go != nil {
+				m.goVersion = "go" + parsed.Go.Version
 			}
 		}
-		m.build = buildOf(s, m.dir)
+		m.joinWorkspace(s)
 		found = append(found, m)
 	}
-	return found, err
+	return found, nil
 }
 
-func buildOf(s *sdk.Session, dir string) string {
-	workDir := s.Nearest(filepath.Join(dir, "go.mod"), "go.work")
-	if workDir == "" || os.Getenv("GOWORK") == "off" {
-		return dir
+func (m *module) addReplacements(dir string, replacements []*modfile.Replace) {
+	for _, r := range replacements {
+		if r.New.Version == "" {
+			m.local[r.Old.Path] = fspath.Resolve(dir, r.New.Path)
+		}
 	}
-	content, _ := s.ReadFile(filepath.Join(workDir, "go.work"))
+}
+
+func (m *module) joinWorkspace(s *sdk.Session) {
+	m.work = findWork(s, m.dir)
+	if m.work == "" {
+		return
+	}
+	dir := filepath.Dir(m.work)
+	content, _ := s.ReadFile(m.work)
 	work, err := modfile.ParseWork("go.work", content, nil)
-	if err != nil || slices.ContainsFunc(work.Use, func(u *modfile.Use) bool { return fspath.Resolve(workDir, u.Path) == dir }) {
-		return workDir
+	if err == nil && !slices.ContainsFunc(work.Use, func(u *modfile.Use) bool { return fspath.Resolve(dir, u.Path) == m.dir }) {
+		return
 	}
-	return dir
+	m.inWork, m.build = true, s.Project
+	if fspath.Within(s.Project, dir) {
+		m.build = dir
+	}
+	if err != nil {
+		return
+	}
+	m.addReplacements(dir, work.Replace)
+	for _, use := range work.Use {
+		if used := fspath.Resolve(dir, use.Path); !fspath.Within(s.Project, used) {
+			goMod, _ := s.ReadFile(filepath.Join(used, "go.mod"))
+			m.local[modfile.ModulePath(goMod)] = used
+		}
+	}
+}
+
+// findWork returns the go.work that the go command would use in a folder, or "".
+func findWork(s *sdk.Session, dir string) string {
+	switch chosen := readGoEnv().get("GOWORK"); {
+	case chosen == "off":
+		return ""
+	case filepath.IsAbs(chosen):
+		return chosen
+	}
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := s.ReadFile(filepath.Join(dir, "go.work")); err == nil {
+			return filepath.Join(dir, "go.work")
+		}
+	}
+	return ""
 }
 
 // of returns the innermost module that holds a file, or nil.
@@ -93,16 +140,49 @@ func (ms modules) root(s *sdk.Session, path string) string {
 // users returns the modules of other builds that compile m from its folder.
 func (ms modules) users(m *module) modules {
 	return slices.DeleteFunc(slices.Clone(ms), func(other *module) bool {
-		return m == nil || other.build == m.build || !slices.Contains(other.local, m.dir)
+		return m == nil || other.build == m.build || !slices.Contains(slices.Collect(maps.Values(other.local)), m.dir)
 	})
 }
 
-// anyFile returns a file whose opening loads a module, or "".
-func (ms modules) anyFile(files []string, m *module) string {
-	for _, file := range files {
-		if ms.of(file) == m && !ignoredByGo(m.dir, file) && !strings.HasSuffix(file, "_test.go") && plainName(file) {
-			return file
+// holding returns the modules that hold any of some files.
+func (ms modules) holding(paths []string) (holders modules) {
+	for _, path := range paths {
+		if m := ms.of(path); m != nil && !slices.Contains(holders, m) {
+			holders = append(holders, m)
 		}
 	}
-	return ""
+	return holders
+}
+
+// folder returns where a package of the project would be, or "" if an import path leads elsewhere.
+func (ms modules) folder(importPath string) (dir string) {
+	longest := 0
+	try := func(modulePath, moduleDir string) {
+		rest, ok := strings.CutPrefix(importPath, modulePath)
+		if ok && len(modulePath) > longest && (rest == "" || rest[0] == '/') {
+			longest, dir = len(modulePath), filepath.Join(moduleDir, rest)
+		}
+	}
+	for _, m := range ms {
+		try(m.path, m.dir)
+		for replaced, local := range m.local {
+			if ms.of(local) != nil {
+				try(replaced, local)
+			}
+		}
+	}
+	return dir
+}
+
+// beside returns the folders outside the project that its builds compile modules from.
+func (ms modules) beside(s *sdk.Session) []string {
+	outside := set{}
+	for _, m := range ms {
+		for _, dir := range m.local {
+			if !fspath.Within(s.Project, dir) {
+				outside[dir] = true
+			}
+		}
+	}
+	return slices.Sorted(maps.Keys(outside))
 }

@@ -2,174 +2,143 @@ package golang
 
 import (
 	"context"
-	"errors"
-	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // A state is what the driver remembers of one gopls.
 type state struct {
-	modules  modules
-	loaded   bool
-	anchors  map[*module]string // a file of each module that has been asked for
-	health   map[string]health  // by module folder, until something changes
-	excluded map[string][]byte  // the files that constraints leave out, or that do not parse; nil until needed
+	session   *sdk.Session // the one in hand, for the graph's callbacks
+	main      target
+	release   *release // nil until the first contact
+	untracked error    // why the modules beside the project are not tracked
+
+	// What the view holds. The first two are nil until needed.
+	modules    modules
+	layout     *layout
+	headers    reach.Cache[header]
+	outlines   reach.Cache[outline]
+	graph      *reach.Graph
+	overridden set // the files whose text is not the disk's
+
+	health map[string]health // by module folder, until something changes
+	cgo    map[string]cgoInputs
+
+	findings
+}
+
+// findings are what earlier verdicts found, which decides how little the next one can ask.
+type findings struct {
+	loads    bool // a sweep found that the project loads, and no manifest or C input has changed since
+	missing  sdk.Missing
 	sawCycle bool
+	swept    bool // the last verdict on an edit was a sweep, so its baseline must be one
+
+	analyzed set                 // the folders that have been pulled, so that another pull is quick
+	failing  set                 // the files that have errors on disk
+	tangled  set                 // the folders with errors that hide others, or that several files share
+	warned   set                 // the files that have had warnings
+	failedIn map[string][]target // the other targets for which each file had errors
+}
+
+func newState(s *sdk.Session) state {
+	return state{
+		main:       userTarget(s.Server.Env),
+		headers:    reach.Cache[header]{Parse: parseHeader},
+		outlines:   reach.Cache[outline]{Parse: outlineOf},
+		overridden: set{},
+		findings:   findings{analyzed: set{}, failing: set{}, tangled: set{}, warned: set{}, failedIn: map[string][]target{}},
+	}
+}
+
+func outlineOf(_, text string) outline {
+	o, _ := parseOutline(text)
+	return o
 }
 
 // update takes in the session's changes.
 func update(ctx context.Context, s *sdk.Session) (*state, error) {
 	st := sdk.Memory[state](s)
+	if st.graph == nil {
+		*st = newState(s)
+		st.graph = reach.NewGraph(st.language())
+	}
+	st.session = s
+	before := map[string]header{}
 	for _, change := range s.Changes {
 		st.health = nil
-		if !isGo(change.Path) {
-			st.loaded = false
-			continue
-		}
-		if change.Kind != sdk.Changed {
-			st.anchors = nil
-		}
-		if st.excluded != nil {
-			st.classify(s, change.Path)
+		st.overridden[change.Path] = true
+		switch {
+		case isGo(change.Path) && change.Kind == sdk.Changed && st.layout != nil:
+			before[change.Path] = st.header(s, change.Path)
+		case isGo(change.Path) || filepath.Base(change.Path) == ".gitignore":
+			st.layout = nil
+		case isManifest(change.Path) || isModuleInput(change.Path):
+			st.modules, st.layout, st.loads = nil, nil, false
+			st.graph.Relink()
 		}
 	}
-	if !st.loaded {
-		var err error
-		if st.modules, err = findModules(ctx, s); err != nil {
-			return nil, err
+	for path := range st.overridden {
+		if !s.Overridden(path) {
+			delete(st.overridden, path)
 		}
-		st.loaded, st.anchors = true, nil
 	}
-	return st, nil
+	st.headers.Update(s)
+	st.outlines.Update(s)
+	for path, h := range before {
+		if !sameLayout(h, st.header(s, path)) {
+			st.layout = nil
+		}
+	}
+	st.graph.Update(s)
+	if st.modules != nil {
+		return st, nil
+	}
+	var err error
+	st.modules, err = findModules(ctx, s)
+	return st, err
 }
 
-func isGo(path string) bool { return strings.HasSuffix(path, ".go") }
-
-// anchor returns a file whose opening loads a module, or "".
-func (st *state) anchor(ctx context.Context, s *sdk.Session, m *module) (string, error) {
-	if st.anchors == nil {
-		files, err := s.Files(ctx)
-		if err != nil {
-			return "", err
-		}
-		st.anchors = map[*module]string{}
-		for _, m := range st.modules {
-			st.anchors[m] = st.modules.anyFile(files, m)
-		}
-	}
-	return st.anchors[m], nil
-}
-
-// openBuilds makes sure that each of the modules' builds has an open file.
-func (st *state) openBuilds(ctx context.Context, s *sdk.Session, wanted modules) error {
-	if len(wanted) == 0 {
-		return nil
-	}
-	status, err := s.Status(ctx)
-	if err != nil {
-		return err
-	}
-	open := map[string]bool{}
-	for _, d := range status.Open {
-		if m := st.modules.of(d.Path); m != nil {
-			open[m.build] = true
-		}
-	}
-	for _, m := range wanted {
-		if open[m.build] {
-			continue
-		}
-		file, err := st.anchor(ctx, s, m)
-		if err == nil && file != "" {
-			if _, err = s.Open(ctx, file); err == nil {
-				open[m.build], err = load(ctx, s, file)
-			}
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// load has gopls find a file's package, and reports whether it has one. Events and
-// didOpen alone leave a package in a new folder invisible, or race with the next request.
-func load(ctx context.Context, s *sdk.Session, path string) (inPackage bool, err error) {
-	err = s.Call(ctx, "workspace/executeCommand", map[string]any{
-		"command": "gopls.list_imports", "arguments": []any{map[string]string{"URI": sdk.URI(path)}},
-	}, nil)
-	if _, refused := errors.AsType[*sdk.ResponseError](err); refused {
-		return false, nil
-	}
-	return err == nil, err
-}
-
-// loadChanged loads the package of every folder in which a file has appeared or changed.
-func loadChanged(ctx context.Context, s *sdk.Session, except []string) error {
-	loaded := map[string]bool{}
-	for _, change := range s.Changes {
-		path, dir := change.Path, filepath.Dir(change.Path)
-		if change.Kind == sdk.Deleted || loaded[dir] || !isGo(path) || !plainName(path) || ignoredByGo(s.Root, path) || slices.Contains(except, path) {
-			continue
-		}
-		var err error
-		if loaded[dir], err = load(ctx, s, path); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func goFiles(dir string) []string {
-	var files []string
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		if isGo(entry.Name()) && entry.Type().IsRegular() {
-			files = append(files, filepath.Join(dir, entry.Name()))
-		}
-	}
-	return files
-}
-
-// diagnoseViews has gopls diagnose every build that has an open file, and those of
-// the named files. Its pushes for all their packages precede the answer.
-func diagnoseViews(ctx context.Context, s *sdk.Session, named []string) (open []string, err error) {
-	status, err := s.Status(ctx)
+// attach is update for an operation that has a server, which it tells of the build's other inputs.
+func attach(ctx context.Context, s *sdk.Session) (*state, error) {
+	st, err := update(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	var uris []string
-	for _, d := range status.Open {
-		open, uris = append(open, d.Path), append(uris, sdk.URI(d.Path))
+	if st.release == nil {
+		if err := st.greet(ctx, s); err != nil {
+			return nil, err
+		}
 	}
-	for _, path := range named {
-		uris = append(uris, sdk.URI(path))
+	if err := st.survey(ctx, s); err != nil {
+		return nil, err
 	}
-	return open, s.Call(ctx, "workspace/executeCommand", map[string]any{
-		"command": "gopls.diagnose_files", "arguments": []any{map[string]any{"Files": uris}},
-	}, nil)
+	return st, st.refreshCgo(ctx, s)
 }
 
-// openBriefly opens those files that are not open, and returns a function that closes them again.
-func openBriefly(ctx context.Context, s *sdk.Session, paths []string) (closeThem func()) {
-	var opened []string
-	if len(paths) > 0 {
-		status, _ := s.Status(ctx)
-		for _, path := range paths {
-			if !slices.ContainsFunc(status.Open, func(d sdk.Document) bool { return d.Path == path }) {
-				if _, err := s.Open(ctx, path); err == nil { // it may be gone again
-					opened = append(opened, path)
-				}
-			}
-		}
+// greet is the first contact with a server.
+func (st *state) greet(ctx context.Context, s *sdk.Session) error {
+	found := askRelease(ctx, s, s.Server.Command[0])
+	if err := found.checkAge(s.Capabilities); err != nil {
+		return err
 	}
-	return func() {
-		for _, path := range opened {
-			_ = s.Close(ctx, path)
-		}
+	_, st.untracked = s.Track(ctx, st.modules.beside(s)...)
+	if ctx.Err() == nil {
+		st.release = &found
 	}
+	return ctx.Err()
+}
+
+func (st *state) header(s *sdk.Session, path string) header { return st.headers.Get(s, path) }
+
+func (st *state) outline(s *sdk.Session, path string) outline { return st.outlines.Get(s, path) }
+
+func isManifest(path string) bool {
+	return filepath.Base(path) == "go.mod" || filepath.Base(path) == "go.work"
+}
+
+func isModuleInput(path string) bool {
+	return filepath.Ext(path) == ".sum" || filepath.Base(path) == "modules.txt"
 }
