@@ -39,7 +39,8 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := d.checkMain(ctx, im); err != nil {
 		return sdk.Verdict{}, err
 	}
-	verdict := sdk.Verdict{Names: im.lost, Batch: dependentBatch, Missing: st.missing, Notices: st.notices(len(d.others.now) > 0)}
+	widened := len(d.others.now) > 0
+	verdict := sdk.Verdict{Names: im.lost, Batch: dependentBatch, Widened: widened, Missing: st.missing, Notices: st.notices(widened)}
 	if d.failure == "" {
 		if err := d.checkOthers(ctx); err != nil {
 			return sdk.Verdict{}, err

@@ -57,10 +57,7 @@ func (d *diagnosis) sweep(ctx context.Context, own, asked []string) error {
 		return nil
 	}
 	w.report()
-	// A file that is clean here may have old errors for another target, which the next baseline must ask about.
-	if len(d.others.now) == 0 {
-		w.listClean()
-	}
+	w.listClean()
 	return w.reportUnswept(ctx, asked)
 }
 
