@@ -59,6 +59,14 @@ type Language struct {
 	// LeadsTo, if set, narrows the matches of keys.
 	LeadsTo func(importer string, i Import, path string) bool
 
+	// Sees, if set, reports whether a file can use the changed names without importing
+	// them, as a C header uses what its includer has declared before it.
+	Sees func(path string) bool
+
+	// Aliases, if set, returns the words through which a file can use a name without
+	// spelling it, such as a macro that pastes it together.
+	Aliases func(name string) []string
+
 	// Globs selects the files, as for [sdk.Session.Files].
 	Globs []string
 }

@@ -68,6 +68,8 @@ type walk struct {
 	local   map[string]set // by file: the words that may mean something else now
 	visible map[string]set // by file: the names that its importers may see differently
 
+	met set // the names that have been spread
+
 	wave       map[string]*news
 	affected   []string
 	isAffected set
@@ -80,7 +82,7 @@ type news struct {
 }
 
 func (src *sources) newWalk() *walk {
-	return &walk{sources: src, local: map[string]set{}, visible: map[string]set{}, wave: map[string]*news{}, isAffected: set{}}
+	return &walk{sources: src, local: map[string]set{}, visible: map[string]set{}, met: set{}, wave: map[string]*news{}, isAffected: set{}}
 }
 
 // reach puts a file in the next wave, if any of the names is new to it.
@@ -118,9 +120,10 @@ func (w *walk) run() error {
 		var sought []string
 		for path, n := range wave {
 			importers[path] = w.graph.Importers(path)
-			if n.local && len(importers[path]) > 0 {
+			if n.local && len(importers[path]) > 0 && !w.visible[path][All] {
 				n.visible = append(n.visible, w.flow(path)...)
 			}
+			n.visible = append(n.visible, w.aliases(path, n.visible)...)
 			if takesAll(importers[path]) {
 				sought = append(sought, n.visible...)
 			}
@@ -134,9 +137,40 @@ func (w *walk) run() error {
 					w.follow(importer, i, wave[path].visible)
 				}
 			}
+			w.spread(wave[path].visible)
 		}
 	}
 	return nil
+}
+
+// aliases makes the other words for some names visible with them, and returns those that are new.
+func (w *walk) aliases(path string, names []string) (added []string) {
+	if w.graph.language.Aliases == nil {
+		return nil
+	}
+	for _, name := range names {
+		added = append(added, addNew(w.visible, path, w.graph.language.Aliases(name))...)
+	}
+	return added
+}
+
+// spread takes some changed names to the files that see them without an import.
+func (w *walk) spread(names []string) {
+	sees := w.graph.language.Sees
+	if sees == nil {
+		return
+	}
+	for _, name := range names {
+		if w.met[name] {
+			continue
+		}
+		w.met[name] = true
+		for _, user := range w.users[name].sorted() {
+			if sees(user) {
+				w.follow(user, Import{Name: All}, []string{name})
+			}
+		}
+	}
 }
 
 func takesAll(importers map[string][]Import) bool {
