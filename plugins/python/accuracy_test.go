@@ -1,9 +1,9 @@
 package python_test
 
 import (
+	"maps"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -11,52 +11,102 @@ import (
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
-	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
-const pipVersion = "25.2"
+var mutations = map[string]testrig.Mutation{
+	"change a signature":   testrig.Replace(`(?m)^(def [a-z]\w*\(|    def [a-z]\w*\(self, )(\w+[:,)])`, "${1}extra: int, $2"),
+	"remove an export":     testrig.Replace(`(?m)^(def|class) ([A-Za-z]\w*)`, "$1 hidden_$2"),
+	"remove a field":       testrig.Replace(`(?m)^        self\.[a-z]\w* = \w+$`, "        pass"),
+	"change a field":       testrig.Replace(`(?m)^(        self\.[a-z]\w* = )(\w+)$`, "$1[$2]"),
+	"change a return type": testrig.Replace(`(?m)\) -> (?:str|bool|int|[A-Z]\w+):$`, ") -> list[bytes]:"),
+	"add a syntax error":   testrig.Replace(`(?m)^( +return .*\w\))$`, "$1)"),
+	"move a block":         testrig.MoveToEnd(`(?m)^def .*:\n(?:\n*    .*\n)+\n\n`),
+	"change a comment":     testrig.Replace(`(?m)^( *# [A-Z]\w+ [a-z].*)$`, "$1 Reworded."),
+	"add a file": func(random *rand.Rand, rel, content string) map[string]string {
+		declared := regexp.MustCompile(`(?m)^def (\w+)`).FindStringSubmatch(content)
+		if declared == nil || path.Base(rel) == "__init__.py" {
+			return nil
+		}
+		name := declared[1] + []string{"", "_absent"}[random.IntN(2)]
+		return map[string]string{path.Join(path.Dir(rel), "zz_added.py"): "from ." + strings.TrimSuffix(path.Base(rel), ".py") + " import " + name + "\n"}
+	},
+
+	// These attack the pruning of dependents.
+	"add an export":        testrig.Replace(`\n\n\n(def|class) `, "\n\n\ndef spare() -> int:\n    return 1\n\n\n$1 "),
+	"add a method":         testrig.Replace(`\n\n(    def \w+\(self)`, "\n\n    def tally(self) -> int:\n        return 1\n\n$1"),
+	"add a special method": testrig.Replace(`\n\n(    def \w+\(self)`, "\n\n    def __new__(cls, extra: bytes):\n        return super().__new__(cls)\n\n$1"),
+	"infer a return type":  testrig.Replace(`(?m)^(def \w+\(.*\))(?: -> .*)?:\n`, "$1:\n    if input():\n        return None\n"),
+	"drop a re-export":     testrig.Replace(`(?m)^from \.\w+ import (\w+) as \w+\n`, ""),
+	"override a method": func(random *rand.Rand, rel, content string) map[string]string {
+		methods := regexp.MustCompile(`\.([a-z]\w+)\(`).FindAllStringSubmatch(content, -1)
+		if len(methods) == 0 {
+			return nil
+		}
+		method := "    def " + methods[random.IntN(len(methods))][1] + "(self, *, extra: bytes) -> None: ...\n"
+		return testrig.Replace(`(?m)^class \w+\(.*\):\n`, "$0"+method)(random, rel, content)
+	},
+}
+
+var declaration = regexp.MustCompile(`(?m)^(?:def|class|    def) ([A-Za-z]\w{3,})\b`)
+
+func sourcesIn(folders ...string) func(rel string) bool {
+	return regexp.MustCompile(`^(` + strings.Join(folders, "|") + `)/.*\.py$`).MatchString
+}
 
 // pip's own code is its _internal package. The rest is vendored, and is there to be imported.
 var pip = testrig.Corpus{
-	Name: "python, pip", Driver: driver, Install: installPip, Judge: judge, Source: isInternal,
-	Mutations: map[string]testrig.Mutation{
-		"change a signature":   testrig.Replace(`(?m)^(def [a-z]\w*\(|    def [a-z]\w*\(self, )(\w+: )`, "${1}extra: int, $2"),
-		"remove an export":     testrig.Replace(`(?m)^(def|class) ([A-Za-z]\w*)`, "$1 hidden_$2"),
-		"remove a field":       testrig.Replace(`(?m)^        self\.[a-z]\w* = \w+$`, "        pass"),
-		"change a field":       testrig.Replace(`(?m)^(        self\.[a-z]\w* = )(\w+)$`, "$1[$2]"),
-		"change a return type": testrig.Replace(`(?m)\) -> (?:str|bool|int|[A-Z]\w+):$`, ") -> list[bytes]:"),
-		"add a syntax error":   testrig.Replace(`(?m)^( +return .*\w\))$`, "$1)"),
-		"move a block":         testrig.MoveToEnd(`(?m)^def .*:\n(?:\n*    .*\n)+\n\n`),
-		"change a comment":     testrig.Replace(`(?m)^( *# [A-Z]\w+ [a-z].*)$`, "$1 Reworded."),
-		"add a file": func(random *rand.Rand, rel, content string) map[string]string {
-			declared := regexp.MustCompile(`(?m)^def (\w+)`).FindStringSubmatch(content)
-			if declared == nil || path.Base(rel) == "__init__.py" {
-				return nil
-			}
-			name := declared[1] + []string{"", "_absent"}[random.IntN(2)]
-			return map[string]string{path.Join(path.Dir(rel), "zz_added.py"): "from ." + strings.TrimSuffix(path.Base(rel), ".py") + " import " + name + "\n"}
-		},
+	Name: "python, pip", Driver: driver, Judge: judge, Source: sourcesIn("pip/_internal"), Mutations: mutations, Declaration: declaration,
+	Install: func(t testing.TB, to string) {
+		copyFolders(t, installed(t, "pip==25.2"), to, "pip")
+		writeFile(t, to, "pyrightconfig.json", `{"include": ["pip/_internal"], "exclude": ["pip/_vendor", "pip/__*.py"]}`)
 	},
-	Declaration: regexp.MustCompile(`(?m)^(?:def|class|    def) ([A-Za-z]\w{3,})\b`),
-}
-
-func isInternal(rel string) bool {
-	return strings.HasPrefix(rel, "pip/_internal/") && strings.HasSuffix(rel, ".py")
-}
-
-func installPip(t testing.TB, to string) {
-	drivertest.Need(t, "pyright-langserver", "run `make test`")
-	kept := testrig.Tools(filepath.Join("corpus", "pip-"+pipVersion))
-	if _, err := os.Stat(kept); err != nil {
-		python := drivertest.Need(t, "python3", "install Python")
-		install := exec.Command(python, "-m", "pip", "install", "--no-deps", "--no-compile", "--upgrade", "--target", kept+".new", "pip=="+pipVersion)
-		if out, err := install.CombinedOutput(); err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
-		testrig.Must(t, os.Rename(kept+".new", kept))
-	}
-	testrig.Must(t, os.CopyFS(filepath.Join(to, "pip"), os.DirFS(filepath.Join(kept, "pip"))))
-	testrig.Must(t, os.WriteFile(filepath.Join(to, "pyrightconfig.json"), []byte(`{"include": ["pip/_internal"]}`), 0o644))
 }
 
 func TestAccuracy(t *testing.T) { testrig.Accuracy(t, pip) }
+
+// reconfigure replaces a text in pyproject.toml.
+func reconfigure(old, new string) func(*rand.Rand, string) map[string]string {
+	return func(_ *rand.Rand, root string) map[string]string {
+		content, _ := os.ReadFile(filepath.Join(root, "pyproject.toml"))
+		return map[string]string{"pyproject.toml": strings.Replace(string(content), old, new, 1)}
+	}
+}
+
+func layClick(version string) func(testing.TB, string) {
+	return func(t testing.TB, to string) {
+		release := sourceRelease(t, "click", version)
+		copyFolders(t, release, to, "src", "tests")
+		writeFile(t, to, "pyproject.toml", testrig.Read(t, filepath.Join(release, "pyproject.toml")))
+		layEnvironment(t, to, installed(t, "pytest==8.4.2", "pluggy==1.6.0", "typing_extensions==4.15.0"))
+	}
+}
+
+// click has a src layout, and tests that its configuration does not include.
+var click = testrig.Corpus{
+	Name: "python, click and its tests", Driver: driver, Install: layClick("8.2.1"), Upgrade: layClick("8.3.0"), Judge: judgeWithTests,
+	Source: sourcesIn("src"), Mutations: mutations, Declaration: declaration,
+	Reconfigurations: map[string]func(*rand.Rand, string) map[string]string{
+		"describe the project": reconfigure(`description = "`, `description = "A `),
+		"turn a rule on":       reconfigure("[tool.pyright]\n", "[tool.pyright]\nreportPrivateUsage = true\n"),
+	},
+}
+
+func TestAccuracyClick(t *testing.T) { testrig.Accuracy(t, click) }
+
+// The package of django-taggit holds an application and a site that uses it.
+func TestAccuracyDjango(t *testing.T) {
+	idioms := map[string]testrig.Mutation{
+		"add a model's field":    testrig.Replace(`(?m)^class \w+\(models\.Model\):\n`, "$0    shown = models.BooleanField(default=True)\n"),
+		"remove a model's field": testrig.Replace(`(?m)^    (\w+ = models\.\w+Field\()`, "    hidden_$1"),
+		"query a model":          testrig.Replace(`(?m)^class (\w+)\(models\.Model\):\n`, "def first():\n    return $1.objects.get().id\n\n\n$0"),
+		"misspell an import":     testrig.Replace(`(?m)^(from django\.[\w.]+ import \w+)$`, "${1}x"),
+	}
+	maps.Copy(idioms, mutations)
+	testrig.Accuracy(t, testrig.Corpus{
+		Name: "python, Django", Driver: driver, Judge: judgeDjango, Source: sourcesIn("taggit", "sample_taggit"), Mutations: idioms, Declaration: declaration,
+		Install: func(t testing.TB, to string) {
+			copyFolders(t, installed(t, "django-taggit==6.1.0"), to, "taggit", "sample_taggit")
+			layEnvironment(t, to, installDjango(t))
+		},
+	})
+}

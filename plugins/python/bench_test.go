@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -47,7 +48,7 @@ func (s subject) check(b *testing.B, p *drivertest.Project, round int) {
 }
 
 func (s subject) host(b *testing.B) drivertest.Runner {
-	p := drivertest.Start(b, drivertest.Setup{Drivers: []string{driver}, Root: pip.Lay(b)})
+	p := startOnPip(b)
 	return drivertest.Runner{Name: "houston-lsp", Run: func(round int) { s.check(b, p, round) }}
 }
 
@@ -146,4 +147,71 @@ func BenchmarkRestart(b *testing.B) {
 			pull(direct, annotated.send(b, direct, round))
 		}},
 	)
+}
+
+// swap makes an edit in each round, having undone the last one outside the time.
+func swap(b *testing.B, p *drivertest.Project, name, rel, old, new, status string) drivertest.Runner {
+	original := testrig.Read(b, filepath.Join(p.Root, rel))
+	if !strings.Contains(original, old) {
+		b.Fatalf("%s lacks %q", rel, old)
+	}
+	return drivertest.Runner{
+		Name: name,
+		Before: func(int) {
+			p.Check(p.Write(map[string]string{rel: original}))
+			p.Outstanding()
+		},
+		Run: func(round int) {
+			text := strings.Replace(original, old, strings.ReplaceAll(new, "ROUND", fmt.Sprint(round)), 1)
+			if report := p.Check(p.Write(map[string]string{rel: text})); report.Status != status || !report.Complete {
+				b.Fatalf("got %s, want %s and complete: %s", report.Status, status, report.Text)
+			}
+		},
+	}
+}
+
+func startOnPip(b *testing.B) *drivertest.Project {
+	return drivertest.Start(b, drivertest.Setup{Drivers: []string{driver}, Root: pip.Lay(b)})
+}
+
+func BenchmarkNewName(b *testing.B) {
+	const link, body = "pip/_internal/models/link.py", "        return bool(self._hashes)\n"
+	b.Run("export", func(b *testing.B) {
+		p := startOnPip(b)
+		drivertest.Compare(b,
+			swap(b, p, "a new export", annotated.rel, "def get_prog(", "def spareROUND() -> None: ...\n\n\ndef get_prog(", "clean"),
+			swap(b, p, "a body edit", annotated.rel, annotated.anchor, "    print(ROUND)\n"+annotated.anchor, "clean"))
+	})
+	b.Run("method", func(b *testing.B) {
+		p := startOnPip(b)
+		drivertest.Compare(b,
+			swap(b, p, "a new method", link, body, body+"\n    def spareROUND(self) -> None: ...\n", "clean"),
+			swap(b, p, "a body edit", link, body, "        print(ROUND)\n"+body, "clean"))
+	})
+}
+
+func BenchmarkBreakingEdit(b *testing.B) {
+	p := startOnPip(b)
+	drivertest.Compare(b,
+		swap(b, p, "a breaking edit", annotated.rel, annotated.anchor, "    print(absentROUND)\n"+annotated.anchor, "problems"),
+		swap(b, p, "a clean edit", annotated.rel, annotated.anchor, "    print(ROUND)\n"+annotated.anchor, "clean"))
+}
+
+// About a tenth of the module's importers use this function.
+func BenchmarkSignature(b *testing.B) {
+	const old, wider = "def hide_url(url: str", "def hide_url(url: str, extraROUND: int = 0"
+	direct := connect(b, pip.Lay(b), true)
+	path := filepath.Join(direct.Root, annotated.rel)
+	original := testrig.Read(b, path)
+	importers := slices.DeleteFunc(pip.Sources(direct.Root), func(rel string) bool {
+		return !strings.Contains(testrig.Read(b, filepath.Join(direct.Root, rel)), "pip._internal.utils.misc")
+	})
+	drivertest.Compare(b, swap(b, startOnPip(b), "houston-lsp", annotated.rel, old, wider, "clean"),
+		drivertest.Runner{Name: "direct, every importer", Run: func(round int) {
+			direct.Send(path, strings.Replace(original, old, strings.ReplaceAll(wider, "ROUND", fmt.Sprint(round)), 1))
+			pull(direct, path)
+			for _, rel := range importers {
+				pull(direct, filepath.Join(direct.Root, rel))
+			}
+		}})
 }

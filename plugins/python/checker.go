@@ -9,22 +9,23 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 const checkerHint = "pip install ruff"
 
-func discoverChecker(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, root string, env venv) sdk.Discovery {
+func discoverChecker(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, root string, env environment) sdk.Discovery {
 	places := slices.Concat(env.programs("ruff"), sdk.OnPath("ruff"), env.programs("pyflakes"), sdk.OnPath("pyflakes"))
 	d := s.Find(ctx, req, sdk.Search{Places: places, Fix: "pip install --force-reinstall ruff", Probe: func(program string) sdk.Command {
 		return sdk.Command{Args: []string{program, "--version"}, Env: pythonEnv()}
 	}})
-	if d.Root = root; d.Server != nil {
+	d.Root = root
+	if d.Server != nil {
 		d.Server.Standalone, d.Server.Env = true, pythonEnv()
-		d.Server.Watch = append(env.programs("ruff"), venvMarkers([]string{root})...)
+		d.Server.Watch = append(env.programs("ruff"), venvMarkers(s, []string{root})...)
 	}
 	return d
 }
@@ -80,7 +81,7 @@ func parseRuff(out sdk.Output, lines []string) (file sdk.FileVerdict, ok bool) {
 		before := []rune(text)
 		before = before[:max(1, min(f.Location.Column, len(before)+1))-1]
 		file.Diagnostics = append(file.Diagnostics, sdk.Diagnostic{
-			Start:    sdk.Position{Line: line, Character: len(utf16.Encode(before))},
+			Start:    sdk.Position{Line: line, Character: reach.Units(string(before))},
 			Severity: choose(syntax || slices.Contains(ruffErrors, f.Code), sdk.Error, sdk.Warning),
 			Code:     f.Code, Source: "ruff", Message: f.Message,
 		})
@@ -104,9 +105,9 @@ func parsePyflakes(out sdk.Output, lines []string) (file sdk.FileVerdict, ok boo
 		row, _ := strconv.Atoi(match[1])
 		column, _ := strconv.Atoi(match[2])
 		line, text := lineAt(lines, row)
-		before := []rune(text[:max(0, min(column-1, len(text)))])
+		before := text[:max(0, min(column-1, len(text)))]
 		file.Diagnostics = append(file.Diagnostics, sdk.Diagnostic{
-			Start:    sdk.Position{Line: line, Character: len(utf16.Encode(before))},
+			Start:    sdk.Position{Line: line, Character: reach.Units(before)},
 			Severity: choose(file.State == sdk.Masked || pyflakesError.MatchString(match[3]), sdk.Error, sdk.Warning),
 			Source:   "pyflakes", Message: match[3],
 		})

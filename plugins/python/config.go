@@ -26,11 +26,13 @@ const (
 
 // A config is what the driver must know of a root's pyright configuration.
 type config struct {
-	files            []string // its own, then those that it extends; none if there is no configuration
-	based            bool     // it is written for basedpyright
-	include, exclude []string // absolute patterns
-	venv             string
-	namesCycles      bool // it has a say on import cycles
+	files       []string // its own, then those that it extends; none if there is no configuration
+	based       bool     // it is written for basedpyright
+	mode        string
+	venv        string
+	namesCycles bool // it has a say on import cycles
+
+	include, exclude, ignore, extraPaths []string // absolute patterns
 }
 
 func readConfig(s *sdk.Session, root string) (c config) {
@@ -46,11 +48,12 @@ func readConfig(s *sdk.Session, root string) (c config) {
 		}
 		c.files, c.based = append(c.files, path), c.based || based
 		c.namesCycles = c.namesCycles || options["reportImportCycles"] != nil
+		c.mode = cmp.Or(c.mode, lookUpText(options, "typeCheckingMode"))
 		resolve := func(value any) string {
 			name, _ := value.(string)
-			return choose(filepath.IsAbs(name), name, filepath.Join(filepath.Dir(path), name))
+			return fspath.Resolve(filepath.Dir(path), name)
 		}
-		for key, patterns := range map[string]*[]string{"include": &c.include, "exclude": &c.exclude} {
+		for key, patterns := range map[string]*[]string{"include": &c.include, "exclude": &c.exclude, "ignore": &c.ignore, "extraPaths": &c.extraPaths} {
 			if list, _ := options[key].([]any); *patterns == nil {
 				for _, pattern := range list {
 					*patterns = append(*patterns, resolve(pattern))
@@ -73,7 +76,8 @@ var toolTable = regexp.MustCompile(`(?m)^\s*\[+tool\.(based)?pyright\b`)
 // decode returns pyright's options from a configuration file, or nil if it has none.
 func decode(path string, content []byte) (options map[string]any, based bool, err error) {
 	if filepath.Ext(path) != ".toml" {
-		if content, err = hujson.Standardize(slices.Concat(content, []byte("\n"))); err == nil {
+		content, err = hujson.Standardize(slices.Concat(content, []byte("\n")))
+		if err == nil {
 			err = json.Unmarshal(content, &options)
 		}
 		return options, false, err
@@ -86,8 +90,15 @@ func decode(path string, content []byte) (options map[string]any, based bool, er
 	return choose(based, manifest.Tool.Basedpyright, manifest.Tool.Pyright), based, err
 }
 
-// reconfigures reports whether an edit to a manifest can change what pyright finds.
+func isConfiguration(path string) bool {
+	return filepath.Ext(path) == ".json" || filepath.Ext(path) == ".toml"
+}
+
+// reconfigures reports whether an edit can change what pyright finds in any file.
 func reconfigures(s *sdk.Session, edit sdk.Edit) bool {
+	if !isConfiguration(edit.Path) {
+		return filepath.Base(edit.Path) == "__builtins__.pyi"
+	}
 	content, _ := s.ReadFile(edit.Path)
 	before, _, _ := decode(edit.Path, edit.Before)
 	after, _, _ := decode(edit.Path, content)
@@ -113,13 +124,31 @@ func syntaxError(path string, content []byte) []sdk.Diagnostic {
 	return []sdk.Diagnostic{{Start: sdk.Position{Line: line}, Severity: sdk.Error, Source: "syntax", Message: message}}
 }
 
-// covers reports whether the configuration counts a file under root among the project's own.
-func (c config) covers(root, path string) bool {
+// A standing is what a configuration says of a file.
+type standing int
+
+const (
+	included standing = iota
+	outside           // not included, as tests and scripts often are
+	excluded
+	ignored // the server reports nothing there, even if it is open
+)
+
+// standing returns that of a file under root.
+func (c config) standing(root, path string) standing {
 	matches := func(pattern string) bool {
 		pattern, _ = filepath.Rel(root, pattern)
 		name, _ := filepath.Rel(root, path)
 		pattern = strings.NewReplacer("[", `\[`, "{", `\{`).Replace(filepath.ToSlash(pattern))
 		return pattern == "." || doublestar.MatchUnvalidated(pattern+"/**", filepath.ToSlash(name))
 	}
-	return (c.include == nil || slices.ContainsFunc(c.include, matches)) && !slices.ContainsFunc(c.exclude, matches)
+	switch {
+	case slices.ContainsFunc(c.ignore, matches):
+		return ignored
+	case slices.ContainsFunc(c.exclude, matches):
+		return excluded
+	case c.include != nil && !slices.ContainsFunc(c.include, matches):
+		return outside
+	}
+	return included
 }

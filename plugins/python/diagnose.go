@@ -2,9 +2,9 @@ package python
 
 import (
 	"context"
+	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -20,42 +20,71 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	}
 	verdict := sdk.Verdict{Files: v.manifests(req.Edits)}
 	if v.failure != "" {
-		for _, path := range req.Files {
-			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: v.failure})
-		}
-		return verdict, nil
+		err = v.giveUp(ctx, req, &verdict)
+		return verdict, err
 	}
+	m := v.impactOf(req.Edits)
+	verdict.Names = m.lost
+	verdict.Notices = slices.Concat(v.notices, v.stalePins(req.Edits))
+	if err := v.pullFiles(ctx, req, m, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
+	if err := v.listDependents(ctx, req, m, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
+	if err := v.softenGuesses(ctx, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
+	if err := v.excuseMissing(ctx, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
+	err = v.maskReplaced(ctx, &verdict)
+	return verdict, err
+}
+
+// giveUp is the verdict of a project that does not load. The edit that broke it masks every file.
+func (v server) giveUp(ctx context.Context, req sdk.DiagnoseRequest, verdict *sdk.Verdict) error {
 	for _, path := range req.Files {
-		if !req.Dependents {
-			if _, err := s.Open(ctx, path); err != nil {
-				return sdk.Verdict{}, err
-			}
+		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: v.failure})
+	}
+	if !slices.ContainsFunc(req.Edits, func(edit sdk.Edit) bool { return isConfiguration(edit.Path) }) {
+		return nil
+	}
+	files, err := v.Files(ctx)
+	for _, path := range files {
+		if !slices.Contains(req.Files, path) && !v.foreign(path) {
+			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, State: sdk.Masked, Reason: v.failure})
 		}
-		file, err := v.pull(ctx, path)
+	}
+	return err
+}
+
+func (v server) pullFiles(ctx context.Context, req sdk.DiagnoseRequest, m impact, verdict *sdk.Verdict) error {
+	for _, path := range req.Files {
+		file, err := v.pull(ctx, path, !req.Dependents)
 		if err != nil {
-			return sdk.Verdict{}, err
+			return err
+		}
+		i := slices.IndexFunc(req.Edits, func(edit sdk.Edit) bool { return edit.Path == path })
+		if i >= 0 && len(file.Diagnostics) > 0 && m.empty() {
+			file.Unaffected = onlyElsewhere(string(req.Edits[i].Before), v.read(path), file.Diagnostics)
 		}
 		verdict.Files = append(verdict.Files, file)
 	}
-
-	dependents, err := v.dependents(ctx, req.Edits)
-	if err != nil {
-		return sdk.Verdict{}, err
-	}
-	for _, path := range dependents {
-		switch {
-		case slices.Contains(req.Files, path) || v.excluded(path):
-		case v.foreign(path):
-			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Reason: "in a subproject with its own environment or configuration"})
-		default:
-			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
-		}
-	}
-	return verdict, nil
+	return nil
 }
 
-func (v server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) {
-	if v.hidden(path) {
+const (
+	whyIgnored  = "the configuration of the Python server ignores it"
+	whyExcluded = "the configuration of the Python server excludes it"
+	whyForeign  = "it is in a subproject with its own environment or configuration; check it there"
+)
+
+func (v server) pull(ctx context.Context, path string, edited bool) (sdk.FileVerdict, error) {
+	if v.config.standing(v.Root, path) == ignored {
+		return sdk.FileVerdict{Path: path, Uncovered: whyIgnored}, nil
+	}
+	if edited || v.unlisted(path) {
 		if _, err := v.Open(ctx, path); err != nil {
 			return sdk.FileVerdict{Path: path, Reason: err.Error()}, ctx.Err()
 		}
@@ -68,20 +97,49 @@ func (v server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) 
 	return file, err
 }
 
+func (v server) listDependents(ctx context.Context, req sdk.DiagnoseRequest, m impact, verdict *sdk.Verdict) error {
+	dependents, err := v.dependents(ctx, m)
+	if err != nil || len(dependents) == 0 {
+		return err
+	}
+	mentions, err := v.Search(ctx, m.lost)
+	listed := set{}
+	listed.add(req.Files...)
+	for _, path := range dependents {
+		if listed[path] {
+			continue
+		}
+		listed.add(path)
+		file := sdk.FileVerdict{Path: path}
+		switch standing := v.config.standing(v.Root, path); {
+		case v.foreign(path):
+			file.Uncovered = whyForeign
+		case standing == included, standing == outside, standing == excluded && isTest(v.Root, path):
+		case mentions[path] == nil:
+			continue
+		default:
+			file.Uncovered = choose(standing == ignored, whyIgnored, whyExcluded)
+		}
+		verdict.Files = append(verdict.Files, file)
+	}
+	return err
+}
+
 // manifests gives a verdict on those that were edited and, for the sake of a baseline, on the root's own.
 func (v server) manifests(edits []sdk.Edit) (files []sdk.FileVerdict) {
 	paths := set{}
 	for _, edit := range edits {
 		if !isSource(edit.Path) {
-			paths[edit.Path] = true
+			paths.add(edit.Path)
 		}
 	}
 	if len(edits) == 0 {
-		paths[filepath.Join(v.Root, pyrightconfig)], paths[filepath.Join(v.Root, pyproject)] = true, true
+		paths.add(filepath.Join(v.Root, pyrightconfig), filepath.Join(v.Root, pyproject))
+		paths.add(v.config.files...)
 	}
 	for _, path := range paths.sorted() {
 		file := sdk.FileVerdict{Path: path, State: sdk.Final}
-		if content, err := v.ReadFile(path); err == nil {
+		if content, err := v.ReadFile(path); err == nil && isConfiguration(path) {
 			file.Diagnostics = syntaxError(path, content)
 		}
 		if v.failure != "" && len(file.Diagnostics) == 0 {
@@ -92,35 +150,6 @@ func (v server) manifests(edits []sdk.Edit) (files []sdk.FileVerdict) {
 	return files
 }
 
-// dependents returns the files that edits can affect, the likeliest first.
-func (v server) dependents(ctx context.Context, edits []sdk.Edit) ([]string, error) {
-	m := newImpact(v.read)
-	everything := false
-	for _, edit := range edits {
-		if isSource(edit.Path) {
-			m.edit(edit.Path, string(edit.Before), edit.Created || edit.Deleted)
-			everything = everything || filepath.Base(edit.Path) == "__builtins__.pyi"
-		} else {
-			everything = everything || reconfigures(v.Session, edit)
-		}
-	}
-	if everything {
-		files, err := v.Files(ctx)
-		return slices.DeleteFunc(files, v.foreign), err
-	}
-	relinked := choose(v.reportsCycles(), m.relinked, nil)
-	if len(m.queue)+len(relinked) == 0 {
-		return nil, nil
-	}
-	if err := v.loadGraph(ctx); err != nil {
-		return nil, err
-	}
-	// A new cycle is reported in just one of its files, whichever sorts first.
-	files := m.spread(v.linksTo)
-	return append(files, slices.DeleteFunc(v.withImporters(relinked), func(path string) bool { return m.distance[path] > 0 })...), nil
-}
-
-// reportsCycles errs towards yes. The rule is on by default in a project that configures basedpyright.
-func (v server) reportsCycles() bool {
-	return v.config.namesCycles || len(v.config.files) > 0 && strings.HasPrefix(v.Server.Name, "basedpyright")
+func loadFailure(cause string) string {
+	return fmt.Sprintf("the Python project does not load: %s; correct that file", cause)
 }

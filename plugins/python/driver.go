@@ -6,15 +6,12 @@
 package python
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -23,23 +20,35 @@ import (
 const (
 	checkerID   = "ruff"
 	installHint = "npm install -g pyright"
+	typedMarker = "py.typed"
 )
 
-var extensions = map[string]string{".py": "python", ".pyi": "python"}
+var (
+	extensions = map[string]string{".py": "python", ".pyi": "python"}
+	usedIn     = []string{"*.ipynb", "*.pyx", "*.pxd", "*.pxi"}
+)
 
 // Driver is the Python driver.
 type Driver struct{}
+
+// options are those of the setting languages.python.
+type options struct {
+	Interpreter string `json:"interpreter"`
+	Server      string `json:"server"`
+}
 
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
 	server := sdk.Language{
 		ID: "python", Extensions: extensions, InstallHint: installHint,
-		RootMarkers: packageMarkers,
-		Manifests:   []string{pyrightconfig, pyproject},
-		Inputs:      []string{"py.typed"},
-		SkipDirs:    []string{"__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache"},
+		RootMarkers: []string{"setup.py", "poetry.toml", "hatch.toml", ".python-version"},
+		Manifests:   append([]string{pyrightconfig}, requirementFiles...),
+		Inputs:      []string{typedMarker},
+		Reads:       []string{"*.json", "*.toml"},
+		UsedIn:      usedIn,
+		SkipDirs:    []string{"__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"},
 		SkipMarkers: []string{"pyvenv.cfg"},
-		Variables:   slices.Concat(activated, passedOn),
+		Variables:   slices.Concat(activated, passedOn, storeVariables),
 	}
 	checker := sdk.Language{
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: checkerHint,
@@ -52,111 +61,66 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
 	root := rootOf(s, req.Path)
 	c := readConfig(s, root)
-	env := findVenv(s, root, c)
+	env, err := chooseEnvironment(s, root, c)
+	if err != nil {
+		return sdk.Discovery{}, err
+	}
 	if s.Language == checkerID {
 		return discoverChecker(ctx, s, req, root, env), nil
 	}
-	d := findServer(ctx, s, req, serverPlaces(s, root, c, env))
-	if d.Root = root; d.Server == nil {
+	names, err := serverNames(s, c)
+	if err != nil {
+		return sdk.Discovery{}, err
+	}
+	d := findServer(ctx, s, req, serverPlaces(s, root, env, names))
+	d.Root = root
+	if d.Server == nil {
 		return d, nil
 	}
+	env = env.complete(ctx, s, root)
 	inner, err := subprojects(ctx, s, root)
 	if err != nil {
 		return d, err
 	}
-	d.Server.Command = append(d.Server.Command, "--stdio")
+	editables := env.editables(s)
 	d.Server.Env = pythonEnv()
-	d.Server.Read = append(env.sitePackages(), cmp.Or(string(env), root))
-	d.Server.Watch = append(slices.Concat(c.files, env.sitePackages(), venvMarkers(append(inner, root))),
-		d.Server.Command[0], filepath.Join(root, pyproject))
-	d.Server.Settings, err = settings(env, append(sourceFolders(inner), env.editables(s)...))
+	d.Server.Read = slices.Concat(env.sites, editables, []string{cmp.Or(env.dir, root)})
+	d.Server.Watch = slices.Concat(c.files, env.sites, venvMarkers(s, append(inner, root)), d.Server.Command, []string{filepath.Join(root, pyproject)})
+	d.Server.Command = append(d.Server.Command, "--stdio")
+	d.Server.AsksForSettings = true
+	d.Server.Settings, err = settings(env, append(sourceFolders(inner), editables...))
+	if err != nil || !req.Verify {
+		return d, err
+	}
+	d.Coverage, d.Gaps, err = coverage(ctx, s, root, c, env)
 	return d, err
 }
 
-func serverPlaces(s *sdk.Session, root string, c config, env venv) []string {
+// serverNames returns the programs that may serve a root, the preferred first.
+func serverNames(s *sdk.Session, c config) ([]string, error) {
+	var o options
+	if err := s.Options(&o); err != nil {
+		return nil, err
+	}
 	names := []string{"pyright-langserver", "basedpyright-langserver"}
-	if c.based {
+	switch {
+	case slices.Contains(names, o.Server+"-langserver"):
+		return []string{o.Server + "-langserver"}, nil
+	case o.Server != "":
+		return nil, fmt.Errorf("the setting languages.python.server must be pyright or basedpyright, not %q", o.Server)
+	case c.based:
 		slices.Reverse(names)
 	}
-	var places []string
-	for _, dir := range s.Parents(filepath.Join(root, pyproject)) {
-		for _, name := range names {
-			places = append(places, filepath.Join(dir, "node_modules", ".bin", name))
-		}
-	}
-	return slices.Concat(env.programs(names...), places, sdk.OnPath(names...))
-}
-
-// findServer is [sdk.Session.Find] for servers that no command makes exit with 0.
-func findServer(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, places []string) sdk.Discovery {
-	d := sdk.Discovery{Searched: places}
-	for _, place := range places {
-		one := s.Find(ctx, req, sdk.Search{Places: []string{place}})
-		if one.Server != nil && req.Verify {
-			var err error
-			if one.Server.Version, err = probe(ctx, s, one.Server.Command[0]); err != nil {
-				one = sdk.Discovery{Broken: fmt.Sprintf("%s does not run: %v", place, err)}
-			}
-		}
-		if d.Server, d.Broken = one.Server, cmp.Or(d.Broken, one.Broken); d.Server != nil {
-			break
-		}
-	}
-	if d.Broken != "" {
-		d.Fix = "check that node runs, then reinstall the server: " + installHint
-	}
-	return d
-}
-
-// probe starts a server with no transport, of which it complains once it has
-// loaded. The batch checker beside it knows the version.
-func probe(ctx context.Context, s *sdk.Session, program string) (version string, err error) {
-	out, err := s.Run(ctx, sdk.Command{Args: []string{program}, Env: pythonEnv()})
-	if err != nil {
-		return "", err
-	}
-	if !bytes.Contains(out.Stderr, []byte("Connection input stream is not set")) {
-		return "", out.Failure()
-	}
-	checker := filepath.Join(filepath.Dir(program), strings.Replace(filepath.Base(program), "-langserver", "", 1))
-	out, _ = s.Run(ctx, sdk.Command{Args: []string{checker, "--version"}, Env: pythonEnv()})
-	return at(strings.Fields(string(out.Stdout)), 1), ctx.Err()
-}
-
-// The variables that decide which interpreter runs, and what it can import.
-var passedOn = []string{"PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT", "PYENV_VERSION"}
-
-// pythonEnv lets an interpreter find the user's packages, although its home is private.
-func pythonEnv() map[string]string {
-	env := map[string]string{"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"} // PyPI's wrapper would look for updates
-	if home, err := os.UserHomeDir(); err == nil && fspath.Exists(filepath.Join(home, ".local", "lib")) {
-		env["PYTHONUSERBASE"] = filepath.Join(home, ".local")
-	}
-	for _, name := range passedOn {
-		if value, ok := os.LookupEnv(name); ok {
-			env[name] = value
-		}
-	}
-	return env
-}
-
-// venvMarkers returns the files that will appear if one of the folders gets an environment.
-func venvMarkers(dirs []string) (markers []string) {
-	for _, dir := range dirs {
-		for _, name := range venvNames {
-			markers = append(markers, filepath.Join(dir, name, "pyvenv.cfg"))
-		}
-	}
-	return markers
+	return names, nil
 }
 
 // settings are defaults: a project's own configuration wins over them.
-func settings(env venv, extraPaths []string) (json.RawMessage, error) {
+func settings(env environment, extraPaths []string) (json.RawMessage, error) {
 	python := map[string]any{}
-	if interpreter := env.interpreter(); interpreter != "" {
-		python["pythonPath"] = interpreter
+	if env.interpreter != "" {
+		python["pythonPath"] = env.interpreter
 	} else {
-		extraPaths = append(extraPaths, env.sitePackages()...)
+		extraPaths = append(extraPaths, env.sites...)
 	}
 	python["analysis"] = map[string]any{
 		"diagnosticMode":   "workspace", // otherwise a file that is not open is called clean
@@ -165,4 +129,53 @@ func settings(env venv, extraPaths []string) (json.RawMessage, error) {
 		"extraPaths":       extraPaths,
 	}
 	return json.Marshal(map[string]any{"python": python, "basedpyright": map[string]any{"analysis": python["analysis"]}})
+}
+
+// coverage says for doctor how a root is checked, and what in it is not.
+func coverage(ctx context.Context, s *sdk.Session, root string, c config, env environment) (summary string, gaps []sdk.Gap, err error) {
+	summary = fmt.Sprintf("types in %s mode, with %s (%s)", cmp.Or(c.mode, "standard"), cmp.Or(env.interpreter, env.dir), env.origin)
+	if env.interpreter == "" {
+		gaps = append(gaps, sdk.Gap{
+			Problem: "no Python interpreter runs, so its version and some packages are unknown",
+			Fix:     "make an environment with `python3 -m venv .venv`, or set languages.python.interpreter",
+		})
+	}
+	if c.mode == "off" {
+		gaps = append(gaps, sdk.Gap{Problem: "typeCheckingMode is off, so only syntax and imports are checked", Fix: `set it to "standard"`})
+	}
+	for _, f := range env.frameworksWithoutStubs() {
+		gaps = append(gaps, f.gap())
+	}
+	files, err := s.Files(ctx, append([]string{"*.py"}, usedIn...)...)
+	var left, others int
+	for _, path := range files {
+		switch standing := c.standing(root, path); {
+		case !fspath.Within(root, path):
+		case !isSource(path):
+			others++
+		case standing == ignored, standing == excluded && !isTest(root, path):
+			left++
+		}
+	}
+	if left > 0 {
+		summary += fmt.Sprintf("; files that the configuration excludes or ignores: %d", left)
+	}
+	if others > 0 {
+		summary += fmt.Sprintf("; notebooks and Cython files, which are only searched for changed names: %d", others)
+	}
+	return summary, gaps, err
+}
+
+// Trace implements [sdk.Tracer], for the files that a configuration extends.
+func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
+	manifests, err := s.Files(ctx, pyrightconfig, pyproject)
+	readers := map[string][]string{}
+	for _, manifest := range manifests {
+		for _, extended := range readConfig(s, filepath.Dir(manifest)).files {
+			if slices.Contains(paths, extended) && extended != manifest {
+				readers[extended] = append(readers[extended], manifest)
+			}
+		}
+	}
+	return readers, err
 }

@@ -2,6 +2,7 @@ package python_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -38,6 +39,7 @@ func TestConformance(t *testing.T) {
 			drivertest.Run(t, drivertest.Suite{
 				Setup:    drivertest.Setup{Drivers: []string{driver}, Files: fleet, Env: []string{only(t, program)}},
 				Language: "python", File: "route.py", Old: "reach(40)", New: "reach(None)", Symbol: "reach", NewName: "span",
+				Dependent: drivertest.Breakage{File: "fleet/fuel.py", Old: "litres: int", New: "litres: int, load: int", Broken: "route.py"},
 			})
 		})
 	}
@@ -61,5 +63,8 @@ func TestCheckerConformance(t *testing.T) {
 
 func TestScripts(t *testing.T) {
 	t.Parallel()
+	if _, err := exec.LookPath("python3"); err == nil {
+		installDjango(t)
+	}
 	testrig.Scripts(t, "python", driver)
 }

@@ -1,119 +1,168 @@
 package python
 
 import (
-	"cmp"
-	"maps"
+	"context"
 	"path/filepath"
 	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// An impact follows changed names from module to module, through imports and
-// through the declarations whose types are made from them. It errs towards more.
-type impact struct {
-	read func(path string) string
-
-	changed  map[string]set // by file, the names that may have another type
-	distance map[string]int // of each file that uses one, in imports
-	edited   set            // the names and members that the edits themselves touched
-	relinked []string       // the edited files whose imports changed
-	queue    []string
-	facts    map[string][]fact
-}
-
-func newImpact(read func(path string) string) *impact {
-	return &impact{read: read, changed: map[string]set{}, distance: map[string]int{}, edited: set{}, facts: map[string][]fact{}}
-}
-
-// edit takes in a change to a file. Whole says that it appeared or went.
-func (m *impact) edit(path, before string, whole bool) {
-	was, is := parse(before), parse(m.read(path))
-	m.facts[path] = outline(is)
-	if !slices.Equal(linksOf(path, was), linksOf(path, is)) {
-		m.relinked = append(m.relinked, path)
+// language keys a module by the last part of its name, which leadsTo narrows.
+func language(leadsTo func(importer string, i reach.Import, path string) bool) reach.Language {
+	return reach.Language{
+		Imports: importsOf, Declarations: declarations, LeadsTo: leadsTo,
+		Keys:    func(path string) []string { return []string{filepath.Base(moduleOf(path))} },
+		Resolve: func(_, module string) []string { return []string{filepath.Base(module)} },
 	}
-	var names []string
-	for _, f := range differing(outline(was), m.facts[path]) {
-		names = append(names, f.names...)
-		// A constructor or an operator is used under its class's name.
-		for _, name := range choose(len(f.members) == 0 || isSpecial(f.members[0]), f.names, f.members) {
-			m.edited[name] = true
+}
+
+func (v server) leadsTo(importer string, i reach.Import, path string) bool {
+	if !fspath.Within(v.Project, path) {
+		return mayBe(i.Module, path)
+	}
+	root := v.rootOf(importer)
+	if !mayBe(i.Module, path) {
+		// After `from a import *` in b, the modules of a are b's too, though b has no such files.
+		spelled := i.Name != reach.Whole && i.Name != reach.All && i.Name != presence
+		return spelled && root == v.rootOf(path) && !v.provides(root, i.Module) && v.provides(root, filepath.Dir(i.Module))
+	}
+	if filepath.IsAbs(i.Module) || root == v.rootOf(path) {
+		return true
+	}
+	// Another root's module may only share the name.
+	searched := strings.TrimSuffix(moduleOf(path), i.Module)
+	return !fspath.Exists(filepath.Join(searched, "__init__.py")) && !v.provides(root, i.Module)
+}
+
+// provides reports whether a root has a file that a module can be.
+func (v server) provides(root, module string) bool {
+	if v.providers == nil {
+		v.providers = map[string]set{}
+		for _, path := range v.graph.Files() {
+			insert(v.providers, filepath.Base(moduleOf(path)), path)
 		}
 	}
-	if whole || was.malformed || is.malformed {
-		names = append(names, anyName)
-	}
-	if whole {
-		m.edited[filepath.Base(moduleOf(path))] = true
-	}
-	m.mark(path, names)
-}
-
-func isSpecial(name string) bool {
-	return len(name) > 4 && name[:2] == "__" && name[len(name)-2:] == "__"
-}
-
-// mark notes that names of a file have changed, and with them those that it declares from them.
-func (m *impact) mark(path string, names []string) {
-	grown := false
-	add := func(names []string) {
-		for _, name := range names {
-			if !m.changed[path][name] {
-				insert(m.changed, path, name)
-				grown = true
-			}
-		}
-	}
-	if add(names); !grown {
-		return
-	}
-	m.queue = append(m.queue, path)
-	for grown && !m.changed[path][anyName] {
-		if _, known := m.facts[path]; !known {
-			m.facts[path] = outline(parse(m.read(path)))
-		}
-		grown = false
-		for _, f := range m.facts[path] {
-			isNews := slices.ContainsFunc(f.names, func(name string) bool { return !m.changed[path][name] })
-			if isNews && !f.inert && mentions(f.text, m.changed[path]) {
-				add(f.names)
-			}
-		}
-	}
-}
-
-func mentions(text string, names set) bool {
-	for word := range words(text) {
-		if names[word] {
+	for path := range v.providers[filepath.Base(module)] {
+		if mayBe(module, path) && v.rootOf(path) == root {
 			return true
 		}
 	}
 	return false
 }
 
-// spread returns the files that the changes can affect: first those that
-// mention what was edited, and among equals the nearest.
-func (m *impact) spread(linksTo func(path string) map[string][]link) []string {
-	for ; len(m.queue) > 0; m.queue = m.queue[1:] {
-		path := m.queue[0]
-		changed := m.changed[path]
-		for importer, links := range linksTo(path) {
-			var names []string
-			for _, l := range links {
-				if l.name == anyName {
-					names = slices.AppendSeq(names, maps.Keys(changed))
-				} else if l.name == "" || changed[l.name] || changed[anyName] {
-					names = append(names, l.bound)
-				}
-			}
-			if len(names) > 0 {
-				m.distance[importer] = cmp.Or(m.distance[importer], m.distance[path]+1)
-				m.mark(importer, names)
-			}
+// An impact is what some edits changed.
+type impact struct {
+	changes    []reach.Change
+	lost       []string // the names that went, or are declared differently
+	relinked   []string // the files whose imports differ
+	everything bool
+}
+
+func (m impact) empty() bool {
+	return !m.everything && len(m.relinked) == 0 && !slices.ContainsFunc(m.changes, func(c reach.Change) bool { return !c.Empty() })
+}
+
+func (v server) impactOf(edits []sdk.Edit) (m impact) {
+	for _, edit := range edits {
+		switch {
+		case isSource(edit.Path):
+			m.add(edit, v.read(edit.Path))
+		case listsRequirements(edit.Path):
+			m.changes = append(m.changes, v.replacedPackages(edit.Path, string(edit.Before), v.read(edit.Path))...)
+		}
+		m.everything = m.everything || reconfigures(v.Session, edit)
+	}
+	return m
+}
+
+func (m *impact) add(edit sdk.Edit, after string) {
+	before := string(edit.Before)
+	// The outline has the imports that other files can see, so the others are not compared.
+	change := reach.Language{Declarations: declarations}.Compare(edit.Path, before, after)
+	if edit.Created || edit.Deleted {
+		change.Changed = append(change.Changed, reach.All)
+	}
+	// The file's own declarations may be made from an inherited member that a new one hides.
+	if slices.ContainsFunc(change.NewMembers, func(name string) bool { return reach.Occurrences(before, name) != nil }) {
+		change.Changed = append(change.Changed, change.Extended...)
+	}
+	m.changes = append(m.changes, change)
+	if !change.Empty() && !parse(after).malformed {
+		m.lost = append(m.lost, reach.Language{Declarations: signatures}.Compare(edit.Path, before, after).Lost...)
+	}
+	if edit.Deleted {
+		m.lost = append(m.lost, filepath.Base(moduleOf(edit.Path)))
+	}
+	if !slices.Equal(parse(before).imports(), parse(after).imports()) {
+		m.relinked = append(m.relinked, edit.Path)
+	}
+}
+
+// dependents returns the files that an impact can affect, the likeliest first.
+func (v server) dependents(ctx context.Context, m impact) ([]string, error) {
+	if m.everything {
+		files, err := v.Files(ctx)
+		return slices.DeleteFunc(files, func(path string) bool { return v.foreign(path) || v.config.standing(v.Root, path) != included }), err
+	}
+	mixers, err := v.weighNewMembers(ctx, m.changes)
+	if err != nil {
+		return nil, err
+	}
+	files, err := v.graph.Dependents(ctx, v.Session, m.changes)
+	files = append(files, mixers...)
+	if err != nil || len(m.relinked) == 0 || !v.reportsCycles() {
+		return files, err
+	}
+	// A new cycle is reported in just one of its files, whichever sorts first.
+	if err := v.graph.Load(ctx, v.Session); err != nil {
+		return nil, err
+	}
+	return append(files, v.graph.Above(m.relinked...)...), nil
+}
+
+// reportsCycles errs towards yes. The rule is on by default in a project that configures basedpyright.
+func (v server) reportsCycles() bool {
+	return v.config.namesCycles || len(v.config.files) > 0 && strings.HasPrefix(v.Server.Name, "basedpyright")
+}
+
+// onlyElsewhere reports whether an edit that changed no declaration lies in one
+// function, and all the diagnostics of the new text outside it.
+func onlyElsewhere(before, after string, diagnostics []sdk.Diagnostic) bool {
+	was, is := parse(before), parse(after)
+	shortest := min(len(was.text), len(is.text))
+	head, tail := 0, 0
+	for head < shortest && was.text[head] == is.text[head] {
+		head++
+	}
+	for head+tail < shortest && was.text[len(was.text)-1-tail] == is.text[len(is.text)-1-tail] {
+		tail++
+	}
+	_, _, wasInside := functionAround(was.body, len(was.text), head, len(was.text)-tail)
+	start, end, isInside := functionAround(is.body, len(is.text), head, len(is.text)-tail)
+	first, last := reach.Position(is.text, start).Line, reach.Position(is.text, end).Line
+	return wasInside && isInside && !slices.ContainsFunc(diagnostics, func(d sdk.Diagnostic) bool {
+		return first <= d.Start.Line && d.Start.Line <= last || strings.HasPrefix(d.Code, "reportUnused")
+	})
+}
+
+// functionAround returns the offsets of the outermost function that holds a span, in a block that runs to a limit.
+func functionAround(block []*statement, limit, from, to int) (start, end int, found bool) {
+	for i, s := range block {
+		end = limit
+		if i+1 < len(block) {
+			end = block[i+1].offset
+		}
+		switch {
+		case from <= s.offset || to > end:
+		case s.keyword() == "def":
+			return s.offset, end, true
+		default:
+			return functionAround(s.body, end, from, to)
 		}
 	}
-	rank := map[string]int{}
-	for path, distance := range m.distance {
-		rank[path] = distance + choose(mentions(m.read(path), m.edited), 0, len(m.distance))
-	}
-	return slices.SortedFunc(maps.Keys(rank), func(a, b string) int { return cmp.Or(rank[a]-rank[b], cmp.Compare(a, b)) })
+	return 0, 0, false
 }

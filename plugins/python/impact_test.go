@@ -6,6 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 const library = `"""Fuel."""
@@ -57,7 +60,7 @@ var users = map[string]string{
 	"octane.py":    "def grade():\n    from pkg.fuel import octane\n    return octane()\n",
 	"grade.py":     "from octane import grade\n",
 	"drops.py":     "from pkg.fuel import drops\n",
-	"tank.py":      "from pkg.fuel import Tank\ndef spare() -> 'Tank': ...\ndef count() -> int: return Tank(1).size\n",
+	"tank.py":      "from pkg.fuel import Tank\ndef spare() -> 'Tank': ...\ndef count() -> int: return Tank(1).weigh()\n",
 	"spare.py":     "from tank import spare\n",
 	"count.py":     "from tank import count\n",
 	"width.py":     "from pkg.fuel import WIDTH\n",
@@ -66,15 +69,15 @@ var users = map[string]string{
 
 func affected(files map[string]string, edited, before string) []string {
 	root := filepath.FromSlash("/project")
-	g, texts := &graph{map[string][]link{}, map[string]set{}, map[string]set{}}, map[string]string{}
+	texts := map[string]string{}
 	for name, text := range files {
 		texts[filepath.Join(root, name)] = text
-		g.add(filepath.Join(root, name), text)
 	}
-	m := newImpact(func(path string) string { return texts[path] })
-	m.edit(filepath.Join(root, edited), before, false)
+	var m impact
+	m.add(sdk.Edit{Path: filepath.Join(root, edited), Before: []byte(before)}, files[edited])
+	byName := language(func(_ string, i reach.Import, path string) bool { return mayBe(i.Module, path) })
 	var names []string
-	for _, path := range m.spread(g.linksTo) {
+	for _, path := range byName.DependentsAmong(texts, m.changes...) {
 		names = append(names, filepath.Base(moduleOf(path)))
 	}
 	return names
@@ -101,6 +104,10 @@ func TestImpact(t *testing.T) {
 		"a condition":                 {`"nt"`, `"posix"`, "width"},
 		"a type comment":              {"# type: int", "# type: float", "width"},
 		"__all__":                     {"LIMIT = 5", "__all__ = []\nLIMIT = 5", all},
+		"a new method":                {"    def seal", "    def tally(self) -> int: ...\n    def seal", ""},
+		"a new method that is used":   {"    def seal", "    def weigh(self) -> int: ...\n    def seal", "tank"},
+		"a new special method":        {"    def seal", "    def __eq__(self, other) -> bool: ...\n    def seal", "spare tank"},
+		"a new abstract method":       {"    def seal", "    @abstractmethod\n    def tally(self): ...\n    def seal", "spare tank"},
 		"an open bracket":             {"litres * 14", "(litres", all},
 		"a stray indent":              {"litres * 14", "litres\n  pass", all},
 	} {
@@ -129,29 +136,70 @@ func TestFilesThatMentionTheEditComeFirst(t *testing.T) {
 	}
 }
 
-func TestPackageExposesTheModulesThatItImportsFrom(t *testing.T) {
-	got := affected(map[string]string{
+func TestUsesOfModules(t *testing.T) {
+	files := map[string]string{
 		"pkg/__init__.py": "from .fuel import reach\n",
-		"pkg/fuel.py":     "reach = 1\n",
-		"user.py":         "import pkg\npkg.fuel.octane\n",
-		"bystander.py":    "from pkg import reach\n",
-	}, "pkg/fuel.py", "reach = 1\noctane = 95\n")
-	if want := []string{"user", "pkg"}; !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
+		"dotted.py":       "import pkg.fuel\npkg.fuel.octane\n",
+		"implied.py":      "import pkg\npkg.fuel.octane\n",
+		"aliased.py":      "import pkg.fuel as f\nx: 'f.octane'\n",
+		"taken.py":        "from pkg import fuel\nprint(f'{fuel.octane}')\n",
+		"starred.py":      "from pkg.fuel import *\noctane\n",
+		"whole.py":        "from pkg import fuel\nserve(fuel)\n",
+		"parent.py":       "import pkg\nserve(pkg)\n",
+		"relay.py":        "import pkg.fuel as petrol\n",
+		"relayed.py":      "from relay import petrol\n",
+		"bystander.py":    "import pkg.fuel\nfrom pkg import fuel, reach\nfrom pkg.fuel import *\nfuel.reach, pkg.fuel.reach\n",
+	}
+	const before = "__all__ = ['reach', 'octane']\nreach = 1\noctane = 95\n"
+	for after, want := range map[string]string{
+		strings.Replace(before, "95", "''", 1):                        "aliased dotted implied parent relayed starred taken whole",
+		strings.Replace(before, ", 'octane'", "", 1):                  "aliased dotted implied parent relayed starred taken whole",
+		strings.Replace(before, "]", ", 'spare']", 1) + "spare = 1\n": "parent relayed whole",
+	} {
+		files["pkg/fuel.py"] = after
+		if got := slices.Sorted(slices.Values(affected(files, "pkg/fuel.py", before))); !slices.Equal(got, strings.Fields(want)) {
+			t.Errorf("%q: got %q, want %q", after, got, want)
+		}
+	}
+}
+
+func TestOnlyElsewhere(t *testing.T) {
+	after := strings.Replace(library, `"made"`, `"built"`, 1)
+	lineOf := func(text string) []sdk.Diagnostic {
+		return []sdk.Diagnostic{{Start: reach.Position(after, strings.Index(after, text))}}
+	}
+	if !onlyElsewhere(library, after, lineOf("litres * 14")) {
+		t.Error("a problem in another function is not old")
+	}
+	if onlyElsewhere(library, after, lineOf("start = 0")) {
+		t.Error("a problem in the edited function is old")
+	}
+	if onlyElsewhere("# type: ignore\n"+library, after, lineOf("litres * 14")) {
+		t.Error("a problem is old although the edit reaches outside the function")
 	}
 }
 
 func FuzzSource(f *testing.F) {
-	for _, seed := range []string{library, "class A[T](b.C[T], metaclass=M): x = 1", "f'{a!r:>{w}}' '\\", "from . import (a as, *)\n\tasync", "class (:\n del"} {
+	for _, seed := range []string{
+		library, "class A[T](b.C[T], metaclass=M): x = 1", "f'{a!r:>{w}}' '\\", "from . import (a as, *)\n\tasync", "class (:\n del",
+		"import a.b as c\n__all__ += ['c']\nc.d.", "setup(install_requires=['a>=1; b'])",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		src := parse(text)
 		classes("/a.py", src, "x")
-		linksOf("/a.py", src)
-		if facts := differing(outline(src), outline(parse(strings.ReplaceAll(src.text, "\n", "\r\n")))); len(facts) > 0 {
-			t.Errorf("line ends changed %+v", facts)
+		src.lineage()
+		src.asksFor([]string{"x"})
+		onlyElsewhere(library, text, nil)
+		calleeAround(text, reach.Position(text, len(text)))
+		for _, manifest := range []string{"setup.py", "setup.cfg", "requirements.txt", pyproject} {
+			requirementsIn(manifest, text)
 		}
-		affected(map[string]string{"a.py": text, "b.py": text + "\nfrom a import *\n"}, "a.py", library)
+		change := reach.Language{Declarations: declarations}.Compare("/a.py", text, strings.ReplaceAll(src.text, "\n", "\r\n"))
+		if !src.malformed && !change.Empty() {
+			t.Errorf("line ends changed %+v", change)
+		}
+		affected(map[string]string{"a/__init__.py": text, "b.py": text + "\nfrom a import *\n"}, "a/__init__.py", library)
 	})
 }

@@ -1,26 +1,29 @@
 package python
 
 import (
-	"context"
 	"fmt"
-	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 )
+
+const separator = string(filepath.Separator)
 
 // An imported is one name that an import statement binds.
 type imported struct {
-	level  int    // the number of leading dots
-	module string // dotted
-	name   string // what is taken from the module; empty for the module itself
-	bound  string
+	level   int    // the number of leading dots
+	module  string // dotted
+	name    string // what is taken from the module; empty for the module itself
+	bound   string
+	aliased bool
 }
 
 func (i imported) String() string {
-	return fmt.Sprintf("from %s%s import %s as %s\n", strings.Repeat(".", i.level), i.module, i.name, i.bound)
+	return fmt.Sprintf("from %s%s import %s as %s %t\n", strings.Repeat(".", i.level), i.module, i.name, i.bound, i.aliased)
 }
 
 func (s *statement) imports() (list []imported) {
@@ -32,9 +35,10 @@ func (s *statement) imports() (list []imported) {
 	for _, clause := range split(clauses, ",") {
 		i := imported{bound: clause[0]}
 		if as := slices.Index(clause, "as"); as >= 0 {
-			clause, i.bound = clause[:as], at(clause, as+1)
+			clause, i.bound, i.aliased = clause[:as], at(clause, as+1), true
 		}
-		if i.module = strings.Join(clause, ""); s.tokens[0] == "from" {
+		i.module = strings.Join(clause, "")
+		if s.tokens[0] == "from" {
 			from := strings.Join(s.tokens[1:keyword], "")
 			i.name, i.module = i.module, strings.TrimLeft(from, ".")
 			i.level = len(from) - len(i.module)
@@ -44,114 +48,183 @@ func (s *statement) imports() (list []imported) {
 	return list
 }
 
-// A link is a file's dependence on a module, which need not exist.
-type link struct {
-	// module is the path of the module, with no extension. For an absolute import
-	// it is only the end of it: any folder may be on the search path.
-	module string
-	name   string // what the file takes from it, if not all that it has
-	bound  string
-}
-
-func linksOf(path string, src source) (links []link) {
+func (src source) imports() (list []imported) {
 	for s := range walk(src.body...) {
-		for _, i := range s.imports() {
-			// The tokens share the memory of the whole text.
-			name, bound, module := strings.Clone(i.name), strings.Clone(i.bound), ""
-			if i.level > 0 {
-				module = filepath.Join(path, strings.Repeat("../", i.level))
-			}
-			for part := range strings.FieldsFuncSeq(i.module, func(r rune) bool { return r == '.' }) {
-				if module != "" { // a package on the way must be there, but `from` takes none of its names
-					links = append(links, link{module, choose(name == "", "", "."), bound})
-				}
-				submodule := filepath.Join(module, part)
-				if (link{module: module}).leadsTo(moduleOf(path)) { // a package gains the name of each of its own that it imports
-					links = append(links, link{submodule, "", strings.Clone(part)})
-				}
-				module = submodule
-			}
-			if links = append(links, link{module, name, bound}); name != "" && name != anyName {
-				links = append(links, link{filepath.Join(module, name), "", bound})
-			}
-		}
+		list = append(list, s.imports()...)
 	}
-	return links
+	return list
 }
 
-func choose[T any](condition bool, yes, no T) T {
-	if condition {
-		return yes
+// route returns the modules that an import loads, outermost first.
+//
+// A module is a path with no extension. For an absolute import it is only the
+// end of one, since any folder may be on the search path.
+func (i imported) route(importer string) (modules []string) {
+	module := ""
+	if i.level > 0 {
+		module = filepath.Join(importer, strings.Repeat("../", i.level))
+		modules = append(modules, module)
 	}
-	return no
+	for part := range strings.FieldsFuncSeq(i.module, func(r rune) bool { return r == '.' }) {
+		module = filepath.Join(module, part)
+		modules = append(modules, module)
+	}
+	return modules
 }
 
-// moduleOf returns a file's path as a [link] has it.
+// moduleOf returns the module that a file is.
 func moduleOf(path string) string {
-	const separator = string(filepath.Separator)
 	path = strings.ReplaceAll(strings.TrimSuffix(path, filepath.Ext(path)), "-stubs"+separator, separator)
 	return strings.TrimSuffix(path, separator+"__init__")
 }
 
-func (l link) leadsTo(module string) bool {
-	return module == l.module || strings.HasSuffix(module, string(filepath.Separator)+l.module)
+// mayBe reports whether an imported module can be a file.
+func mayBe(module, path string) bool {
+	own := moduleOf(path)
+	return own == module || strings.HasSuffix(own, separator+module)
 }
 
-// A graph knows who may import what, in the whole project.
-type graph struct {
-	links     map[string][]link
-	importers map[string]set // by the last part of a module's name
-	providers map[string]set // likewise
-}
+func isPackage(path string) bool { return strings.HasPrefix(filepath.Base(path), "__init__.") }
 
-type set map[string]bool
-
-func (s set) sorted() []string { return slices.Sorted(maps.Keys(s)) }
-
-func insert(sets map[string]set, key, value string) {
-	if sets[key] == nil {
-		sets[key] = set{}
+// submodules returns the modules of its own that a package loads, and so gains the names of.
+func (src source) submodules(path string) (modules []string) {
+	if !isPackage(path) {
+		return nil
 	}
-	sets[key][value] = true
-}
-
-func readGraph(ctx context.Context, s *sdk.Session) (*graph, error) {
-	files, err := s.Files(ctx)
-	g := &graph{map[string][]link{}, map[string]set{}, map[string]set{}}
-	for _, path := range files {
-		g.update(s, path)
-	}
-	return g, err
-}
-
-func (g *graph) update(s *sdk.Session, path string) {
-	for _, l := range g.links[path] {
-		delete(g.importers[filepath.Base(l.module)], path)
-	}
-	delete(g.links, path)
-	delete(g.providers[filepath.Base(moduleOf(path))], path)
-	if content, err := s.ReadFile(path); err == nil {
-		g.add(path, string(content))
-	}
-}
-
-func (g *graph) add(path, content string) {
-	g.links[path] = linksOf(path, parse(content))
-	insert(g.providers, filepath.Base(moduleOf(path)), path)
-	for _, l := range g.links[path] {
-		insert(g.importers, filepath.Base(l.module), path)
-	}
-}
-
-// linksTo returns the links that may lead to a file, by the file that has them.
-func (g *graph) linksTo(path string) map[string][]link {
-	module, found := moduleOf(path), map[string][]link{}
-	for importer := range g.importers[filepath.Base(module)] {
-		for _, l := range g.links[importer] {
-			if l.leadsTo(module) {
-				found[importer] = append(found[importer], l)
+	for _, i := range src.imports() {
+		route := i.route(path)
+		if len(route) > 0 && i.name != "" && i.name != reach.All {
+			route = append(route, filepath.Join(route[len(route)-1], i.name))
+		}
+		for _, module := range route {
+			if mayBe(filepath.Dir(module), path) {
+				modules = append(modules, module)
 			}
 		}
 	}
-	return found
+	for s := range walk(src.body...) {
+		listed, _ := s.exports()
+		for _, name := range listed {
+			modules = append(modules, filepath.Join(moduleOf(path), name))
+		}
+	}
+	slices.Sort(modules)
+	return slices.Compact(modules)
+}
+
+// presence is taken from a package that only has to be there. No declaration has this name.
+const presence = "."
+
+// A linker gathers what one file takes from other modules.
+type linker struct {
+	path    string
+	imports []reach.Import
+	seen    map[reach.Import]bool
+
+	// By the name that an import binds. Any such name may be a module.
+	bound  map[string][]string // the module that it stands for
+	loaded map[string][]string // those that `import a.b` puts below it
+}
+
+func importsOf(path, text string) []reach.Import {
+	src := parse(text)
+	l := &linker{path: path, seen: map[reach.Import]bool{}, bound: map[string][]string{}, loaded: map[string][]string{}}
+	for _, i := range src.imports() {
+		l.bind(i)
+	}
+	// Who has the package has these modules too, and spells what it uses of them.
+	for _, module := range src.submodules(path) {
+		l.add(reach.Import{Module: module, Name: reach.All, PassesOn: true})
+	}
+	for s := range walk(src.body...) {
+		if !slices.Contains(s.tokens, "import") && !s.isDocstring() {
+			l.findUses(s)
+		}
+	}
+	return slices.Clip(l.imports)
+}
+
+func (l *linker) add(i reach.Import) {
+	if l.seen[i] {
+		return
+	}
+	l.seen[i] = true
+	// The tokens share the memory of the whole text.
+	i.Module, i.Name, i.As = strings.Clone(i.Module), strings.Clone(i.Name), strings.Clone(i.As)
+	l.imports = append(l.imports, i)
+}
+
+func (l *linker) bind(i imported) {
+	route := i.route(l.path)
+	if len(route) == 0 {
+		return
+	}
+	last := route[len(route)-1]
+	for _, module := range route[:len(route)-1] {
+		l.add(reach.Import{Module: module, Name: presence, As: i.bound})
+	}
+	var relayed []string
+	switch {
+	case i.name == reach.All:
+		l.add(reach.Import{Module: last, Name: reach.All, PassesOn: true})
+		return
+	case i.name != "":
+		l.add(reach.Import{Module: last, Name: i.name, As: i.bound, PassesOn: true})
+		relayed = []string{filepath.Join(last, i.name)}
+	case i.aliased:
+		relayed = []string{last}
+	default:
+		relayed = route
+		l.loaded[i.bound] = append(l.loaded[i.bound], route[1:]...)
+	}
+	l.bound[i.bound] = append(l.bound[i.bound], relayed[0])
+	if i.name == i.bound && mayBe(last, l.path) {
+		return // one of the package's own submodules
+	}
+	for _, module := range relayed {
+		l.add(reach.Import{Module: module, Name: reach.Whole, As: i.bound, PassesOn: true, Relayed: true})
+	}
+}
+
+var dottedName = regexp.MustCompile(`[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)+`)
+
+func (l *linker) findUses(s *statement) {
+	quoted := s.hint // an annotation or an f-string's field
+	for i, token := range s.tokens {
+		if isQuote(token[len(token)-1]) {
+			quoted += token
+		}
+		if l.bound[token] == nil || at(s.tokens, i-1) == "." {
+			continue
+		}
+		chain := []string{token}
+		for ; at(s.tokens, i+1) == "." && i+2 < len(s.tokens); i += 2 {
+			chain = append(chain, s.tokens[i+2])
+		}
+		next := at(s.tokens, i+1)
+		l.use(chain, next != "(" && next != "=")
+	}
+	if strings.Contains(quoted, ".") {
+		for _, name := range dottedName.FindAllString(quoted, -1) {
+			l.use(strings.Split(name, "."), true)
+		}
+	}
+}
+
+// use takes in a name like a.b.c. If it is used as a value, it may be a whole module.
+func (l *linker) use(chain []string, asValue bool) {
+	for _, module := range l.bound[chain[0]] {
+		for _, name := range chain[1:] {
+			l.add(reach.Import{Module: module, Name: name, As: name})
+			module += separator + name
+		}
+		if !asValue {
+			continue
+		}
+		for _, whole := range append([]string{module}, l.loaded[chain[0]]...) {
+			if fspath.Within(module, whole) {
+				l.add(reach.Import{Module: whole, Name: reach.Whole, As: chain[len(chain)-1]})
+			}
+		}
+	}
 }

@@ -2,8 +2,10 @@ package python_test
 
 import (
 	"encoding/json"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
@@ -11,9 +13,11 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
-// judge starts pyright anew each time, because its watch mode can be an edit behind.
-func judge(t testing.TB, root string) (errs []drivertest.Place) {
-	out, _ := exec.Command(drivertest.Need(t, "pyright", "run `make test`"), "--project", root, "--outputjson").Output()
+// pyright starts anew each time, because its watch mode can be an edit behind.
+func pyright(t testing.TB, root, pythonPath string, args ...string) (errs []drivertest.Place) {
+	cmd := exec.Command(drivertest.Need(t, "pyright", "run `make test`"), append([]string{"--outputjson"}, args...)...)
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "PYTHONPATH="+pythonPath)
+	out, _ := cmd.Output()
 	var report struct {
 		GeneralDiagnostics []struct {
 			File, Severity, Message string
@@ -27,4 +31,19 @@ func judge(t testing.TB, root string) (errs []drivertest.Place) {
 		}
 	}
 	return errs
+}
+
+func judge(t testing.TB, root string) []drivertest.Place { return pyright(t, root, "") }
+
+func judgeWithTests(t testing.TB, root string) []drivertest.Place {
+	return pyright(t, root, "", "--pythonpath", ".venv/bin/python", "src", "tests")
+}
+
+// judgeDjango counts the errors that can be found without Django's stubs, and that the stubs bear out.
+func judgeDjango(t testing.TB, root string) []drivertest.Place {
+	stubs := installed(t, "django-stubs==5.2.5", "django-stubs-ext==5.2.5")
+	proven := pyright(t, root, stubs, "--pythonpath", ".venv/bin/python")
+	return slices.DeleteFunc(pyright(t, root, "", "--pythonpath", ".venv/bin/python"), func(p drivertest.Place) bool {
+		return !slices.ContainsFunc(proven, func(q drivertest.Place) bool { return p.Path == q.Path && p.Line == q.Line })
+	})
 }

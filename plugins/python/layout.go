@@ -4,9 +4,8 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"runtime"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -14,97 +13,29 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-var (
-	venvNames      = []string{".venv", "venv", "env", ".env"}
-	packageMarkers = []string{"setup.py", "setup.cfg", "requirements.txt"} // besides pyproject.toml
-	activated      = []string{"VIRTUAL_ENV", "CONDA_PREFIX"}
-)
+var packageMarkers = []string{pyproject, "setup.py", "setup.cfg", "requirements.txt", "Pipfile"}
 
 // rootOf returns the nearest folder with an environment or a configuration of
 // its own, since a server has one of each.
 func rootOf(s *sdk.Session, path string) string {
 	for _, dir := range s.Parents(path) {
-		if venvIn(dir) != "" || len(readConfig(s, dir).files) > 0 {
+		if dir == s.Project || len(readConfig(s, dir).files) > 0 || ownEnvironment(s, dir).dir != "" {
 			return dir
 		}
 	}
 	return s.Project
 }
 
-// A venv is the folder of a virtual environment, or "".
-type venv string
+// inOrigin returns the place of a path in the user's own tree, which is the one that tools have recorded.
+func inOrigin(s *sdk.Session, path string) string { return move(path, s.Project, s.Origin) }
 
-func venvIn(dir string) venv {
-	for _, name := range venvNames {
-		if v := venv(filepath.Join(dir, name)); fspath.Exists(filepath.Join(string(v), "pyvenv.cfg")) || len(v.sitePackages()) > 0 {
-			return v
-		}
-	}
-	return ""
-}
-
-// findVenv prefers the project's own environment to the one that is activated.
-func findVenv(s *sdk.Session, root string, c config) venv {
-	if c.venv != "" && fspath.Exists(c.venv) {
-		return venv(c.venv)
-	}
-	for _, dir := range s.Parents(filepath.Join(root, pyproject)) {
-		if v := venvIn(dir); v != "" {
-			return v
-		}
-	}
-	for _, name := range activated {
-		if dir := os.Getenv(name); filepath.IsAbs(dir) && fspath.Exists(dir) {
-			return venv(dir)
-		}
-	}
-	return ""
-}
-
-// programs returns the places of the environment's own programs.
-func (v venv) programs(names ...string) (places []string) {
-	for _, name := range choose(v == "", nil, names) {
-		places = append(places, filepath.Join(string(v), choose(runtime.GOOS == "windows", "Scripts", "bin"), name))
-	}
-	return places
-}
-
-// interpreter returns "" if the environment has none that is left to run.
-func (v venv) interpreter() string {
-	for _, place := range v.programs("python", "python3") {
-		if program, err := exec.LookPath(place); err == nil {
-			return program
-		}
-	}
-	return ""
-}
-
-func (v venv) sitePackages() []string {
-	if v == "" {
-		return nil
-	}
-	return append(glob(string(v), "lib/*/site-packages"), glob(string(v), "Lib/site-packages")...)
-}
-
-// editables returns the project's folders that are installed in the environment.
-// The environment names them in the user's own tree, also when a copy stands for it.
-func (v venv) editables(s *sdk.Session) (dirs []string) {
-	for _, site := range v.sitePackages() {
-		for _, file := range glob(site, "*.pth") {
-			content, _ := s.ReadFile(file)
-			for line := range strings.Lines(string(content)) {
-				if rel, err := filepath.Rel(s.Origin, strings.TrimSpace(line)); err == nil && filepath.IsLocal(rel) {
-					dirs = append(dirs, filepath.Join(s.Project, rel))
-				}
-			}
-		}
-	}
-	return dirs
+func move(path, from, to string) string {
+	return choose(fspath.Within(from, path), filepath.Join(to, strings.TrimPrefix(path, from)), path)
 }
 
 // subprojects returns the folders below a root that are packaged on their own, and that its server serves.
 func subprojects(ctx context.Context, s *sdk.Session, root string) ([]string, error) {
-	markers, err := s.Files(ctx, append(packageMarkers, pyproject)...)
+	markers, err := s.Files(ctx, packageMarkers...)
 	dirs := set{}
 	for _, marker := range markers {
 		if dir := filepath.Dir(marker); dir != root && slices.Contains(s.Parents(marker), root) && rootOf(s, marker) == root {
@@ -148,3 +79,9 @@ func glob(dir, pattern string) []string {
 }
 
 func isSource(path string) bool { return extensions[strings.ToLower(filepath.Ext(path))] != "" }
+
+var testPath = regexp.MustCompile(`/((tests?|testing)/|(test_[^/]*|[^/]*_test|tests|conftest)\.py$)`)
+
+func isTest(root, path string) bool {
+	return testPath.MatchString(filepath.ToSlash(strings.TrimPrefix(path, root)))
+}

@@ -1,55 +1,69 @@
 package python
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 )
 
-// anyName stands for all of a module's names.
-const anyName = "*"
-
-// A fact is a piece of a module that decides the types that other modules see.
-// What is in no fact, such as most of an annotated function's body, can't affect them.
-type fact struct {
-	names   []string // the module's names that it bears on
-	members []string // for a class, which of its members
-	text    string
-	inert   bool // a change to what it mentions does not change it
+// declarations outlines a module. What is left out, such as most of an annotated function's body, can't affect others.
+func declarations(path, text string) (list []reach.Declaration, certain bool) {
+	return (&outliner{path: path}).module(parse(text))
 }
 
-// outline returns a module's facts, in order.
-func outline(src source) []fact {
-	o := &outliner{}
+// signatures is a coarser outline, of what a reader would call the module's names: nothing is inferred from bodies.
+func signatures(path, text string) (list []reach.Declaration, certain bool) {
+	return (&outliner{path: path, coarse: true}).module(parse(text))
+}
+
+type outliner struct {
+	path   string
+	coarse bool
+	list   []reach.Declaration
+}
+
+func (o *outliner) module(src source) ([]reach.Declaration, bool) {
 	for _, directive := range src.directives {
-		o.facts = append(o.facts, fact{names: []string{anyName}, text: directive, inert: true})
+		o.add(scope{}, directive, reach.All).Inert = true
+	}
+	for _, module := range src.submodules(o.path) {
+		o.add(scope{}, "submodule", filepath.Base(module)).Inert = true
 	}
 	o.block(src.body, scope{})
-	return o.facts
+	return o.list, !src.malformed
 }
-
-type outliner struct{ facts []fact }
 
 type scope struct {
 	guard    string   // the headers of the enclosing statements
 	classes  []string // outermost first
 	declared []string // the innermost class's attributes that have an annotation
+	open     bool     // a new method can't change what the innermost class is
 }
 
-// add records a fact about names of the scope. A class is one type, which a
+// add records a declaration of names of the scope. A class is one type, which a
 // protocol or a constructor can use whole, so each member bears on its name.
-func (o *outliner) add(in scope, text string, names ...string) {
-	f := fact{names: names, text: in.guard + text}
+func (o *outliner) add(in scope, text string, names ...string) *reach.Declaration {
+	d := reach.Declaration{Names: names, Text: in.guard + text}
 	if len(in.classes) > 0 {
-		f.names, f.members = in.classes[:1], names
+		// A constructor or an operator is used under its class's name.
+		d.Names, d.Members = in.classes[:1], slices.DeleteFunc(slices.Clone(names), isSpecial)
 	} else if slices.Contains(names, "__all__") || slices.Contains(names, "__getattr__") {
-		f.names = append([]string{anyName}, names...)
+		d.Names = append([]string{reach.All}, names...)
 	}
-	o.facts = append(o.facts, f)
+	o.list = append(o.list, d)
+	return &o.list[len(o.list)-1]
+}
+
+func isSpecial(name string) bool {
+	return len(name) > 4 && strings.HasPrefix(name, "__") && strings.HasSuffix(name, "__")
 }
 
 func (o *outliner) block(body []*statement, in scope) {
 	var decorators, clauses string
 	for _, s := range body {
+		exported, listsExports := s.exports()
 		switch keyword := s.keyword(); {
 		case keyword == "@":
 			decorators += s.header()
@@ -57,13 +71,19 @@ func (o *outliner) block(body []*statement, in scope) {
 		case keyword == "def":
 			o.function(s, decorators, in)
 		case keyword == "class":
-			o.add(in, decorators+s.header(), s.name())
-			o.block(s.body, scope{in.guard + "class " + s.name() + "\n", append(slices.Clip(in.classes), s.name()), declaredIn(s)})
+			o.class(s, decorators, in)
 		case keyword == "import" || keyword == "from":
-			for _, i := range s.imports() {
-				o.add(in, i.String(), i.bound)
-				f := &o.facts[len(o.facts)-1]
-				f.inert = in.guard == "" && len(f.names) == 1 // its words are another module's
+			for _, i := range choose(o.coarse && !isPackage(o.path), nil, s.imports()) {
+				d := o.add(in, i.String(), i.bound)
+				d.Inert = in.guard == "" && len(d.Names) == 1 // its words are another module's
+			}
+		case listsExports && len(in.classes) == 0:
+			o.add(in, s.tokens[1], reach.All).Inert = in.guard == ""
+			for _, name := range exported {
+				d := o.add(in, "", name)
+				if !o.coarse {
+					d.Names = append(d.Names, "__all__")
+				}
 			}
 		case s.opensBlock():
 			if !slices.Contains([]string{"elif", "else", "except", "finally", "case"}, keyword) {
@@ -74,15 +94,23 @@ func (o *outliner) block(body []*statement, in scope) {
 			inner.guard += clauses
 			o.add(inner, "", s.targets()...)
 			o.block(s.body, inner)
-		case s.isDocstring():
+		case s.isDocstring(), keyword == "pass", keyword == ".":
 		case len(s.targets()) > 0:
 			o.add(in, s.header(), s.targets()...)
 		default: // it may narrow a type, or end the module
-			o.add(in, s.header(), anyName)
-			o.facts[len(o.facts)-1].inert = keyword != "assert" && keyword != "__all__"
+			o.add(in, s.header(), reach.All).Inert = keyword != "assert" && keyword != "__all__"
 		}
 		decorators = ""
 	}
+}
+
+func (o *outliner) class(c *statement, decorators string, in scope) {
+	o.add(in, decorators+c.header(), c.name())
+	o.block(c.body, scope{
+		guard: in.guard + "class " + c.name() + "\n", classes: append(slices.Clip(in.classes), c.name()), declared: declaredIn(c),
+		// A protocol asks for each method, and a type parameter's variance is inferred from them all.
+		open: !slices.Contains(c.tokens, "Protocol") && at(c.tokens, 2) != "[",
+	})
 }
 
 func (o *outliner) function(f *statement, decorators string, in scope) {
@@ -90,19 +118,20 @@ func (o *outliner) function(f *statement, decorators string, in scope) {
 	for s := range walk(f.body...) {
 		yields = yields || slices.Contains(s.tokens, "yield")
 		stub = stub && (s.isDocstring() || slices.Contains([]string{".", "pass", "raise"}, s.keyword()))
-		if s.keyword() == "global" {
+		if s.keyword() == "global" && !o.coarse {
 			o.add(scope{guard: in.guard}, header+render(f.body), names(s.tokens[1:])...)
 		}
 	}
+	text := header
 	switch {
+	case o.coarse:
 	// Without an annotation, the return type is inferred. A stub makes a protocol's method abstract.
 	case index(f.tokens, "->") < 0 && f.name() != "__init__", stub:
-		o.add(in, header+render(f.body), f.name())
+		text += render(f.body)
 	case yields: // an async generator is not awaited
-		o.add(in, header+"yield", f.name())
-	default:
-		o.add(in, header, f.name())
+		text += "yield"
 	}
+	o.add(in, text, f.name()).Additive = in.open && !isSpecial(f.name()) && !strings.Contains(decorators, "abstract")
 	if len(in.classes) > 0 {
 		o.attributes(f, header, in)
 	}
@@ -116,7 +145,7 @@ func (o *outliner) attributes(method *statement, header string, in scope) {
 	for i, top := range method.body {
 		for s := range walk(top) {
 			for _, name := range s.attributes(method.receiver(), in.classes[len(in.classes)-1]) {
-				if slices.Contains(in.declared, name) {
+				if slices.Contains(in.declared, name) || o.coarse {
 					o.add(in, name+" "+strings.Join(s.annotation(), " "), name)
 				} else {
 					inferred, end = append(inferred, name), i+1
@@ -141,32 +170,4 @@ func declaredIn(class *statement) (declared []string) {
 		}
 	}
 	return declared
-}
-
-// differing returns the facts that only one version has, or that are in another order.
-func differing(before, after []fact) []fact {
-	before, gone := matching(before, after)
-	after, added := matching(after, before)
-	for len(before) > 0 && before[0].text == after[0].text {
-		before, after = before[1:], after[1:]
-	}
-	for n := len(before) - 1; n >= 0 && before[n].text == after[n].text; n-- {
-		before = before[:n]
-	}
-	return slices.Concat(gone, added, before)
-}
-
-func matching(facts, others []fact) (matched, unmatched []fact) {
-	count := map[string]int{}
-	for _, f := range others {
-		count[f.text]++
-	}
-	for _, f := range facts {
-		if count[f.text]--; count[f.text] >= 0 {
-			matched = append(matched, f)
-		} else {
-			unmatched = append(unmatched, f)
-		}
-	}
-	return matched, unmatched
 }

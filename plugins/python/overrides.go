@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -25,6 +24,7 @@ type class struct {
 type hierarchy struct {
 	server
 	member string
+	own    []string // the project's files
 	files  map[string][]*class
 }
 
@@ -35,7 +35,11 @@ func (v server) relatives(ctx context.Context, at place, symbol string) ([]place
 	if err != nil {
 		return nil, err
 	}
-	h := &hierarchy{v, symbol, map[string][]*class{}}
+	own, err := v.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	h := &hierarchy{v, symbol, own, map[string][]*class{}}
 	family := map[*class]bool{}
 	for _, home := range homes {
 		for _, c := range h.classesIn(home.path) {
@@ -47,7 +51,11 @@ func (v server) relatives(ctx context.Context, at place, symbol string) ([]place
 	if len(family) == 0 {
 		return nil, nil
 	}
-	lines, err := h.lines(ctx)
+	mentions, err := v.Search(ctx, []string{symbol})
+	if err != nil {
+		return nil, err
+	}
+	lines, err := h.lines(ctx, slices.Sorted(maps.Keys(mentions)))
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +71,7 @@ func (v server) relatives(ctx context.Context, at place, symbol string) ([]place
 	}
 	var relatives []place
 	for c := range family {
-		if _, own := v.graph.links[c.at.path]; !own {
+		if mentions[c.at.path] == nil {
 			return nil, fmt.Errorf("%s overrides a member of %s, which is not the project's own class", symbol, c.name)
 		}
 		relatives = append(relatives, c.members[0])
@@ -72,11 +80,8 @@ func (v server) relatives(ctx context.Context, at place, symbol string) ([]place
 }
 
 // lines returns, for each class that declares the member, itself and its ancestors that do too.
-func (h *hierarchy) lines(ctx context.Context) (lines [][]*class, err error) {
-	for _, path := range slices.Sorted(maps.Keys(h.graph.links)) {
-		if !strings.Contains(h.read(path), h.member) {
-			continue
-		}
+func (h *hierarchy) lines(ctx context.Context, files []string) (lines [][]*class, err error) {
+	for _, path := range files {
 		for _, c := range h.classesIn(path) {
 			if len(c.members) == 0 {
 				continue
@@ -103,7 +108,8 @@ func (h *hierarchy) resolve(ctx context.Context, c *class) error {
 	if c.resolved || len(c.bases) == 0 {
 		return nil
 	}
-	if c.resolved = true; h.unseen[c.at.path] {
+	c.resolved = true
+	if slices.Contains(h.own, c.at.path) && h.unlisted(c.at.path) {
 		if _, err := h.Open(ctx, c.at.path); err != nil {
 			return err
 		}

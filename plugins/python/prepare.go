@@ -3,9 +3,9 @@ package python
 import (
 	"context"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -13,7 +13,8 @@ import (
 // Prepare implements [sdk.Preparer].
 func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
 	if req.Method == "" {
-		return sdk.Readiness{}, nil
+		lacking, err := missing(ctx, s)
+		return sdk.Readiness{Missing: lacking}, err
 	}
 	v, err := attach(ctx, s)
 	if err != nil || req.Method == "textDocument/documentSymbol" {
@@ -26,23 +27,23 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if stub := req.Path + "i"; regexp.MustCompile(`(?m)^\s*(async )?(def |class )?` + regexp.QuoteMeta(req.Symbol) + `\b`).MatchString(v.read(stub)) {
 		return sdk.Readiness{Incomplete: fmt.Sprintf("other modules see %s through %s; ask there", req.Symbol, stub)}, nil
 	}
-	incomplete, err := v.openUsers(ctx, at, req.Symbol)
+	_, incomplete, err := v.openUsers(ctx, at, req.Symbol)
 	return sdk.Readiness{Incomplete: incomplete}, err
 }
 
 // openUsers opens the excluded files that may use a symbol, since the server
 // searches them only then. It says why, if some user can't be searched.
-func (v server) openUsers(ctx context.Context, at place, symbol string) (incomplete string, err error) {
+func (v server) openUsers(ctx context.Context, at place, symbol string) (opened []string, incomplete string, err error) {
 	unseen, err := v.unseenUsers(ctx, at, symbol)
 	for _, path := range unseen {
 		if v.foreign(path) {
-			return fmt.Sprintf("%s mentions %s, but has another environment or configuration, and so another server; search its text", path, symbol), nil
+			return nil, fmt.Sprintf("%s mentions %s, but has another environment or configuration, and so another server; search its text", path, symbol), nil
 		}
 		if _, err := v.Open(ctx, path); err != nil {
-			return fmt.Sprintf("%s mentions %s, but could not be searched: %v", path, symbol, err), ctx.Err()
+			return nil, fmt.Sprintf("%s mentions %s, but could not be searched: %v", path, symbol, err), ctx.Err()
 		}
 	}
-	return "", err
+	return unseen, "", err
 }
 
 type place struct {
@@ -69,19 +70,13 @@ func (v server) locate(ctx context.Context, method string, at place) (found []lo
 
 // unseenUsers returns the files that may use a symbol, and that the server does not search by itself.
 func (v server) unseenUsers(ctx context.Context, at place, symbol string) ([]string, error) {
-	if err := v.loadGraph(ctx); err != nil {
+	mentions, err := v.Search(ctx, []string{symbol})
+	maps.DeleteFunc(mentions, func(path string, _ []string) bool { return !v.foreign(path) && !v.unlisted(path) })
+	if err != nil || len(mentions) == 0 {
 		return nil, err
 	}
-	if v.unseen == nil {
-		v.unseen = set{}
-		for file := range v.graph.links {
-			if v.foreign(file) || v.excluded(file) || v.hidden(file) {
-				v.unseen[file] = true
-			}
-		}
-	}
-	if len(v.unseen) == 0 {
-		return nil, nil
+	if err := v.graph.Load(ctx, v.Session); err != nil {
+		return nil, err
 	}
 	homes, err := v.definitions(ctx, at)
 	if err != nil {
@@ -91,11 +86,6 @@ func (v server) unseenUsers(ctx context.Context, at place, symbol string) ([]str
 	for _, home := range homes {
 		paths = append(paths, home.path)
 	}
-	return slices.DeleteFunc(v.withImporters(paths), func(path string) bool {
-		if !v.unseen[path] {
-			return true
-		}
-		text := v.read(path)
-		return !strings.Contains(text, symbol) || !mentions(text, set{symbol: true}) // the first is much the quicker
-	}), nil
+	users := append(v.graph.Above(paths...), paths...)
+	return slices.DeleteFunc(users, func(path string) bool { return mentions[path] == nil }), nil
 }

@@ -22,6 +22,7 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 		return nil, fmt.Errorf("%q can't be a name in Python", req.NewName)
 	}
 	v, changes := server{s, sdk.Memory[state](s)}, changes{}
+	v.current = s
 	if err := v.rename(ctx, req, changes); err != nil || len(changes) == 0 {
 		return json.RawMessage("null"), err
 	}
@@ -58,7 +59,8 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 	if _, err := v.Open(ctx, req.Path); err != nil {
 		return err
 	}
-	if incomplete, err := v.openUsers(ctx, at, req.Symbol); err != nil || incomplete != "" {
+	unseen, incomplete, err := v.openUsers(ctx, at, req.Symbol)
+	if err != nil || incomplete != "" {
 		return cmp.Or(err, errors.New(incomplete))
 	}
 	answer, err := sdk.Rename(ctx, v.Session, req)
@@ -79,12 +81,12 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 			to.add(change.TextDocument.URI, e)
 		}
 	}
-	if len(to) == 0 || len(v.unseen) == 0 {
+	if len(to) == 0 || len(unseen) == 0 {
 		return nil
 	}
 	uses, err := v.locate(ctx, "textDocument/references", at)
 	for _, use := range uses {
-		if v.unseen[sdk.Path(use.URI)] {
+		if slices.Contains(unseen, sdk.Path(use.URI)) {
 			to.add(use.URI, textEdit{use.Range, req.NewName})
 		}
 	}

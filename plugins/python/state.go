@@ -3,27 +3,33 @@ package python
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A state is what the driver remembers of one server.
+// A state is what the driver remembers of one server. The server restarts when
+// its configuration, its environment or the installed packages change.
 type state struct {
 	loaded  bool
 	failure string // why the server ignores the project's configuration
-	config  config
-	graph   *graph            // nil until needed
-	roots   map[string]string // by folder
-	unseen  set               // the files that are foreign, excluded or hidden; nil until needed
+	notices []string
 
-	importers map[string][]string // by file, until something changes
+	config     config
+	env        environment
+	frameworks []*framework // those that lack stubs
+
+	graph     *reach.Graph
+	current   *sdk.Session      // for the graph's questions
+	roots     map[string]string // by folder
+	providers map[string]set    // files, by the last part of their module's name; nil until needed
 }
 
 // A server is a session whose server has taken in every change.
@@ -37,41 +43,65 @@ const mostResent = 100
 
 func attach(ctx context.Context, s *sdk.Session) (server, error) {
 	v := server{s, sdk.Memory[state](s)}
-	if len(s.Changes) > 0 || v.importers == nil {
-		v.importers = map[string][]string{}
-	}
-	reshaped := len(s.Changes) > mostResent
-	for _, change := range s.Changes {
-		reshaped = reshaped || change.Kind != sdk.Changed
-		if change.Kind != sdk.Changed || !isSource(change.Path) {
-			v.unseen = nil
-		}
-		if !isSource(change.Path) {
-			clear(v.roots)
-		} else if v.graph != nil {
-			v.graph.update(s, change.Path)
-		}
-	}
+	v.current = s
 	if !v.loaded {
-		v.config, v.roots = readConfig(s, s.Root), map[string]string{}
-		if err := v.awaitLoad(ctx, 0); err != nil {
+		if err := v.load(ctx); err != nil {
 			return v, err
 		}
-		v.loaded = true
 	}
-	if reshaped {
+	v.graph.Update(s)
+	var changed []string
+	reshaped := false
+	for _, change := range s.Changes {
+		switch {
+		case isSource(change.Path) && change.Kind == sdk.Changed:
+			changed = append(changed, change.Path)
+		case isSource(change.Path), filepath.Base(change.Path) == typedMarker:
+			reshaped, v.providers = true, nil
+		default:
+			clear(v.roots)
+		}
+	}
+	if reshaped || len(changed) > mostResent {
 		return v, v.reload(ctx)
 	}
 	// Only a didChange is sure to reach a file's importers. A didOpen does not,
 	// and the server acts late on events from outside the folders that it includes.
-	for _, change := range s.Changes {
-		if isSource(change.Path) {
-			if _, err := s.Resend(ctx, change.Path, nil); err != nil {
-				return v, v.reload(ctx) // it is gone again, or too large to open
-			}
+	for _, path := range changed {
+		if _, err := s.Resend(ctx, path, nil); err != nil {
+			return v, v.reload(ctx) // it is gone again, too large to open or not the project's
 		}
 	}
 	return v, nil
+}
+
+func (v server) load(ctx context.Context) (err error) {
+	st := v.state
+	v.graph = reach.NewGraph(language(func(importer string, i reach.Import, path string) bool {
+		return server{st.current, st}.leadsTo(importer, i, path)
+	}))
+	v.config, v.roots = readConfig(v.Session, v.Root), map[string]string{}
+	v.env, err = findEnvironment(ctx, v.Session, v.Root, v.config)
+	if err != nil {
+		return err
+	}
+	v.frameworks = v.env.frameworksWithoutStubs()
+	if _, err := v.Track(ctx, v.foldersOutside()...); err != nil {
+		v.notices = []string{fmt.Sprintf("changes to editable installs may go unseen: %v", err)}
+	}
+	if err := v.awaitLoad(ctx, 0); err != nil {
+		return err
+	}
+	v.loaded = true
+	return nil
+}
+
+// foldersOutside returns those beside the project whose sources it imports as they are.
+func (v server) foldersOutside() []string {
+	dirs := slices.Concat(v.env.editables(v.Session), v.config.extraPaths, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
+	return slices.DeleteFunc(dirs, func(dir string) bool {
+		return !filepath.IsAbs(dir) || fspath.Within(v.Project, dir) || fspath.Within(dir, v.Project) || isSite(dir)
+	})
 }
 
 // reload makes the server list the files again, and forget where imports led.
@@ -91,6 +121,8 @@ var (
 	configFailure = regexp.MustCompile(`^Config file .* could not be (parsed|read)`)
 )
 
+const methodNotFound = -32601
+
 // awaitLoad returns once the server has listed the project's files. Until then it silently leaves out most.
 func (v server) awaitLoad(ctx context.Context, after sdk.Cursor) error {
 	for {
@@ -98,23 +130,28 @@ func (v server) awaitLoad(ctx context.Context, after sdk.Cursor) error {
 		if err != nil {
 			return err
 		}
+		after = n.Cursor
 		var log struct{ Message string }
 		_ = json.Unmarshal(n.Params, &log)
 		if failure := configFailure.FindString(log.Message); failure != "" {
-			v.failure = fmt.Sprintf("the Python project does not load: %s; correct that file", failure)
+			v.failure = loadFailure(failure)
 		}
-		if after = n.Cursor; listed.MatchString(log.Message) {
+		if listed.MatchString(log.Message) {
 			break
 		}
 	}
 	// While it applies settings the server holds messages back, and may then take them out of order.
 	_, err := v.Pull(ctx, filepath.Join(v.Root, "no such module.py"))
+	if refusal, ok := errors.AsType[*sdk.ResponseError](err); ok && refusal.Code == methodNotFound {
+		r := releaseOf(v.Server.Name)
+		return fmt.Errorf("%s; %s", r.tooOld(v.Server.Version), r.upgrade())
+	}
 	return err
 }
 
 func (v server) read(path string) string {
-	content, _ := v.ReadFile(path)
-	return string(content)
+	text, _ := reach.Read(v.Session, path)
+	return text
 }
 
 func (v server) rootOf(path string) string {
@@ -128,56 +165,7 @@ func (v server) rootOf(path string) string {
 // foreign reports whether another server serves a file.
 func (v server) foreign(path string) bool { return v.rootOf(path) != v.Root }
 
-func (v server) excluded(path string) bool { return !v.foreign(path) && !v.config.covers(v.Root, path) }
-
-// hidden reports whether a file is in a folder like .github, which the server passes over unless the file is open.
-func (v server) hidden(path string) bool {
-	return strings.Contains(strings.TrimPrefix(path, v.Root), string(filepath.Separator)+".")
-}
-
-func (v server) loadGraph(ctx context.Context) error {
-	if v.graph != nil {
-		return nil
-	}
-	g, err := readGraph(ctx, v.Session)
-	if err == nil {
-		v.graph = g
-	}
-	return err
-}
-
-// linksTo is [graph.linksTo], less the links from other roots that only share the module's name.
-func (v server) linksTo(path string) map[string][]link {
-	found, module := v.graph.linksTo(path), moduleOf(path)
-	for importer, links := range found {
-		root := v.rootOf(importer)
-		if root == v.rootOf(path) {
-			continue
-		}
-		found[importer] = slices.DeleteFunc(links, func(l link) bool {
-			if filepath.IsAbs(l.module) {
-				return false
-			}
-			own := func(other string) bool { return l.leadsTo(moduleOf(other)) && v.rootOf(other) == root }
-			insidePackage := fspath.Exists(filepath.Join(module[:len(module)-len(l.module)], "__init__.py"))
-			return insidePackage || slices.ContainsFunc(slices.Collect(maps.Keys(v.graph.providers[filepath.Base(module)])), own)
-		})
-	}
-	maps.DeleteFunc(found, func(_ string, links []link) bool { return len(links) == 0 })
-	return found
-}
-
-// withImporters returns some files and all that import them, however indirectly, nearest first.
-func (v server) withImporters(paths []string) []string {
-	var found []string
-	for reached := (set{}); len(paths) > 0; paths = paths[1:] {
-		if path := paths[0]; !reached[path] {
-			reached[path], found = true, append(found, path)
-			if _, known := v.importers[path]; !known {
-				v.importers[path] = slices.Sorted(maps.Keys(v.linksTo(path)))
-			}
-			paths = append(paths, v.importers[path]...)
-		}
-	}
-	return found
+// unlisted reports whether the server passes over a file unless it is open, as it does in folders like .github.
+func (v server) unlisted(path string) bool {
+	return v.config.standing(v.Root, path) != included || strings.Contains(strings.TrimPrefix(path, v.Root), separator+".")
 }

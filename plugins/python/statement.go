@@ -164,3 +164,21 @@ func split(tokens []string, separator string) (parts [][]string) {
 	}
 	return parts
 }
+
+// exports returns the names that a statement like `__all__ = ["a", "b"]` lists, and whether it is one.
+func (s *statement) exports() (listed []string, plain bool) {
+	equals := index(s.tokens, "=")
+	if s.tokens[0] != "__all__" || equals < 0 {
+		return nil, false
+	}
+	for _, token := range s.tokens[equals+1:] {
+		name := strings.Trim(token, `"'`)
+		switch {
+		case name != token && name != "" && isName(name):
+			listed = append(listed, name)
+		case token != "," && nesting(token) == 0:
+			return nil, false
+		}
+	}
+	return listed, true
+}

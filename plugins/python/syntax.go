@@ -1,12 +1,11 @@
 package python
 
 import (
-	"iter"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -182,14 +181,13 @@ func (p *parser) top() block { return p.blocks[len(p.blocks)-1] }
 func (src source) position(s *statement, after, name string) sdk.Position {
 	p, before := &parser{source: src, at: s.offset}, ""
 	for p.at < len(p.text) {
-		above := p.text[:p.at]
+		start := p.at
 		token := p.token(0)
 		if token[0] <= ' ' || token[0] == '#' {
 			continue
 		}
 		if token == name && (after == "" || after == before) {
-			line := above[strings.LastIndexByte(above, '\n')+1:]
-			return sdk.Position{Line: strings.Count(above, "\n"), Character: len(utf16.Encode([]rune(line)))}
+			return reach.Position(p.text, start)
 		}
 		before = token
 	}
@@ -200,9 +198,4 @@ func isQuote(c byte) bool { return c == '"' || c == '\'' }
 
 func isWordByte(c byte) bool {
 	return c == '_' || c >= 0x80 || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
-
-// words yields what may be names in a text. Strings count, since they can be annotations.
-func words(text string) iter.Seq[string] {
-	return strings.FieldsFuncSeq(text, func(r rune) bool { return r < 0x80 && !isWordByte(byte(r)) })
 }
