@@ -22,6 +22,10 @@ type CheckRequest struct {
 	// out. With no Changes, every changed and untracked file is then checked.
 	Since string `json:"since,omitempty"`
 
+	// Outside says that the session did not make the changes. It is told of their
+	// problems once, and they never count as outstanding.
+	Outside bool `json:"outside,omitempty"`
+
 	// WaitAll lifts the default timeouts, but not those that the settings name.
 	WaitAll bool `json:"waitAll,omitempty"`
 }
@@ -96,7 +100,7 @@ func (h *Host) Check(caller context.Context, req CheckRequest) (Report, error) {
 		if req.Since != "" {
 			return c.checkSince(checking, req, edits, unusable)
 		}
-		return c.checkLive(checking, edits, req.WaitAll)
+		return c.checkLive(checking, req, edits)
 	})
 }
 
@@ -113,10 +117,17 @@ func (c call) checkSince(ctx context.Context, req CheckRequest, edits []check.Ed
 	return c.report(outcome, check.Paths(edits), check.Wording{Adjective: "new ", Occasion: " since " + text.OneLine(req.Since, 60)}), nil
 }
 
-func (c call) checkLive(ctx context.Context, edits []check.Edit, waitAll bool) (Report, error) {
+func (c call) checkLive(ctx context.Context, req CheckRequest, edits []check.Edit) (Report, error) {
+	occasion := " after this edit"
+	if req.Outside {
+		occasion = " from changes made outside this conversation's edits"
+		for i := range edits {
+			edits[i].Outside = true
+		}
+	}
 	debt := c.session.Owe(edits)
-	debt.Quick = !waitAll
-	outcome, err := c.pursue(ctx, debt, c.limits(waitAll), debt.Tell)
+	debt.Quick = !req.WaitAll
+	outcome, err := c.pursue(ctx, debt, c.limits(req.WaitAll), debt.Tell)
 	if err != nil {
 		return Report{}, err
 	}
@@ -124,12 +135,25 @@ func (c call) checkLive(ctx context.Context, edits []check.Edit, waitAll bool) (
 	if !outcome.Failed { // the report says why nothing can be done for earlier edits either
 		c.addLate(ctx, outcome)
 	}
-	report := c.report(outcome, check.Paths(edits), check.Wording{Adjective: "new ", Occasion: " after this edit", Continues: true, Unsaid: c.session.Unsaid})
+	report := c.report(outcome, check.Paths(edits), check.Wording{Adjective: "new ", Occasion: occasion, Continues: true, Unsaid: c.session.Unsaid})
 	report.Fixed, report.Remaining = fixed, c.session.Remaining()
 	if fixed > 0 {
 		report.Progress = fmt.Sprintf("[diagnostics: %s fixed, %d remaining]", text.Count(fixed, "error"), report.Remaining)
 	}
 	return report, nil
+}
+
+// Late reports what has been found for the session's earlier edits since its last
+// report, as its next Check would. It is quick when there is nothing, so call it after any tool.
+func (h *Host) Late(ctx context.Context, scope Scope) (Report, error) {
+	return in(ctx, h, scope, func(ctx context.Context, c call) (Report, error) {
+		outcome := &check.Outcome{Verdicts: true}
+		c.addLate(ctx, outcome)
+		report := c.report(outcome, nil, check.Wording{Adjective: "new ", Continues: true, Unsaid: c.session.Unsaid})
+		report.Complete = report.Complete && len(c.session.Debts()) == 0
+		report.Remaining = c.session.Remaining()
+		return report, cancelled(ctx)
+	})
 }
 
 // A DiagnosticsRequest names files to diagnose.

@@ -21,6 +21,7 @@ var errRestless = errors.New("files kept changing during the check; try again wh
 type Edit struct {
 	Path    string
 	Before  *string // nil if there was no such file
+	Outside bool    `json:",omitempty"` // the conversation did not write it
 	Unknown bool    // nobody knows what it was
 }
 

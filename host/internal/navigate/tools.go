@@ -25,18 +25,19 @@ const (
 type Tool struct {
 	Name, Description  string
 	Required, Optional []string
+	Plans              bool // its result is a plan
 }
 
 var atSymbol = []string{"path", "line", "symbol"}
 
 // Tools lists them all.
 var Tools = []Tool{
-	{Definition, "Find where a symbol is defined, following imports to the declaration.", atSymbol, []string{"occurrence"}},
-	{References, "Find every real use of a symbol in the project. Unlike grep, it goes by types.", atSymbol, []string{"occurrence", "include_declaration"}},
-	{Hover, "Show a symbol's type, signature and documentation, also for dependencies.", atSymbol, []string{"occurrence"}},
-	{DocumentSymbols, "Outline a file: its symbols and their lines.", []string{"path"}, nil},
-	{WorkspaceSymbols, "Find symbols by name across the project. A path limits it to that file's language.", []string{"query"}, []string{"path"}},
-	{Rename, "Rename a symbol everywhere it is used, as one patch that is checked for errors first.", []string{"path", "line", "symbol", "new_name"}, []string{"occurrence"}},
+	{Definition, "Find where a symbol is defined, following imports to the declaration.", atSymbol, []string{"occurrence"}, false},
+	{References, "Find every real use of a symbol in the project. Unlike grep, it goes by types.", atSymbol, []string{"occurrence", "include_declaration"}, false},
+	{Hover, "Show a symbol's type, signature and documentation, also for dependencies.", atSymbol, []string{"occurrence"}, false},
+	{DocumentSymbols, "Outline a file: its symbols and their lines.", []string{"path"}, nil, false},
+	{WorkspaceSymbols, "Find symbols by name across the project. A path limits it to that file's language.", []string{"query"}, []string{"path"}, false},
+	{Rename, "Rename a symbol everywhere it is used, as one patch that is checked for errors first.", []string{"path", "line", "symbol", "new_name"}, []string{"occurrence"}, true},
 }
 
 var properties = map[string]string{

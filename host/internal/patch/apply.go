@@ -167,7 +167,7 @@ func stage(project *os.Root, original, staged, content string) error {
 		return err
 	}
 	_, err = file.WriteString(content)
-	copyOwner(file, info)
+	CopyOwner(file, info)
 	return cmp.Or(err, file.Chmod(info.Mode()), file.Sync(), file.Close())
 }
 

@@ -7,4 +7,5 @@ import (
 	"os"
 )
 
-func copyOwner(*os.File, fs.FileInfo) {}
+// CopyOwner does nothing where files have no owner to copy.
+func CopyOwner(*os.File, fs.FileInfo) {}

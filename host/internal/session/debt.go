@@ -68,7 +68,8 @@ func (l *ledger) observeMasks(now *check.Snapshot) (changed bool) {
 func (s *Session) Owe(edits []check.Edit) (d *Debt) {
 	s.update(func(l *ledger) bool {
 		for _, edit := range edits {
-			if _, owed := l.Unchecked[edit.Path]; !owed {
+			older, owed := l.Unchecked[edit.Path]
+			if !owed || older.Outside && !edit.Outside {
 				l.Unchecked[edit.Path] = edit
 			} else if s.accounts[edit.Path] == nil { // this check won't pay the older debt
 				m, parked := l.Parked[edit.Path]
@@ -133,6 +134,11 @@ func (d *Debt) Request() check.Request {
 	}}
 }
 
+// isOutside reports whether the session is to be told of the debt's problems, but not charged with them.
+func (d *Debt) isOutside() bool {
+	return !slices.ContainsFunc(d.edits, func(e check.Edit) bool { return !e.Outside })
+}
+
 // SetJob says which job is paying the debt.
 func (d *Debt) SetJob(job *queue.Job) { d.job.Store(job) }
 
@@ -150,7 +156,9 @@ func (d *Debt) Tell(o *check.Outcome) {
 	d.session.update(func(l *ledger) bool {
 		d.noteGaps(o)
 		l.Late.remove(o.Found)
-		l.Introduced.add(o.Found)
+		if !d.isOutside() {
+			l.Introduced.add(o.Found)
+		}
 		return len(o.Found) > 0
 	})
 }
@@ -175,6 +183,9 @@ func (d *Debt) Keep(o *check.Outcome) {
 		d.noteGaps(o)
 		news := check.Subtract(o.Found, l.Introduced.among(o.Found), l.Late.among(o.Found))
 		l.Late.add(news)
+		if d.isOutside() {
+			l.Outside.add(news)
+		}
 		l.Caveats = keepFew(l.Caveats, o.Caveats)
 		l.Misses = keepFew(l.Misses, misses)
 		return len(news)+len(misses) > 0

@@ -183,7 +183,9 @@ func (s *Session) TellLate(now check.Files) (late check.Files, remarks []string)
 func (l *ledger) tellLate(now check.Files) check.Files {
 	late := l.Late.among(now)
 	l.Late.remove(late)
-	l.Introduced.add(late)
+	outside := l.Outside.among(late)
+	l.Introduced.add(check.Subtract(late, outside))
+	maps.DeleteFunc(l.Outside, func(path string, _ []check.Known) bool { return len(l.Late[path]) == 0 })
 	return late
 }
 

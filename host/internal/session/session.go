@@ -78,6 +78,7 @@ type Session struct {
 type ledger struct {
 	Introduced problems // those that the conversation has been told of
 	Late       problems // those found after their edit's report
+	Outside    problems // those of the late ones that are not its doing
 	Said       []string // notices
 
 	// What the next report must say of earlier edits: doubts about the late problems, and files that were missed.
@@ -160,13 +161,13 @@ func (s *Session) update(change func(*ledger) bool) {
 		if _, err := os.Stat(file); err != nil {
 			userdir.Prune(s.store.dir, keptOnDisk)
 		}
-		_ = userdir.Save(file, s.ledger)
+		_ = userdir.Keep(file, s.ledger)
 		s.stamp = workspace.Stamp(file)
 	}
 }
 
 func newLedger() ledger {
-	return ledger{Introduced: problems{}, Late: problems{}, Unchecked: map[string]check.Edit{}, Parked: map[string]masks{}}
+	return ledger{Introduced: problems{}, Late: problems{}, Outside: problems{}, Unchecked: map[string]check.Edit{}, Parked: map[string]masks{}}
 }
 
 // Unsaid reports whether a notice is new to the session, and takes it as said.

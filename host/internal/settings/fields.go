@@ -61,16 +61,17 @@ func typed[T any](into *T, want string) field {
 	}
 }
 
-// choice also takes true and false, which is how Houston stores the second and third word.
-func choice(into *string, words ...string) field {
+// choice also takes true and false, which is how Houston stores two of the words.
+func choice(into *string, ifTrue, ifFalse string, words ...string) field {
 	return func(data []byte, name string) error {
-		word := map[string]string{"true": words[1], "false": words[2]}[string(data)]
+		word := map[string]string{"true": ifTrue, "false": ifFalse}[string(data)]
 		if word == "" {
 			_ = json.Unmarshal(data, &word)
 		}
 		*into = strings.ToLower(strings.TrimSpace(word))
 		if !slices.Contains(words, *into) {
-			return mustBe(name, fmt.Sprintf("%q, %q or %q", words[0], words[1], words[2]), data)
+			last := len(words) - 1
+			return mustBe(name, fmt.Sprintf(`"%s" or "%s"`, strings.Join(words[:last], `", "`), words[last]), data)
 		}
 		return nil
 	}

@@ -21,7 +21,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// The values of lspEnabled and diagnosticsOnSave.
+// The values of lspEnabled, diagnosticsOnSave and onStop.
 const (
 	Auto   = "auto"
 	Always = "always"
@@ -30,6 +30,9 @@ const (
 	Server          = "server"
 	ServerOrChecker = "server-or-checker"
 	Off             = "off"
+
+	Continue = "continue"
+	Notify   = "notify"
 )
 
 const (
@@ -41,6 +44,7 @@ const (
 type Settings struct {
 	Enabled     string
 	Diagnostics string
+	OnStop      string
 	Servers     []sdk.Entry
 	ApplyPatch  Rules
 	languages   []languageRule
@@ -109,8 +113,11 @@ func Load(path string) (*Settings, error) {
 
 // Parse reads settings. Relative plugin folders start at dir, and are an error without one.
 func Parse(data []byte, dir string) (*Settings, error) {
+	if len(data) > maxSize {
+		return nil, fault.New(fault.InvalidSettings, "bad settings: the file is larger than 1 MiB")
+	}
 	s := &Settings{
-		Source: append([]byte{}, data...), Enabled: Auto, Diagnostics: Server, MaxServers: 6,
+		Source: append([]byte{}, data...), Enabled: Auto, Diagnostics: Server, OnStop: Continue, MaxServers: 6,
 		CheckTimeout: 15 * time.Second, StartTimeout: time.Minute,
 		DependentsTimeout: 3 * time.Second, IdleTimeout: 10 * time.Minute,
 	}
@@ -128,9 +135,6 @@ func Parse(data []byte, dir string) (*Settings, error) {
 // ParseJSON reads JSON as people save it: with comments, trailing commas, a
 // byte order mark, or nothing at all, which stands for an empty object.
 func ParseJSON(data []byte) (hujson.Value, error) {
-	if len(data) > maxSize {
-		return hujson.Value{}, errors.New("the file is larger than 1 MiB")
-	}
 	source := text.Decode(string(data))
 	if text.Depth(source) > maxDepth {
 		return hujson.Value{}, fmt.Errorf("it is nested more than %d deep", maxDepth)
@@ -151,8 +155,9 @@ func ParseJSON(data []byte) (hujson.Value, error) {
 func (s *Settings) read(data []byte, dir string) error {
 	var timeout, dependentsTimeout time.Duration
 	err := s.object(data, "", fields{
-		"lspEnabled":        choice(&s.Enabled, Auto, Always, Never),
-		"diagnosticsOnSave": choice(&s.Diagnostics, Server, ServerOrChecker, Off),
+		"lspEnabled":        choice(&s.Enabled, Always, Never, Auto, Always, Never),
+		"diagnosticsOnSave": choice(&s.Diagnostics, ServerOrChecker, Off, Server, ServerOrChecker, Off),
+		"onStop":            choice(&s.OnStop, Continue, Notify, Continue, Notify),
 		"lspServers":        s.readServers,
 		"languages":         s.readLanguages(""),
 		"projects":          s.readProjects,

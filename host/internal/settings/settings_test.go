@@ -36,7 +36,7 @@ func TestFormsThatMeanTheSame(t *testing.T) {
 
 func TestDefaults(t *testing.T) {
 	want := &Settings{
-		Enabled: Auto, Diagnostics: Server, MaxServers: 6, CheckTimeout: 15 * time.Second, StartTimeout: time.Minute,
+		Enabled: Auto, Diagnostics: Server, OnStop: Continue, MaxServers: 6, CheckTimeout: 15 * time.Second, StartTimeout: time.Minute,
 		DependentsTimeout: 3 * time.Second, IdleTimeout: 10 * time.Minute,
 	}
 	for _, source := range []string{"", "// nothing yet\n", "// nor here", "{}", `{"lspEnabled":null}`} {
@@ -74,6 +74,26 @@ func TestErrorsNameTheKey(t *testing.T) {
 		_, err := Parse([]byte(source), "")
 		if fault.KindOf(err) != fault.InvalidSettings || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.60q: got %v, want %q", source, err, want)
+		}
+	}
+}
+
+func TestAProjectsLanguagesAddToTheGeneralOnes(t *testing.T) {
+	s, err := Parse([]byte(`{
+		"projects": {"/work/*": {"Languages": {"Toy": {"IGNORE": [7], "tags": ["b"]}}}, "shop": {"languages": {"toy": {"mode": 2}}}},
+		"languages": {"toy": {"ignore": ["unused"], "tags": ["a"], "mode": 1,}},
+	}`), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for root, want := range map[string]string{
+		"/work/app":  `unused 7 {"mode":1,"tags":["b"]}`,
+		"/home/shop": `unused {"mode":2,"tags":["a"]}`,
+		"/home/app":  `unused {"mode":1,"tags":["a"]}`,
+	} {
+		l := s.Language(root, "toy")
+		if got := strings.Join(append(l.Ignore, string(l.Options)), " "); got != want {
+			t.Errorf("%s: got %s, want %s", root, got, want)
 		}
 	}
 }

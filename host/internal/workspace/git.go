@@ -107,6 +107,28 @@ func (r Root) Commit(ctx context.Context, revision string) (string, error) {
 	return "", fault.New(fault.Git, "the repository has no commit named %q", revision)
 }
 
+// Head returns the commit that is checked out, and when it was made; or "".
+func (r Root) Head(ctx context.Context) (commit string, made time.Time) {
+	out, _ := r.git(ctx, string(r), "", nil, "rev-list", "--max-count=1", "--timestamp", "HEAD")
+	var seconds int64
+	_, _ = fmt.Sscan(string(out), &seconds, &commit)
+	if len(commit) > 2 { // a recent commit has a file, whose time is finer than a second
+		if info, err := os.Stat(filepath.Join(CommonDir(Enclosing(string(r))), "objects", commit[:2], commit[2:])); err == nil && info.ModTime().Unix() <= seconds+1 {
+			return commit, info.ModTime()
+		}
+	}
+	return commit, time.Unix(seconds, 0)
+}
+
+// Stashes returns the commits of the latest few stashes.
+func (r Root) Stashes(ctx context.Context) []string {
+	if dir := CommonDir(Enclosing(string(r))); dir == "" || Stamp(filepath.Join(dir, "logs", "refs", "stash")) == "" {
+		return nil
+	}
+	out, _ := r.git(ctx, string(r), "", nil, "rev-list", "--max-count=3", "--walk-reflogs", "refs/stash")
+	return strings.Fields(string(out))
+}
+
 // Differing lists the files that may differ from a commit, and the untracked ones.
 // A submodule is compared with what that commit records of it.
 func (r Root) Differing(ctx context.Context, commit string) ([]string, error) {

@@ -62,6 +62,7 @@ type Index struct {
 	shape       uint64             // grows when a file appears or goes
 	unreadable  map[string]bool    // folders
 	rootInfo    fs.FileInfo
+	log         changeLog
 	detached    bool
 }
 
@@ -271,6 +272,7 @@ func (x *Index) changed(path string, old *entry) uint64 {
 	for feed := range x.feeds {
 		feed.record(path, old)
 	}
+	x.log.add(path)
 	x.clock++
 	return x.clock
 }

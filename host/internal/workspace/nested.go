@@ -61,6 +61,19 @@ func GitDir(tree string) string {
 	return dir
 }
 
+// CommonDir returns the folder that all work trees of a repository share, or "".
+func CommonDir(tree string) string {
+	dir := GitDir(tree)
+	if filepath.Base(filepath.Dir(dir)) == "worktrees" {
+		dir = filepath.Dir(filepath.Dir(dir))
+	}
+	resolved, _ := filepath.EvalSymlinks(dir)
+	if tree == "" {
+		return ""
+	}
+	return resolved
+}
+
 // LeftOut returns the matching files that a sparse checkout keeps off the disk, and that may mention some words.
 func (r Root) LeftOut(ctx context.Context, words []string, match func(rel string) bool) (paths []string) {
 	if dir := GitDir(Enclosing(string(r))); dir == "" || Stamp(filepath.Join(dir, "info", "sparse-checkout")) == "" {

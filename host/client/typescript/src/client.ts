@@ -93,6 +93,11 @@ export class HoustonLsp {
     return this.#call("edits/check", { changes }, options);
   }
 
+  /** What has been found for earlier edits since the last report. Call this after any tool that edits nothing. */
+  late(options?: ReportOptions): Promise<Report> {
+    return this.#call("edits/late", {}, options);
+  }
+
   /** What the session's edits introduced and is still there. It first finishes every check that is owed. */
   outstanding(options?: ReportOptions): Promise<Report> {
     return this.#call("edits/outstanding", {}, options);

@@ -125,6 +125,7 @@ export interface Settings {
   languages?: Languages;
   /** By a glob on the root. */
   projects?: Record<string, { languages?: Languages }>;
+  onStop?: "continue" | "notify";
   applyPatch?: { deny?: string[]; ask?: string[]; allow?: string[] };
   checkTimeout?: string;
   dependentsTimeout?: string;

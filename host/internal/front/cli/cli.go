@@ -74,6 +74,9 @@ func Main(args []string) int {
 	if cmd.Name() == "hook" || cmd == root && slices.Contains(args, "hook") {
 		return 0 // any other status would block the agent's tool call
 	}
+	if status == exitUnchecked {
+		explainConfinement(ctx)
+	}
 	return int(status)
 }
 

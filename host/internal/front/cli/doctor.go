@@ -15,6 +15,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/front/setup"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
 
@@ -26,10 +27,23 @@ func (a *app) doctor() *cobra.Command {
 				var health host.Health
 				if err := r.call(rpc.Doctor, r.scope(), &health); err != nil {
 					return err
-				} else if r.json {
-					return printJSON(health)
+				}
+				agents := setup.Survey(a.setupOptions(r.Root, r.Catalog()))
+				for _, agent := range agents {
+					for _, o := range agent.Obstacles {
+						health.Faults = append(health.Faults, host.Fault{Subject: agent.Agent, Severity: "warning", Problem: text.OneLine(o.Problem, 1000), Fix: o.Fix})
+					}
+				}
+				if r.json {
+					return printJSON(struct {
+						host.Health
+						Agents []setup.Status `json:"agents"`
+					}{health, agents})
 				}
 				printHealth(health)
+				printAgents(agents)
+				fmt.Println()
+				printFaults(health.Faults)
 				return nil
 			})(cmd, args)
 			if rpc.KindOf(err) != fault.InvalidSettings {
@@ -107,8 +121,20 @@ func printHealth(h host.Health) {
 		}
 	}
 	printCoverage(h)
+}
+
+func printAgents(agents []setup.Status) {
 	fmt.Println()
-	printFaults(h.Faults)
+	if len(agents) == 0 {
+		fmt.Println("No agent is set up here; see `houston-lsp init --help`.")
+		return
+	}
+	word := map[bool]string{true: "yes", false: "no"}
+	rows := [][]string{{"AGENT", "SET UP FOR", "HOOKS", "MCP"}}
+	for _, a := range agents {
+		rows = append(rows, []string{a.Agent, a.Scope, word[a.Hooks], word[a.MCP]})
+	}
+	table(rows)
 }
 
 func printCoverage(h host.Health) {

@@ -135,7 +135,7 @@ func (r run) approveAndApply(plan *host.Plan, approved bool) error {
 	switch interactive := isTerminal(os.Stdin) && isTerminal(os.Stdout) && !r.json; {
 	case approved, allowed && (plan.Check.Errors == 0 || !interactive):
 	case !interactive:
-		return fault.New(fault.Refused, "nothing was written, because there is no terminal to ask on; pass --yes, or run: %s", r.applyCommand(plan.ID))
+		return fault.New(fault.Refused, "nothing was written, because there is no terminal to ask on; pass --yes, or run: %s", r.applyCommand(r.Root, plan.ID))
 	case !confirm(r.ctx, "Apply this patch?"):
 		return fault.New(fault.Refused, "nothing was written")
 	}

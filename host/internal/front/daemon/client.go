@@ -99,7 +99,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) (e
 	// The daemon never writes, and doctor must see the world as this process does.
 	if !slices.Contains([]string{rpc.Apply, rpc.Revert, rpc.Doctor}, method) {
 		// What a daemon answers can safely be asked again, of its successor or in this process.
-		for attempt := 0; attempt < 2 && c.sharing(); attempt++ {
+		for attempt := 0; attempt < 2 && c.Shared(); attempt++ {
 			err = c.callDaemon(ctx, method, params, result)
 			if !errors.Is(err, rpc.ErrGone) {
 				return err
@@ -121,7 +121,8 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) (e
 	return rpc.Of(local).Call(ctx, method, params, result)
 }
 
-func (c *Client) sharing() bool {
+// Shared reports whether calls go to a daemon, as far as is known.
+func (c *Client) Shared() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.shared && c.Settings().Off() == ""

@@ -1,23 +1,22 @@
-// Package hook answers the hooks of coding agents: it takes the old text before
-// a tool call, and reports after it. It never blocks or fails the call.
+// Package hook answers the hooks of coding agents. Each hook looks at what has
+// changed since the last, decides whose doing that is, and has it checked. It
+// never blocks or fails a tool call.
 package hook
 
 import (
 	"cmp"
 	"context"
-	"encoding/json"
+	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
-	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
-	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -25,51 +24,37 @@ import (
 // Timeout is how long an agent should allow a hook.
 const Timeout = 90 * time.Second
 
-const (
-	maxOutput = 8000 // characters; agents cut what is longer
-	keptFor   = 7 * 24 * time.Hour
-)
+// Options are the flags of the command.
+type Options struct {
+	Root  string // by default, the project around the agent's folder
+	Batch bool   // a hook for the whole turn will follow
+	Open  func(root string) (*daemon.Client, error)
+}
 
-// Run answers one event. Given no root, it takes the project around the agent's
-// folder. An error is for the log: the agent has already been told what it needs to know.
-func Run(ctx context.Context, in io.Reader, out io.Writer, root string, open func(root string) (*daemon.Client, error)) error {
+// Run answers one event. An error is for the log: the agent has already been told what it needs to know.
+func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) error {
 	e, err := readEvent(in)
 	if err != nil {
 		return err
 	}
-	e.Dir, _ = filepath.Abs(e.Dir)
 	at := moments[e.Name]
-	if at == other || at != stopping && !e.isShell() && len(e.paths()) == 0 {
+	aboutTool := at == beforeTool || at == afterTool
+	if at == other || aboutTool && !e.writesAnywhere() && len(e.names()) == 0 && !ourTool.MatchString(e.Tool) {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout-5*time.Second)
 	defer cancel()
 
-	var said []string
-	client, err := open(cmp.Or(root, projectOf(e.Dir)))
+	var a answer
+	client, err := options.Open(cmp.Or(options.Root, projectOf(e.Dir)))
 	if err == nil {
 		defer client.Close()
-		h := &handler{event: e, Client: client, ownRoot: root == "", dir: filepath.Join(userdir.State(), "hooks", userdir.Key(e.Session))}
-		switch {
-		case client.Settings().Diagnostics == settings.Off, client.Settings().Off() != "" && client.Settings().Diagnostics != settings.ServerOrChecker:
-		case at == beforeTool:
-			return h.before(ctx)
-		case at == afterTool:
-			said = h.after(ctx)
-		default:
-			said = h.stop(ctx)
-		}
-	} else if at != beforeTool && !e.isShell() {
-		said = []string{notChecked(err)}
+		a, err = respond(ctx, e, client, options)
 	}
-	if len(said) == 0 {
-		return err
+	if err != nil && at != beforeTool {
+		a.lines = append(a.lines, notChecked(err))
 	}
-	message := text.Cut(strings.Join(said, "\n"), maxOutput)
-	if at == stopping {
-		return json.NewEncoder(out).Encode(map[string]string{"systemMessage": "houston-lsp: " + message})
-	}
-	return json.NewEncoder(out).Encode(map[string]any{"hookSpecificOutput": map[string]string{"hookEventName": e.Name, "additionalContext": message}})
+	return cmp.Or(a.write(out, e), err)
 }
 
 func projectOf(dir string) string {
@@ -80,7 +65,7 @@ func projectOf(dir string) string {
 		return tree
 	}
 	// Claude Code's folder follows the shell's, but these stay.
-	for _, variable := range []string{"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR"} {
+	for _, variable := range []string{"CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR"} {
 		if project, err := filepath.EvalSymlinks(os.Getenv(variable)); err == nil && filepath.IsAbs(project) && workspace.Within(project, dir) {
 			return project
 		}
@@ -88,127 +73,198 @@ func projectOf(dir string) string {
 	return dir
 }
 
-func notChecked(err error) string {
-	return "[diagnostics: not checked: " + text.OneLine(err.Error(), 500) + "]"
-}
-
 type handler struct {
-	*event
-	*daemon.Client
-	ownRoot bool   // the root was not given, so a file may lead to another
-	dir     string // the session's files
+	Options
+	event  *event
+	client *daemon.Client
+	dir    string // the conversation's files
+	texts  textStore
+	named  map[workspace.Root][]string // the files of an edit tool; an agent may work in several work trees
 }
 
-func (h *handler) stash() string { return filepath.Join(h.dir, h.call()+".json") }
+func respond(ctx context.Context, e *event, client *daemon.Client, options Options) (answer, error) {
+	noteWhereabouts(client.Root)
+	s := client.Settings()
+	if s.Diagnostics == settings.Off || s.Off() != "" && !s.UsesCheckers() {
+		return answer{}, nil
+	}
+	memory, err := userdir.Memory()
+	if err != nil {
+		return answer{}, err
+	}
+	h := &handler{Options: options, event: e, client: client, dir: filepath.Join(memory, "hooks", userdir.Key(e.Session))}
+	h.texts = textStore(filepath.Join(h.dir, "texts"))
+	h.named = h.namedFiles()
 
-// named groups the files of an edit tool by project, since an agent may work in several work trees.
-func (h *handler) named() map[workspace.Root][]string {
+	switch moments[e.Name] {
+	case beforeTool:
+		return answer{}, h.before(ctx)
+	case stopping:
+		return h.stop(ctx)
+	default:
+		return h.after(ctx)
+	}
+}
+
+func (h *handler) concerns(root workspace.Root, path string) bool {
+	if !h.client.Catalog().Concerns(root.Rel(path)) || root.Credential(path) {
+		return false
+	}
+	resolved, _ := root.Resolve(path)
+	return resolved == path
+}
+
+func (h *handler) namedFiles() map[workspace.Root][]string {
 	byRoot := map[workspace.Root][]string{}
-	for _, name := range h.paths() {
-		root := h.Root
+	for _, name := range h.event.paths() {
+		root := h.client.Root
 		path, err := root.Resolve(name)
-		if tree := workspace.Enclosing(filepath.Dir(name)); err != nil && h.ownRoot && tree != "" {
-			if root, err = workspace.NewRoot(tree); err == nil {
-				path, err = root.Resolve(name)
-			}
+		if tree := workspace.Enclosing(filepath.Dir(name)); err != nil && h.Root == "" && tree != "" {
+			root, _ = workspace.NewRoot(tree)
+			path, err = root.Resolve(name)
 		}
-		if err == nil && checkable(root, h.Catalog(), path) {
+		if err == nil && h.concerns(root, path) {
 			byRoot[root] = append(byRoot[root], path)
 		}
 	}
 	return byRoot
 }
 
-func (h *handler) before(ctx context.Context) error {
-	var snapshots []*snapshot
-	for root, paths := range h.named() {
-		s := &snapshot{Root: root, Files: map[string]file{}}
-		s.add(paths)
-		snapshots = append(snapshots, s)
+func (h *handler) thisCall() call {
+	e := h.event
+	c := call{Began: time.Now(), Subagent: e.Subagent, Anywhere: e.writesAnywhere(), Command: e.argument("command")}
+	for _, paths := range h.named {
+		c.Paths = append(c.Paths, paths...)
 	}
-	if h.isShell() {
-		if s := wholeProject(ctx, h.Root, h.Catalog()); s != nil {
-			snapshots = append(snapshots, s)
-		}
+	if e.Tool == "replace" {
+		c.Suffixes = e.names()
 	}
-	if len(snapshots) == 0 {
-		return nil
+	if !c.Anywhere {
+		c.Command = ""
 	}
-	if workspace.Stamp(h.dir) == "" {
-		userdir.Prune(filepath.Dir(h.dir), keptFor)
-	}
-	return userdir.Save(h.stash(), snapshots)
+	return c
 }
 
-func (h *handler) after(ctx context.Context) (said []string) {
-	requests := map[workspace.Root][]host.Change{}
-	var snapshots []*snapshot
-	if userdir.Load(h.stash(), &snapshots) == nil {
-		_ = os.Remove(h.stash())
-		for _, s := range snapshots {
-			changes, unusable := s.changes(ctx, h.Catalog())
-			requests[s.Root], said = changes, append(said, h.check(ctx, s.Root, unusable)...)
-		}
-	} else { // no before-hook ran, so the host finds an old text as best it can
-		for root, paths := range h.named() {
-			for _, path := range paths {
-				requests[root] = append(requests[root], host.Change{Path: path})
+// roots returns the projects to look at: those that this call may write to or, at the end of a turn, all.
+func (h *handler) roots(c *conversation) []workspace.Root {
+	roots := slices.Collect(maps.Keys(h.named))
+	if h.event.writesAnywhere() {
+		roots = append(roots, h.client.Root)
+	}
+	if moments[h.event.Name] >= afterTurn {
+		roots = slices.AppendSeq(roots, maps.Keys(c.Trees))
+	}
+	slices.Sort(roots)
+	return slices.DeleteFunc(slices.Compact(roots), func(root workspace.Root) bool { return workspace.Stamp(string(root)) == "" })
+}
+
+// survey looks at the projects, and returns the checks of what the conversation did not write.
+func (h *handler) survey(ctx context.Context, c *conversation, each func(l *look, isNew bool)) (checks []host.CheckRequest) {
+	c.VSCode = c.VSCode || h.event.isVSCode()
+	for _, root := range h.roots(c) {
+		isNew := c.Trees[root] == nil
+		l, changes := h.lookAt(ctx, c, root, h.named[root])
+		request := host.CheckRequest{Scope: h.scope(root), Outside: true}
+		for _, one := range l.divide(ctx, c, changes) {
+			if _, waiting := l.Unchecked[one.path]; !waiting {
+				request.Changes = append(request.Changes, l.request(one.path, one.was))
 			}
 		}
+		checks = append(checks, request)
+		if isNew && l.Partial {
+			l.failure = fmt.Errorf("what commands change here, since the folder is in no git repository and has over %d files", mostWalked)
+		}
+		if l.failure != nil && h.event.writesAnywhere() {
+			c.Untold = slices.Compact(append(c.Untold, notChecked(l.failure)))
+		}
+		each(l, isNew)
 	}
-	for root, changes := range requests {
-		said = append(said, h.check(ctx, root, changes)...)
-	}
-	return said
+	return checks
 }
 
-func (h *handler) check(ctx context.Context, root workspace.Root, changes []host.Change) (said []string) {
-	if len(changes) == 0 {
+// before checks what has changed outside while that can still be told apart from the call's own work.
+func (h *handler) before(ctx context.Context) error {
+	if len(h.named) == 0 && !h.event.writesAnywhere() {
 		return nil
 	}
-	if roots := h.roots(); !slices.Contains(roots, root) {
-		_ = userdir.Save(h.rootsFile(), append(roots, root))
+	var checks []host.CheckRequest
+	err := h.update(ctx, func(c *conversation) {
+		checks = h.survey(ctx, c, func(l *look, _ bool) {
+			l.keep(h.named[l.root])
+			for _, path := range h.named[l.root] {
+				l.claim(path, nil)
+			}
+			if h.event.writesAnywhere() {
+				l.noteShift(shift{Began: time.Now()})
+			}
+		})
+		c.Calls[h.event.call()] = h.thisCall()
+	})
+	if said := h.check(ctx, checks); len(said) > 0 {
+		return h.update(ctx, func(c *conversation) { c.Untold = append(c.Untold, said...) })
 	}
-	params := rpc.CheckParams{CheckRequest: host.CheckRequest{Scope: h.scope(root), Changes: changes}, Timeout: timeLeft(ctx)}
-	var report host.Report
-	if err := h.Call(ctx, rpc.Check, params, &report); err != nil {
-		return []string{notChecked(err)}
+	return err
+}
+
+// after ends a call or a turn, and reports.
+func (h *handler) after(ctx context.Context) (a answer, err error) {
+	e := h.event
+	at := moments[e.Name]
+	// Other agents read Claude Code's configuration too, and have no hook for a turn.
+	deferred := h.Batch && at == afterTool && !e.isCursor() && (slices.Contains(claudeTools, e.Tool) || ourTool.MatchString(e.Tool))
+	var outside, own []host.CheckRequest
+	err = h.update(ctx, func(c *conversation) {
+		this, announced := c.Calls[e.call()]
+		if at == afterTool && !announced {
+			this = h.thisCall()
+			c.Calls[e.call()] = this
+		}
+		outside = h.survey(ctx, c, func(l *look, isNew bool) {
+			l.endCall(this, isNew)
+			if !deferred {
+				own = append(own, l.takeUnchecked())
+			}
+		})
+		maps.DeleteFunc(c.Calls, func(id string, open call) bool {
+			return id == e.call() || at == stopping || at == afterTurn && open.Subagent == e.Subagent
+		})
+		if !deferred {
+			a.lines, c.Untold = c.Untold, nil
+		}
+		a.vsCode = c.VSCode
+	})
+	a.lines = append(a.lines, h.check(ctx, slices.Concat(outside, own))...)
+	if !deferred && at != stopping {
+		a.lines = append(a.lines, h.late(ctx, own)...)
 	}
-	return slices.DeleteFunc([]string{report.Text, report.Progress}, func(line string) bool { return line == "" })
+	return a, err
 }
 
-// timeLeft makes the host report what it has, before the agent gives up on the hook.
-func timeLeft(ctx context.Context) rpc.Timeout {
-	deadline, _ := ctx.Deadline()
-	return rpc.Within(max(time.Until(deadline)-2*time.Second, time.Second))
+func (l *look) endCall(this call, treeIsNew bool) {
+	for _, path := range l.named[l.root] {
+		if _, known := l.Files[path]; treeIsNew || !known { // no hook ran before it, so the host finds an old text as best it can
+			l.keep([]string{path})
+			l.Unchecked[path] = pending{version{Stamp: "unknown"}, this.Subagent}
+		}
+		l.claim(path, new(l.Files[path]))
+	}
+	if this.Anywhere {
+		l.noteShift(shift{this.Began, time.Now()})
+	}
 }
 
-func (h *handler) scope(root workspace.Root) host.Scope {
-	return host.Scope{Root: string(root), Session: "hook " + h.Session}
-}
-
-func (h *handler) rootsFile() string { return filepath.Join(h.dir, "roots") }
-
-// roots returns the projects in which the session has edited.
-func (h *handler) roots() (roots []workspace.Root) {
-	_ = userdir.Load(h.rootsFile(), &roots)
-	return roots
-}
-
-func (h *handler) stop(ctx context.Context) (said []string) {
-	for _, root := range h.roots() {
-		if workspace.Stamp(string(root)) == "" {
+// takeUnchecked returns the check of the changes that this hook's agent has made.
+func (l *look) takeUnchecked() host.CheckRequest {
+	request := host.CheckRequest{Scope: l.scope(l.root)}
+	for _, path := range slices.Sorted(maps.Keys(l.Unchecked)) {
+		p := l.Unchecked[path]
+		if p.Subagent != l.event.Subagent && moments[l.event.Name] != stopping {
 			continue
 		}
-		var report host.Report
-		if err := h.Call(ctx, rpc.Outstanding, rpc.OutstandingParams{Scope: h.scope(root), Timeout: timeLeft(ctx)}, &report); err != nil {
-			said = append(said, notChecked(err))
-		} else if report.Errors > 0 || len(report.Unchecked)+report.Unreached > 0 {
-			if root != h.Root {
-				said = append(said, "In "+text.Printable(string(root))+":")
-			}
-			said = append(said, report.Text)
+		delete(l.Unchecked, path)
+		if !p.Was.same(l.Files[path]) {
+			request.Changes = append(request.Changes, l.request(path, p.Was))
 		}
 	}
-	return said
+	return request
 }

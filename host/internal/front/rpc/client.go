@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"go.lsp.dev/jsonrpc2"
 
+	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/frame"
 )
@@ -63,3 +65,9 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) er
 
 // Close ends the connection, which cancels its calls.
 func (c *Client) Close() { _ = c.stream.Close() }
+
+// Allowed reports whether the rules let a tool's plan be applied with no approval. One that may be incomplete always needs it.
+func Allowed(result host.ToolResult) bool {
+	asks := func(f host.PlanFile) bool { return f.Decision != "allow" }
+	return result.Complete && !slices.ContainsFunc(result.Plan.Files, asks)
+}

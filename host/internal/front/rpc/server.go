@@ -23,6 +23,8 @@ import (
 const (
 	Check          = "edits/check"
 	Outstanding    = "edits/outstanding"
+	Late           = "edits/late"
+	Changed        = "files/changed"
 	Read           = "files/read"
 	Diagnostics    = "files/diagnostics"
 	ListTools      = "tools/list"
@@ -60,7 +62,7 @@ type (
 		host.DiagnosticsRequest
 		Timeout
 	}
-	// OutstandingParams are those of Outstanding.
+	// OutstandingParams are those of Outstanding and Late.
 	OutstandingParams struct {
 		host.Scope
 		Timeout
@@ -113,6 +115,7 @@ func timed(method Method) Method {
 func Of(h *host.Host) Methods {
 	return Methods{
 		Check: timed(typed(h.Check)), Outstanding: timed(typed(h.Outstanding)), Diagnostics: timed(typed(h.Diagnostics)),
+		Late: timed(typed(h.Late)), Changed: typed(h.Changed),
 		CallTool: typed(h.CallTool), Apply: typed(h.Apply), Revert: typed(h.Revert), Doctor: typed(h.Doctor),
 		Read: typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Read(ctx, req) }),
 		ListTools: typed(func(ctx context.Context, scope host.Scope) (Tools, error) {

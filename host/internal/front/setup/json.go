@@ -84,7 +84,8 @@ func (d *document) makeRoom(closing *hujson.Extra, items, depth int) hujson.Extr
 	d.changed = true
 	comments := bytes.TrimRight(*closing, " \t\r\n")
 	lead := hujson.Extra(string(comments) + d.newline + strings.Repeat(d.indent, depth))
-	if *closing = (*closing)[len(comments):]; items == 0 && !bytes.ContainsRune(*closing, '\n') {
+	*closing = (*closing)[len(comments):]
+	if items == 0 && !bytes.ContainsRune(*closing, '\n') {
 		*closing = hujson.Extra(d.newline + strings.Repeat(d.indent, depth-1))
 	}
 	return lead
@@ -97,7 +98,8 @@ func (d *document) closeGap(lead hujson.Extra, next *hujson.Extra, emptied bool)
 	if len(comments) > 0 && !bytes.ContainsRune(*next, '\n') {
 		*next = slices.Concat([]byte(d.newline), *next)
 	}
-	if *next = slices.Concat(comments, *next); emptied && len(bytes.TrimSpace(*next)) == 0 {
+	*next = slices.Concat(comments, *next)
+	if emptied && len(bytes.TrimSpace(*next)) == 0 {
 		*next = nil
 	}
 }
@@ -141,90 +143,4 @@ func (d *document) render(v any, depth int) hujson.ValueTrimmed {
 	data, _ := json.MarshalIndent(v, strings.Repeat(d.indent, depth), d.indent)
 	value, _ := hujson.Parse(bytes.ReplaceAll(data, []byte("\n"), []byte(d.newline)))
 	return value.Value
-}
-
-// editServers leaves an entry of our name as it is, since the user may have adapted it.
-func (d *document) editServers(key string, server mcpServer, remove bool) error {
-	servers, err := child[hujson.Object](d, d.top, key, 1, !remove)
-	switch {
-	case servers == nil:
-	case remove && indexOf(servers, serverName) >= 0:
-		if d.removeMember(servers, serverName); len(servers.Members)+len(servers.AfterExtra) == 0 {
-			d.removeMember(d.top, key)
-		}
-	case !remove && indexOf(servers, serverName) < 0:
-		d.addMember(servers, serverName, d.render(server, 2), 2)
-	}
-	return err
-}
-
-type hookGroup struct {
-	Matcher string        `json:"matcher,omitempty"`
-	Hooks   []hookHandler `json:"hooks"`
-}
-
-type hookHandler struct {
-	Type    string `json:"type"`
-	Command string `json:"command"`
-	Timeout int64  `json:"timeout"`
-}
-
-var ourCommand = regexp.MustCompile(`(^|[/\\ '"])houston-lsp(\.exe)?['"]? hook\b`)
-
-func (d *document) editHooks(a agent, command string, remove bool) error {
-	events, err := child[hujson.Object](d, d.top, "hooks", 1, !remove)
-	if events == nil {
-		return err
-	}
-	removed := false
-	for _, event := range append(slices.Clone(a.toolEvents), a.stopEvent) {
-		groups, err := child[hujson.Array](d, events, event, 2, !remove)
-		if err != nil {
-			return err
-		}
-		switch {
-		case groups == nil:
-		case d.findOurs(groups, remove):
-			if removed = remove; remove && len(groups.Elements)+len(groups.AfterExtra) == 0 {
-				d.removeMember(events, event)
-			}
-		case !remove:
-			group := hookGroup{a.matcher, []hookHandler{{"command", command, a.timeout}}}
-			if event == a.stopEvent {
-				group.Matcher = ""
-			}
-			element := hujson.Value{BeforeExtra: d.makeRoom(&groups.AfterExtra, len(groups.Elements), 3), Value: d.render(group, 3)}
-			if n := len(groups.Elements); n > 0 && groups.Elements[n-1].AfterExtra != nil {
-				element.AfterExtra = hujson.Extra{}
-			}
-			groups.Elements = append(groups.Elements, element)
-		}
-	}
-	if removed && len(events.Members)+len(events.AfterExtra) == 0 {
-		d.removeMember(d.top, "hooks")
-	}
-	return nil
-}
-
-// findOurs reports whether any group runs houston-lsp, and removes those handlers if asked to.
-func (d *document) findOurs(groups *hujson.Array, remove bool) (found bool) {
-	for g := len(groups.Elements) - 1; g >= 0; g-- {
-		list := groups.Elements[g].Find("/hooks")
-		if list == nil || list.Value.Kind() != '[' {
-			continue
-		}
-		handlers := list.Value.(*hujson.Array)
-		for h := len(handlers.Elements) - 1; h >= 0; h-- {
-			command := handlers.Elements[h].Find("/command")
-			if command == nil || command.Value.Kind() != '"' || !ourCommand.MatchString(command.Value.(hujson.Literal).String()) {
-				continue
-			}
-			if found = true; remove && len(handlers.Elements) == 1 {
-				d.removeElement(groups, g)
-			} else if remove {
-				d.removeElement(handlers, h)
-			}
-		}
-	}
-	return found
 }

@@ -5,7 +5,6 @@ package setup
 import (
 	"cmp"
 	"errors"
-	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,88 +15,115 @@ import (
 	"github.com/google/renameio/v2/maybe"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
-	"github.com/houstonlsp/houston-lsp/host/internal/front/hook"
+	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
 const serverName = "houston-lsp"
 
-type agent struct {
-	hookFile   string
-	matcher    string
-	toolEvents []string
-	stopEvent  string
-	timeout    int64 // in the agent's own unit
-
-	mcpFile, mcpKey string
-	mcpType         string
-	advice          string
+// Options say what to set up.
+type Options struct {
+	Root      workspace.Root
+	User      bool // in the user's own files, for all projects
+	Remove    bool
+	Command   []string // the program, and its flags
+	Variables []string // those that houston-lsp reads
 }
 
-var agents = map[string]agent{
-	"claude": {
-		hookFile: ".claude/settings.json", matcher: "Edit|MultiEdit|Write|Bash", timeout: int64(hook.Timeout.Seconds()),
-		toolEvents: []string{"PreToolUse", "PostToolUse", "PostToolUseFailure"}, stopEvent: "Stop",
-		mcpFile: ".mcp.json", mcpKey: "mcpServers",
-	},
-	"codex": {
-		hookFile: ".codex/hooks.json", matcher: "apply_patch|Bash", timeout: int64(hook.Timeout.Seconds()),
-		toolEvents: []string{"PreToolUse", "PostToolUse"}, stopEvent: "Stop",
-		mcpFile: ".codex/config.toml",
-		advice:  "Codex runs these hooks once you trust them in /hooks.",
-	},
-	"gemini": {
-		hookFile: ".gemini/settings.json", matcher: "replace|write_file|run_shell_command", timeout: hook.Timeout.Milliseconds(),
-		toolEvents: []string{"BeforeTool", "AfterTool"}, stopEvent: "AfterAgent",
-		mcpFile: ".gemini/settings.json", mcpKey: "mcpServers",
-	},
-	"cursor": {mcpFile: ".cursor/mcp.json", mcpKey: "mcpServers"},
-	"vscode": {mcpFile: ".vscode/mcp.json", mcpKey: "servers", mcpType: "stdio"},
+func (o Options) commandFor(verb ...string) []string {
+	return slices.Concat(o.Command[:1], verb, o.Command[1:])
 }
-
-// Agents returns the names of the agents.
-func Agents() []string { return slices.Sorted(maps.Keys(agents)) }
 
 // A Change is a file's bytes before and after. No file is the same as an empty one.
 type Change struct {
-	Path          string // root-relative
+	Path          string // from the root, or absolute for a file of the user's
 	Before, After string
 }
 
-// Plan works out what adding or removing houston-lsp changes, and returns any
-// advice for the user. Command is the program and its flags.
-func Plan(root workspace.Root, name string, command []string, remove bool) (changes []Change, advice string, err error) {
+// files returns an agent's file of hooks, and that of MCP servers.
+func (a agent) files(o Options) ([2]string, error) {
+	files := a.inProject
+	if o.User {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return files, fault.New(fault.InvalidParams, "--user needs a home folder: %w", err)
+		}
+		files = a.forUser(home)
+	}
+	withComments := files[1] + "c"
+	if workspace.Stamp(o.abs(files[1])) == "" && workspace.Stamp(o.abs(withComments)) != "" && a.hooks == nil {
+		files[1] = withComments
+	}
+	return files, nil
+}
+
+func (o Options) abs(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return o.Root.Abs(name)
+}
+
+// read follows links. In a project they must stay inside it, since anyone may have written it.
+func (o Options) read(name string) (change Change, err error) {
+	root := o.Root
+	if o.User {
+		root = workspace.Root(filepath.VolumeName(name) + string(filepath.Separator))
+	}
+	path, err := root.Resolve(name)
+	if fault.KindOf(err) == fault.OutsideProject {
+		return change, fault.New(fault.OutsideProject, "%s is a link out of the project; run init with the --root where it lies", name)
+	} else if err != nil {
+		return change, err
+	}
+	change.Path = path
+	if !o.User {
+		change.Path = root.Rel(path)
+	}
+	change.Before, err = root.ReadRaw(path)
+	if workspace.Absent(err) {
+		return change, nil
+	}
+	return change, err
+}
+
+// Plan works out what adding, updating or removing houston-lsp changes, and returns the steps that are left for the person.
+func Plan(name string, o Options) (changes []Change, steps []string, err error) {
 	name = strings.NewReplacer("-cli", "", "claude-code", "claude", "vs-code", "vscode").Replace(strings.ToLower(name))
 	a, ok := agents[name]
 	if !ok {
-		return nil, "", fault.New(fault.InvalidParams, "there is no agent named %q; choose one of %s", name, strings.Join(Agents(), ", "))
+		return nil, nil, fault.New(fault.InvalidParams, "there is no agent named %q; choose one of %s", name, strings.Join(Agents(), ", "))
 	}
-	for _, rel := range slices.Compact([]string{cmp.Or(a.hookFile, a.mcpFile), a.mcpFile}) {
-		path, err := root.Resolve(rel)
-		if fault.KindOf(err) == fault.OutsideProject {
-			return nil, "", fault.New(fault.OutsideProject, "%s is a link out of the project; run init with the --root where it lies", rel)
-		} else if err != nil {
-			return nil, "", err
+	files, err := a.files(o)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, file := range slices.Compact(slices.Clone(files[:])) {
+		change, err := o.read(file)
+		if err != nil {
+			return nil, nil, err
 		}
-		change := Change{Path: root.Rel(path)}
-		if change.Before, err = root.ReadRaw(path); err != nil && !workspace.Absent(err) {
-			return nil, "", err
+		change.After, err = a.edit(o, change.Before, file == files[0], file == files[1])
+		if err != nil {
+			return nil, nil, fault.New(fault.InvalidSettings, "%s: %w; no file was changed", file, err)
 		}
-		if change.After, err = a.edit(rel, change.Before, command, remove); err != nil {
-			return nil, "", fault.New(fault.InvalidSettings, "%s: %w; no file was changed", rel, err)
-		}
-		if change.After == "" && change.Before != "" && change.Path != rel { // removing it would leave a link to nothing
-			change.After = map[string]string{".json": "{}\n", ".toml": "\n"}[filepath.Ext(rel)]
+		if change.After == "" && change.Before != "" && change.Path != file { // removing it would leave a link to nothing
+			change.After = cmp.Or(map[string]string{".json": "{}\n"}[filepath.Ext(file)], "\n")
 		}
 		if change.After != change.Before {
 			changes = append(changes, change)
 		}
 	}
-	return changes, a.advice, nil
+	for _, step := range a.steps {
+		if step, forProject := strings.CutPrefix(step, "project: "); !o.Remove && (!forProject || !o.User) {
+			steps = append(steps, step)
+		}
+	}
+	return changes, steps, nil
 }
 
-func (a agent) edit(rel, raw string, command []string, remove bool) (string, error) {
+func (a agent) edit(o Options, raw string, hasHooks, hasServers bool) (string, error) {
 	if !utf8.ValidString(raw) || text.Binary(raw) {
 		return "", errors.New("it is not UTF-8")
 	}
@@ -106,19 +132,21 @@ func (a agent) edit(rel, raw string, command []string, remove bool) (string, err
 	if strings.Contains(source, "\r\n") {
 		newline = "\r\n"
 	}
-	server := mcpServer{Type: a.mcpType, Command: command[0], Args: slices.Concat([]string{"mcp"}, command[1:])}
 	var edited string
 	var err error
-	if filepath.Ext(rel) == ".toml" {
-		edited, err = editTOML(source, newline, server, remove)
-	} else {
+	switch {
+	case hasHooks && a.hooks == nil:
+		return editPlugin(raw, o)
+	case hasServers && a.server == nil:
+		edited, err = editTOML(source, newline, o)
+	default:
 		edited, err = editJSON(source, newline, func(d *document) error {
 			var hookErr, mcpErr error
-			if rel == a.hookFile {
-				hookErr = d.editHooks(a, Quote(slices.Concat(command[:1], []string{"hook"}, command[1:])), remove)
+			if hasHooks {
+				hookErr = d.editHooks(a, o)
 			}
-			if rel == a.mcpFile {
-				mcpErr = d.editServers(a.mcpKey, server, remove)
+			if hasServers {
+				mcpErr = d.editServers(a, o)
 			}
 			return cmp.Or(hookErr, mcpErr)
 		})
@@ -127,12 +155,6 @@ func (a agent) edit(rel, raw string, command []string, remove bool) (string, err
 		return "", err
 	}
 	return raw[:len(raw)-len(source)] + edited, err
-}
-
-type mcpServer struct {
-	Type    string   `json:"type,omitempty" toml:"-"`
-	Command string   `json:"command"        toml:"command"`
-	Args    []string `json:"args"           toml:"args"`
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
@@ -149,19 +171,54 @@ func Quote(args []string) string {
 }
 
 // Write makes the changes. A file that is left with nothing in it is removed.
-func Write(root workspace.Root, changes []Change) error {
+func Write(o Options, changes []Change) error {
 	for _, change := range changes {
-		path := root.Abs(change.Path)
 		var err error
 		if change.After == "" {
-			if err = os.Remove(path); filepath.Dir(path) != string(root) {
-				_ = os.Remove(filepath.Dir(path)) // only if it is empty
-			}
-		} else if err = os.MkdirAll(filepath.Dir(path), 0o755); err == nil {
-			err = maybe.WriteFile(path, []byte(change.After), 0o644) // an existing file keeps its mode
+			err = o.remove(o.abs(change.Path))
+		} else {
+			err = o.write(o.abs(change.Path), change.After)
 		}
 		if err != nil {
 			return fault.New(fault.WriteFailed, "%s can't be written: %w", change.Path, err)
+		}
+	}
+	return nil
+}
+
+func (o Options) remove(path string) error {
+	err := os.Remove(path)
+	for dir := filepath.Dir(path); !o.User && len(dir) > len(o.Root); dir = filepath.Dir(dir) {
+		_ = os.Remove(dir) // only if it is empty
+	}
+	return err
+}
+
+// write keeps a file's mode and owner. A new file or folder gets the owner of the folder above.
+func (o Options) write(path, content string) error {
+	var created []string
+	model := path
+	for ; workspace.Stamp(model) == ""; model = filepath.Dir(model) {
+		created = append(created, model)
+	}
+	owner, err := os.Stat(model)
+	if err != nil {
+		return err
+	}
+	mode := os.FileMode(0o644)
+	if o.User {
+		mode = 0o600 // an agent may come to keep its credentials there
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if err := maybe.WriteFile(path, []byte(content), mode); err != nil {
+		return err
+	}
+	for _, name := range append(created, path) {
+		if file, err := os.Open(name); err == nil {
+			patch.CopyOwner(file, owner)
+			file.Close()
 		}
 	}
 	return nil

@@ -12,7 +12,7 @@ import (
 func projectWith(t *testing.T, rel, content string) workspace.Root {
 	root, err := workspace.NewRoot(t.TempDir())
 	if err == nil && content != "" {
-		err = Write(root, []Change{{Path: rel, After: content}})
+		err = Write(Options{Root: root}, []Change{{Path: rel, After: content}})
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -22,9 +22,10 @@ func projectWith(t *testing.T, rel, content string) workspace.Root {
 
 func run(t *testing.T, root workspace.Root, agent string, remove bool) int {
 	t.Helper()
-	changes, _, err := Plan(root, agent, []string{"/my tools/houston-lsp"}, remove)
+	o := Options{Root: root, Remove: remove, Command: []string{"/my tools/houston-lsp"}, Variables: []string{"GOPATH", "XDG_CONFIG_HOME"}}
+	changes, _, err := Plan(agent, o)
 	if err == nil {
-		err = Write(root, changes)
+		err = Write(o, changes)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -100,9 +101,55 @@ func TestWhatCannotBeParsedIsLeftAlone(t *testing.T) {
 		{"codex", ".codex/config.toml", "a = ", "not valid TOML"},
 		{"codex", ".codex/config.toml", "mcp_servers = {}", "by hand"},
 	} {
-		changes, _, err := Plan(projectWith(t, c[1], c[2]), c[0], []string{"houston-lsp"}, false)
+		changes, _, err := Plan(c[0], Options{Root: projectWith(t, c[1], c[2]), Command: []string{"houston-lsp"}})
 		if len(changes) > 0 || err == nil || !strings.Contains(err.Error(), c[3]) || !strings.Contains(err.Error(), filepath.Base(c[1])) {
 			t.Errorf("%q: got %v, %v", c[2], changes, err)
 		}
+	}
+}
+
+func TestOldEntriesAreUpdated(t *testing.T) {
+	const hooks = `{"hooks":{"PostToolUse":[{"matcher":"Edit|MultiEdit|Write|Bash","hooks":[{"type":"command","command":"houston-lsp hook --config /c.json"}]}]}}`
+	for _, c := range [][]string{
+		{"claude", ".claude/settings.json", hooks, `"houston-lsp hook --batch --config /c.json"`, "PostToolBatch"},
+		{"codex", ".codex/config.toml", "[mcp_servers.houston-lsp]\ncommand = 'mine'\nargs = ['mcp']\n", "'mine'", "XDG_CONFIG_HOME", "approve"},
+		{"codex", ".codex/config.toml", "[mcp_servers.houston-lsp]\ncommand = 'x'\nenv_vars = ['MINE', 'GOPATH']\n", `["XDG_CONFIG_HOME", 'MINE', 'GOPATH']`},
+		{"cursor", ".cursor/mcp.json", `{"mcpServers":{"houston-lsp":{"command":"houston-lsp","args":["mcp"]}}}`, "${workspaceFolder}"},
+	} {
+		root := projectWith(t, c[1], c[2])
+		run(t, root, c[0], false)
+		updated, _ := root.ReadRaw(root.Abs(c[1]))
+		for _, want := range c[3:] {
+			if strings.Count(updated, want) != 1 || run(t, root, c[0], false) != 0 {
+				t.Errorf("want %s once in:\n%s", want, updated)
+			}
+		}
+	}
+}
+
+func TestTheUsersOwnConfigurationAndItsSurvey(t *testing.T) {
+	home := t.TempDir()
+	t.Setenv("HOME", home)
+	for _, name := range []string{"CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "XDG_CONFIG_HOME"} {
+		t.Setenv(name, "")
+	}
+	o := Options{Root: projectWith(t, "", ""), User: true, Command: []string{"/no such/houston-lsp"}}
+	for _, agent := range Agents() {
+		changes, steps, err := Plan(agent, o)
+		if err != nil || Write(o, changes) != nil || len(steps) == 0 {
+			t.Fatalf("%s: %v, steps %q", agent, err, steps)
+		}
+	}
+	if left, _ := os.ReadDir(string(o.Root)); len(left) > 0 {
+		t.Errorf("the project got %v", left)
+	}
+	found := Survey(o)
+	for _, status := range found {
+		if !status.Hooks || !status.MCP || status.Scope != "user" || len(status.Obstacles) == 0 || !strings.Contains(status.Obstacles[0].Problem, "not found") {
+			t.Errorf("got %+v", status)
+		}
+	}
+	if len(found) != len(Agents()) {
+		t.Errorf("found %+v", found)
 	}
 }

@@ -1,0 +1,28 @@
+package host
+
+import "context"
+
+// A ChangedRequest asks which files have changed since an earlier answer.
+type ChangedRequest struct {
+	Scope
+	Cursor string `json:"cursor,omitempty"` // from that answer
+}
+
+// ChangedFiles lists files that have been written or deleted, by anyone.
+type ChangedFiles struct {
+	Paths    []string `json:"paths"`
+	Cursor   string   `json:"cursor"`
+	Complete bool     `json:"complete"` // false, with no paths, if the cursor was missing, too old or another host's
+}
+
+// Changed tells what a shell command may have edited: ask before it, and again
+// after. It lists only files that may need a check and that git does not ignore.
+func (h *Host) Changed(ctx context.Context, req ChangedRequest) (ChangedFiles, error) {
+	return in(ctx, h, req.Scope, func(_ context.Context, c call) (ChangedFiles, error) {
+		if err := c.Refresh(); err != nil {
+			return ChangedFiles{}, err
+		}
+		paths, cursor, complete := c.ChangedSince(req.Cursor, c.Config().Catalog().Concerns)
+		return ChangedFiles{convert(paths, c.Rel), cursor, complete}, nil
+	})
+}
