@@ -1,20 +1,17 @@
 package clangd
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-
-	"github.com/kballard/go-shellquote"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -31,82 +28,73 @@ const (
 	mostGuessedDirs = 100
 )
 
-// A command is an entry of compile_commands.json.
-type command struct {
-	Directory string   `json:"directory"`
-	File      string   `json:"file"`
-	Arguments []string `json:"arguments"`
-	Command   string   `json:"command,omitempty"`
-}
-
-// values returns what the command gives to any of the options, joined to them or not.
-func (c command) values(options ...string) []string {
-	var values []string
-	for i, argument := range c.Arguments {
-		for _, option := range options {
-			if value, ok := strings.CutPrefix(argument, option); ok && value != "" {
-				values = append(values, value)
-			} else if ok && i+1 < len(c.Arguments) {
-				values = append(values, c.Arguments[i+1])
-			}
-		}
-	}
-	return values
-}
-
 // A database says how to compile the whole project. It merges those of its
 // builds, and has made-up commands for the sources that lie outside them all.
 type database struct {
-	commands []command
-	built    map[string]command // by file; those that a build lists
-	files    []string           // where a database was found, or is most likely to appear
-	foreign  string             // one that was made for another folder
+	options options
+	built   map[string]command // by file; those that a build lists
+	madeUp  map[string]command // by file; from compile_flags.txt, or guessed
+	builds  []*build           // those that have no database, the outermost first
+	guessed []string           // the flags that find the project's headers
+
+	files   []string // where a database was found, or is most likely to appear
+	used    []string // those that were read
+	foreign string   // one that was made for another folder
+
+	toolchains map[string]toolchain
 }
 
 func loadDatabase(ctx context.Context, s *sdk.Session) (*database, error) {
-	markers, err := s.Files(ctx, databaseName, flagsName, configName, "CMakeLists.txt", "meson.build", "Makefile")
+	db := &database{
+		built: map[string]command{}, madeUp: map[string]command{}, toolchains: map[string]toolchain{},
+		files: []string{filepath.Join(s.Project, databaseName), filepath.Join(s.Project, "build", databaseName)},
+	}
+	if err := s.Options(&db.options); err != nil {
+		return nil, err
+	}
+	markers, err := s.Files(ctx, slices.Concat(flagFiles, buildMarkers)...)
 	if err != nil {
 		return nil, err
 	}
-	db := &database{commands: []command{}, built: map[string]command{}, files: []string{
-		filepath.Join(s.Project, databaseName), filepath.Join(s.Project, "build", databaseName),
-	}}
-	covered, flags := map[string]bool{}, map[string][]string{}
-	isCovered := func(path string) bool {
-		return slices.ContainsFunc(s.Parents(path), func(dir string) bool { return covered[dir] })
-	}
 	slices.SortStableFunc(markers, func(a, b string) int { return len(filepath.Dir(a)) - len(filepath.Dir(b)) })
+	covered, flags := set{}, map[string][]string{}
+	settledIn := func(path string) string {
+		parents := s.Parents(path)
+		if i := slices.IndexFunc(parents, func(dir string) bool { return covered[dir] || flags[dir] != nil }); i >= 0 {
+			return parents[i]
+		}
+		return ""
+	}
 	for _, marker := range slices.Insert(markers, 0, db.files[0]) {
 		dir := filepath.Dir(marker)
-		if filepath.Base(marker) == flagsName {
+		switch {
+		case filepath.Base(marker) == flagsName:
 			flags[dir] = readFlags(s, marker)
-		} else if !covered[dir] && (isManifest(marker) || !isCovered(marker)) {
-			if covered[dir], err = db.read(s, findDatabase(s, dir)); err != nil {
+		case !covered[dir] && (isFlagFile(marker) || !covered[settledIn(marker)]):
+			covered[dir], err = db.read(ctx, s, findDatabase(s, dir))
+			if err != nil {
 				return nil, err
 			}
 		}
 	}
 
 	files, err := s.Files(ctx)
-	guessed := guessFlags(s, files)
-	for _, path := range files {
-		if _, built := db.built[path]; built || !isSource(path) {
-			continue
-		}
-		c := command{Directory: s.Project, File: path, Arguments: guessed}
-		if i := slices.IndexFunc(s.Parents(path), func(dir string) bool { return flags[dir] != nil || covered[dir] }); i >= 0 {
-			if c.Directory = s.Parents(path)[i]; covered[c.Directory] {
-				continue // clangd borrows the command of a neighbour
-			}
-			c.Arguments = flags[c.Directory]
-		}
-		c.Arguments = slices.Concat([]string{"clang"}, c.Arguments, []string{path})
-		db.commands = append(db.commands, c)
+	db.guessed = guessFlags(s, files)
+	unsettled := slices.DeleteFunc(slices.Clone(files), func(path string) bool { return settledIn(path) != "" })
+	db.builds = findBuilds(slices.DeleteFunc(markers, func(path string) bool { return settledIn(path) != "" }), unsettled)
+	// Headers borrow their commands, so a library that has nothing else needs a lender.
+	if !slices.ContainsFunc(files, isSource) && flags[s.Project] != nil {
+		files = append(files, filepath.Join(s.Project, "headers.cpp"))
 	}
-	// Headers borrow their commands too, so a library that has nothing else needs a lender.
-	if len(db.commands) == 0 && flags[s.Project] != nil {
-		lender := filepath.Join(s.Project, "headers.cpp")
-		db.commands = []command{{Directory: s.Project, File: lender, Arguments: slices.Concat([]string{"clang"}, flags[s.Project], []string{lender})}}
+	for _, path := range files {
+		dir := settledIn(path)
+		switch {
+		case !isSource(path) || db.isBuilt(path) || covered[dir]: // it borrows the command of a neighbour
+		case dir != "":
+			db.madeUp[path] = madeUpCommand(dir, flags[dir], path)
+		default:
+			db.madeUp[path] = madeUpCommand(s.Project, db.guessed, path)
+		}
 	}
 	return db, err
 }
@@ -149,59 +137,65 @@ func modified(path string) int64 {
 }
 
 // read adds the commands of a file, and reports whether it has any for the project.
-func (db *database) read(s *sdk.Session, path string) (used bool, err error) {
+func (db *database) read(ctx context.Context, s *sdk.Session, path string) (used bool, err error) {
 	if path == "" {
 		return false, nil
 	}
 	db.files = append(db.files, path)
-	var commands []command
-	content, err := s.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(content, &commands)
-	}
-	name, _ := filepath.Rel(s.Project, path)
+	commands, err := readCommands(s, path)
 	if err != nil {
-		return false, fmt.Errorf("%s can't be read: %w", name, err)
+		return false, fmt.Errorf("%s can't be read: %w", relative(s, path), err)
 	}
-	for _, c := range commands {
-		if c, err = c.normalized(s, filepath.Dir(path)); err != nil {
-			return false, fmt.Errorf("%s has a bad command for %s: %w", name, filepath.Base(c.File), err)
-		}
-		if _, seen := db.built[c.File]; !seen && fspath.Within(s.Project, c.File) {
-			db.built[c.File], db.commands = c, append(db.commands, c)
-		}
-		used = used || fspath.Within(s.Project, c.File)
-	}
-	if !used && len(commands) > 0 {
-		db.foreign = name
+	used = db.add(ctx, s, commands)
+	if used {
+		db.used = append(db.used, path)
+	} else if len(commands) > 0 {
+		db.foreign = relative(s, path)
 	}
 	return used, nil
 }
 
-// normalized has a list of arguments, and real, absolute paths into the session's own tree.
-func (c command) normalized(s *sdk.Session, dir string) (_ command, err error) {
-	if len(c.Arguments) == 0 {
-		if runtime.GOOS == "windows" {
-			c.Command = filepath.ToSlash(c.Command)
+// add keeps the first command for each of the project's files, and reports whether there were any.
+func (db *database) add(ctx context.Context, s *sdk.Session, commands []command) (used bool) {
+	for _, c := range commands {
+		c = c.movedInto(s)
+		if !fspath.Within(s.Project, c.File) {
+			continue
 		}
-		c.Arguments, err = shellquote.Split(c.Command)
-	}
-	move := func(text string) string {
-		if s.Project == s.Origin || strings.Contains(text, s.Project) {
-			return text
-		}
-		return strings.Replace(text, s.Origin, s.Project, 1)
-	}
-	for i, argument := range c.Arguments {
-		c.Arguments[i] = move(argument)
-	}
-	c.Command, c.Directory = "", move(fspath.Resolve(dir, c.Directory))
-	if c.File = move(fspath.Resolve(c.Directory, c.File)); !fspath.Within(s.Project, c.File) {
-		if target, err := filepath.EvalSymlinks(c.File); err == nil {
-			c.File = move(target)
+		used = true
+		if !db.isBuilt(c.File) {
+			db.built[c.File] = db.withToolchain(ctx, s, c)
 		}
 	}
-	return c, err
+	return used
+}
+
+func (db *database) isBuilt(path string) bool {
+	_, built := db.built[path]
+	return built
+}
+
+// commands returns one for each source that has its own, by file.
+func (db *database) commands() map[string]command {
+	all := maps.Clone(db.built)
+	for path, c := range db.madeUp {
+		if !db.isBuilt(path) && !db.isLeftOut(path) {
+			all[path] = c
+		}
+	}
+	return all
+}
+
+// isLeftOut reports whether a source lies in a build whose sources are known, and is not one of them.
+func (db *database) isLeftOut(path string) bool {
+	if !isSource(path) || db.isBuilt(path) || len(db.built) == 0 {
+		return false
+	}
+	if b := db.buildOf(path); b != nil {
+		return b.commands != nil
+	}
+	_, madeUp := db.madeUp[path]
+	return !madeUp
 }
 
 func readFlags(s *sdk.Session, path string) []string {
@@ -236,15 +230,13 @@ func guessFlags(s *sdk.Session, files []string) []string {
 
 // directory returns the folder in which a file is compiled, as far as that is known.
 func (db *database) directory(path string) string {
-	if i := slices.IndexFunc(db.commands, func(c command) bool { return c.File == path }); i >= 0 {
-		return db.commands[i].Directory
-	}
-	return filepath.Dir(path)
+	return cmp.Or(db.built[path].Directory, db.madeUp[path].Directory, filepath.Dir(path))
 }
 
-func (db *database) includeDirs() []string {
-	dirs := map[string]bool{}
-	for _, c := range db.commands {
+func (db *database) includeDirs(project string) []string {
+	dirs := set{}
+	extra := command{Directory: project, Arguments: db.options.Flags}
+	for _, c := range append(slices.Collect(maps.Values(db.commands())), extra) {
 		for _, dir := range c.values("-I", "-iquote", "-isystem", "-idirafter") {
 			dirs[fspath.Resolve(c.Directory, dir)] = true
 		}
@@ -255,8 +247,8 @@ func (db *database) includeDirs() []string {
 // folder names the place in the private home for the database and its index.
 // clangd keeps an index when the macros change, so each set of them gets its own.
 func (db *database) folder() string {
-	macros := map[string]bool{}
-	for _, c := range db.commands {
+	macros := set{}
+	for _, c := range append(slices.Collect(maps.Values(db.commands())), command{Arguments: db.options.Flags}) {
 		for _, macro := range c.values("-D", "-U", "-std=") {
 			// Some hold a version or a date, which would cost the index at every build.
 			name, _, _ := strings.Cut(macro, `="`)
@@ -264,4 +256,10 @@ func (db *database) folder() string {
 		}
 	}
 	return fmt.Sprintf("build-%.6x", sha256.Sum256(fmt.Append(nil, slices.Sorted(maps.Keys(macros)))))
+}
+
+// relative returns a path as the user knows it.
+func relative(s *sdk.Session, path string) string {
+	name, _ := filepath.Rel(s.Project, path)
+	return filepath.ToSlash(name)
 }

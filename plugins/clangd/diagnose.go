@@ -1,6 +1,7 @@
 package clangd
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"runtime"
@@ -19,25 +20,49 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return sdk.Verdict{}, err
 	}
 	d := &diagnosis{s: s, state: st, req: req, readings: map[string]reading{}, compiled: map[string]reading{}}
+	d.readEdits()
+	dependents, err := d.dependents(ctx)
+	if err != nil {
+		return sdk.Verdict{}, err
+	}
 	if err := inParallel(ctx, req.Files, d.examine); err != nil {
 		return sdk.Verdict{}, err
 	}
-	affected := d.affected()
-	rank(s, req.Edits, affected)
-	verdict := d.verdict(req.Files)
-	for _, path := range affected {
-		if !slices.ContainsFunc(verdict.Files, func(file sdk.FileVerdict) bool { return file.Path == path }) {
-			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
+	verdict := sdk.Verdict{Batch: runtime.NumCPU(), Names: d.names}
+	for _, file := range d.verdicts(req.Files) {
+		keep, err := d.markUncovered(ctx, &file)
+		if err != nil {
+			return sdk.Verdict{}, err
+		}
+		if keep {
+			verdict.Files = append(verdict.Files, file)
 		}
 	}
-	verdict.Batch = runtime.NumCPU()
-	return verdict, ctx.Err()
+	if err := d.linkProblems(ctx, verdict.Files); err != nil {
+		return sdk.Verdict{}, err
+	}
+	verdict.Notices = d.soften(verdict.Files)
+	verdict.Files = append(verdict.Files, d.buildVerdicts()...)
+	d.listDependents(&verdict, dependents)
+	verdict.Later, err = d.later(ctx)
+	verdict.Later.Files = slices.DeleteFunc(verdict.Later.Files, func(path string) bool {
+		return slices.Contains(dependents, path) && !slices.Contains(req.Files, path)
+	})
+	if req.Dependents || len(req.Edits) > 0 {
+		maps.DeleteFunc(d.sought, func(path string, _ []string) bool { return d.examined(path) })
+	}
+	return verdict, cmp.Or(err, ctx.Err())
 }
 
+// A diagnosis is one call of Diagnose.
 type diagnosis struct {
 	s *sdk.Session
 	*state
 	req sdk.DiagnoseRequest
+
+	edits     []edit
+	oldBlocks set      // the keys of the blocks of their old texts
+	names     []string // those that they changed or removed, for other files
 
 	// Guarded by the state's lock.
 	readings map[string]reading // of the files that have been examined
@@ -45,27 +70,18 @@ type diagnosis struct {
 	compiles sync.Map           // by unit: a func() (reading, error)
 }
 
-// affected returns the other files that the edits can break, the nearest first.
-func (d *diagnosis) affected() []string {
-	var edited, all []string
-	for _, edit := range d.req.Edits {
-		if isManifest(edit.Path) {
-			all = slices.DeleteFunc(slices.Sorted(maps.Keys(d.files)), func(path string) bool { return !d.isUnit(path) })
-		} else if len(d.includers(edit.Path)) > 0 && d.changesCode(edit) {
-			edited = append(edited, edit.Path)
-		}
+// dependents returns the other files that the edits can break, the likeliest first.
+func (d *diagnosis) dependents(ctx context.Context) ([]string, error) {
+	includers, err := d.includers(ctx)
+	if err != nil {
+		return nil, err
 	}
-	if all == nil {
-		all = d.dependents(edited...)
+	reflagged, dropped := d.reflagged()
+	users, err := d.lostDefinitions(ctx, dropped)
+	if err != nil {
+		return nil, err
 	}
-	return slices.DeleteFunc(all, func(path string) bool {
-		return slices.Contains(d.req.Files, path) || !isSource(path) && !isHeader(path)
-	})
-}
-
-func (d *diagnosis) changesCode(edit sdk.Edit) bool {
-	content, err := d.s.ReadFile(edit.Path)
-	return err != nil || edit.Created || !sameCode(string(edit.Before), string(content))
+	return slices.Concat(users, includers, reflagged), d.noteLostNames(ctx, includers)
 }
 
 func (d *diagnosis) examine(ctx context.Context, path string) error {
@@ -77,15 +93,13 @@ func (d *diagnosis) examine(ctx context.Context, path string) error {
 }
 
 func (d *diagnosis) judge(ctx context.Context, path string) (reading, error) {
-	asked := !d.req.Dependents
-	// C has no templates, so what a preamble skips does not depend on the rest of the file.
-	if d.isUnit(path) && (!asked || !isC(path)) && len(d.includers(path)) == 0 {
+	if d.needsWhole(path) {
 		// A missing header ends a whole parse, but only the preamble of another.
-		if r, err := d.compile(ctx, path); err != nil || !r.lacksHeader() {
+		if r, err := d.compile(ctx, path); err != nil || r.missingHeader() == "" {
 			return r, err
 		}
 	}
-	r, err := d.parse(ctx, d.s, path, asked)
+	r, err := d.parse(ctx, d.s, path, !d.req.Dependents)
 	if err != nil {
 		return reading{}, err
 	}
@@ -107,6 +121,7 @@ func (d *diagnosis) compile(ctx context.Context, unit string) (reading, error) {
 		r, err := d.parseWhole(ctx, d.s, unit)
 		if err == nil {
 			d.locked(func() { d.compiled[unit] = r })
+			d.noteWhole(unit, r)
 		}
 		return r, err
 	}))
@@ -142,19 +157,17 @@ func (d *diagnosis) confirm(ctx context.Context, header string, alone reading) (
 
 // home returns the project's file that holds an included error, or "".
 func (d *diagnosis) home(unit string, e includedError) string {
-	if path := fspath.Resolve(d.db.directory(unit), e.file); d.has(path) && (isHeader(path) || isSource(path)) {
+	if path := fspath.Resolve(d.db.directory(unit), e.file); d.has(path) && fspath.Within(d.s.Project, path) && (isHeader(path) || isSource(path)) {
 		return path
 	}
 	return ""
 }
 
-// verdict reports each error of an included file once, and in that file.
-func (d *diagnosis) verdict(paths []string) sdk.Verdict {
+// verdicts reports each error of an included file once, and in that file.
+func (d *diagnosis) verdicts(paths []string) (verdicts []sdk.FileVerdict) {
 	files, witnesses := map[string]sdk.FileVerdict{}, map[string][]string{}
 	for _, path := range paths {
-		if files[path] = (sdk.FileVerdict{Path: path}); d.examined(path) {
-			files[path] = d.readings[path].verdict(path)
-		}
+		files[path] = d.readings[path].verdict(path)
 	}
 	add := func(path string, diagnostic sdk.Diagnostic) {
 		file := files[path]
@@ -182,9 +195,8 @@ func (d *diagnosis) verdict(paths []string) sdk.Verdict {
 			}
 		}
 	}
-	var verdict sdk.Verdict
 	for _, path := range slices.Sorted(maps.Keys(files)) {
-		verdict.Files = append(verdict.Files, files[path])
+		verdicts = append(verdicts, files[path])
 		switch {
 		case len(d.req.Edits) > 0:
 			d.witnesses[path] = witnesses[path]
@@ -193,7 +205,7 @@ func (d *diagnosis) verdict(paths []string) sdk.Verdict {
 			d.witnesses[path] = slices.Compact(slices.Sorted(slices.Values(all)))
 		}
 	}
-	return verdict
+	return verdicts
 }
 
 func (d *diagnosis) examined(path string) bool {

@@ -23,6 +23,7 @@ func TestConformance(t *testing.T) {
 	for name, suite := range map[string]drivertest.Suite{
 		"C with no database": {
 			File: "route/route.c", Old: "reach(40)", New: "reach(40, 2)", Symbol: "reach", NewName: "span",
+			Dependent: drivertest.Breakage{File: "include/fuel.h", Old: "int litres", New: "int litres, int load", Broken: "route/route.c"},
 			Setup: drivertest.Setup{Files: map[string]string{
 				"include/fuel.h": "int reach(int litres);\n",
 				"fuel/fuel.c":    "#include <fuel.h>\n\nint reach(int litres) { return litres * 14; }\n",
@@ -31,6 +32,7 @@ func TestConformance(t *testing.T) {
 		},
 		"C++ with a database": {
 			File: "route.cpp", Old: "reach(40)", New: "reach(\"far\")", Symbol: "reach", NewName: "span",
+			Dependent: drivertest.Breakage{File: "api/tank.hpp", Old: "struct Tank", New: "class Tank", Broken: "route.cpp"},
 			Setup: drivertest.Setup{Files: map[string]string{
 				"api/tank.hpp": "#pragma once\nstruct Tank {\n  int reach(int litres) const;\n};\n",
 				"tank.cpp":     "#include <tank.hpp>\n\nint Tank::reach(int litres) const { return litres * 14; }\n",

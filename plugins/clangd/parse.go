@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sync/errgroup"
 
@@ -17,6 +18,9 @@ const firstDraftVersion = 1 << 30
 
 // parse reads a file as an open document, and brings the index up to date on it.
 func (st *state) parse(ctx context.Context, s *sdk.Session, path string, keepOpen bool) (reading, error) {
+	if err := st.lend(ctx, s, path); err != nil {
+		return reading{}, err
+	}
 	status, err := s.Status(ctx)
 	if err != nil {
 		return reading{}, err
@@ -37,13 +41,13 @@ func (st *state) parse(ctx context.Context, s *sdk.Session, path string, keepOpe
 		return reading{}, err
 	}
 	r, err := st.vet(ctx, s, path, push.Diagnostics)
+	preamble := strings.Clone(preambleOf(textOf(s, path)))
 	st.locked(func() {
-		delete(st.outdated, path)
+		st.preambles[path] = preamble
+		st.outdated[path] = r.missingHeader() != "" // it may be installed at any time
+		st.flawed[path] = r.hasError()
 		delete(st.changed, path)
 		delete(st.doubtful, path)
-		if delete(st.flawed, path); r.hasError() {
-			st.flawed[path] = true
-		}
 	})
 	return r, err
 }
@@ -51,11 +55,13 @@ func (st *state) parse(ctx context.Context, s *sdk.Session, path string, keepOpe
 // vet makes sure that there was a parse. For a target that clang does not know, clangd pushes an empty list.
 func (st *state) vet(ctx context.Context, s *sdk.Session, path string, diagnostics []sdk.Diagnostic) (reading, error) {
 	r, parsable := interpret(diagnostics), false
-	if st.locked(func() { parsable = st.parsable[path] }); parsable || r.failure != "" {
+	st.locked(func() { parsable = st.parsable[path] })
+	if parsable || r.failure != "" {
 		return r, nil
 	}
 	built, err := demandTree(ctx, s, path)
-	if st.locked(func() { st.parsable[path] = built }); !built {
+	st.locked(func() { st.parsable[path] = built })
+	if !built {
 		r.failure = "it may name a target or processor that clang does not know"
 	}
 	return r, err
@@ -119,6 +125,9 @@ func awaitPush(ctx context.Context, s *sdk.Session, d sdk.Document) (sdk.Publica
 // it goes under another spelling of the path, which gets the same command.
 func (st *state) parseWhole(ctx context.Context, s *sdk.Session, path string) (reading, error) {
 	content, err := s.ReadFile(path)
+	if err == nil {
+		err = st.lend(ctx, s, path)
+	}
 	if err != nil {
 		return reading{}, err
 	}

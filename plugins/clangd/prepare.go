@@ -3,7 +3,6 @@ package clangd
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -42,7 +42,8 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 		return sdk.Readiness{Incomplete: r.advice()}, nil
 	}
 	var readiness sdk.Readiness
-	if err = st.awaitIndex(limited, s); err == nil {
+	err = st.awaitIndex(limited, s)
+	if err == nil {
 		err = st.refreshIndex(limited, s, req)
 	}
 	if err == nil && (req.Method == "textDocument/references" || req.Method == "textDocument/rename") {
@@ -54,19 +55,31 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	return readiness, err
 }
 
-// awaitIndex waits for the background index, which begins at the first didOpen and runs once.
+// awaitIndex waits for the background index. That of a database begins at the first didOpen, and
+// runs once. That of a command which was sent has begun by the time of the next answer.
 func (st *state) awaitIndex(ctx context.Context, s *sdk.Session) error {
-	for cursor := sdk.Cursor(0); !st.indexed; {
-		n, err := s.Await(ctx, cursor, "$/progress")
+	if st.indexed {
+		return nil
+	}
+	if !st.db.isLive() {
+		if _, err := s.Await(ctx, 0, "$/progress"); err != nil {
+			return err
+		}
+	}
+	for {
+		status, err := s.Status(ctx)
 		if err != nil {
 			return err
 		}
-		var progress struct{ Value struct{ Kind string } }
-		if cursor = n.Cursor; json.Unmarshal(n.Params, &progress) == nil && progress.Value.Kind == "end" {
-			st.indexed = true
-			st.doubtStoredIndex(s)
+		if len(status.Working) == 0 {
+			break
+		}
+		if _, err := s.Await(ctx, status.Cursor, "$/progress"); err != nil {
+			return err
 		}
 	}
+	st.indexed = true
+	st.doubtStoredIndex(s)
 	return nil
 }
 
@@ -74,7 +87,7 @@ func (st *state) awaitIndex(ctx context.Context, s *sdk.Session) error {
 // from an earlier run though a header has changed since: clangd compares only their own text.
 func (st *state) doubtStoredIndex(s *sdk.Session) {
 	stored := map[string][]int64{} // by file name; a shard is called NAME.HASH.idx
-	dir := filepath.Join(s.Home, st.db.folder(), ".cache", "clangd", "index")
+	dir := filepath.Join(s.Home, st.folder, ".cache", "clangd", "index")
 	shards, _ := os.ReadDir(dir)
 	for _, shard := range shards {
 		name := strings.TrimSuffix(shard.Name(), ".idx")
@@ -85,19 +98,19 @@ func (st *state) doubtStoredIndex(s *sdk.Session) {
 	}
 	// From the newest header down, so that each file is first reached by its newest.
 	times, newest := map[string]int64{}, map[string]int64{}
-	for path := range st.files {
+	for _, path := range st.files() {
 		times[path] = modified(path)
 	}
 	for _, header := range slices.SortedFunc(maps.Keys(times), func(a, b string) int { return cmp.Compare(times[b], times[a]) }) {
 		for queue := []string{header}; len(queue) > 0; queue = queue[1:] {
-			for _, user := range st.includers(queue[0]) {
+			for user := range st.Importers(queue[0]) {
 				if newest[user] == 0 {
 					newest[user], queue = times[header], append(queue, user)
 				}
 			}
 		}
 	}
-	for path := range st.files {
+	for _, path := range st.files() {
 		name := filepath.Base(path)
 		if len(stored[name]) < len(st.byName[name]) || slices.Min(stored[name]) < newest[path] {
 			st.doubtful[path] = true
@@ -126,7 +139,7 @@ func (st *state) refreshIndex(ctx context.Context, s *sdk.Session, req sdk.Prepa
 		}
 	}
 	for path := range st.doubtful {
-		if !st.changed[path] && (isSource(path) || isHeader(path)) && concerns(s, path, req) {
+		if !st.changed[path] && fspath.Within(s.Project, path) && (isSource(path) || isHeader(path)) && concerns(s, path, req) {
 			stale = append(stale, path)
 		}
 	}

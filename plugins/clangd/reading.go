@@ -61,10 +61,19 @@ func (r reading) advice() string {
 
 func (r reading) hasError() bool { return len(r.included) > 0 || hasError(r.own) }
 
-func (r reading) lacksHeader() bool {
-	const code = "pp_file_not_found"
-	return slices.ContainsFunc(r.own, func(d sdk.Diagnostic) bool { return d.Code == code }) ||
-		slices.ContainsFunc(r.included, func(e includedError) bool { return e.inFile.Code == code })
+// missingHeader returns the name in an #include that led nowhere, or "".
+func (r reading) missingHeader() string {
+	problems := slices.Clone(r.own)
+	for _, e := range r.included {
+		problems = append(problems, e.inFile)
+	}
+	for _, d := range problems {
+		if d.Code == "pp_file_not_found" {
+			name, _, _ := strings.Cut(strings.TrimPrefix(d.Message, "'"), "'")
+			return name
+		}
+	}
+	return ""
 }
 
 func isError(d sdk.Diagnostic) bool { return d.Severity == sdk.Error }

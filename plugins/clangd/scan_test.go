@@ -20,20 +20,27 @@ int level; // of fuel
 #if WIDE
 long /* level */ level;
 #endif
+extern "C" {
 #include CHOSEN
+enum grade {
+#include "grades.def"
+};
+}
 #endif
 `
 
 func TestScan(t *testing.T) {
-	o := scan(sample)
-	if want := []include{{"fuel.h", true}, {"sys/types.h", false}, {}}; !slices.Equal(o.includes, want) {
-		t.Errorf("the includes are %v, want %v", o.includes, want)
-	}
-	if !strings.HasSuffix(o.preamble, "<sys/types.h>\n") {
-		t.Errorf("the preamble is %q", o.preamble)
-	}
-	if len(o.conditional) != 1 || !slices.Equal(mentions(o.conditional[0], "level"), []sdk.Position{{Line: 10, Character: 17}}) {
-		t.Errorf("the conditional code is %v", o.conditional)
+	for _, text := range []string{sample, strings.ReplaceAll(sample, "\n", "\r\n")} {
+		want := []include{{name: "fuel.h", quoted: true}, {name: "sys/types.h"}, {}, {"grades.def", true, true}}
+		if got := includesOf(text); !slices.Equal(got, want) {
+			t.Errorf("the includes are %v, want %v", got, want)
+		}
+		if preamble := preambleOf(text); !strings.HasSuffix(strings.TrimSpace(preamble), "<sys/types.h>") {
+			t.Errorf("the preamble is %q", preamble)
+		}
+		if blocks := blocksOf(tokensOf(text)); len(blocks) != 1 || blocks[0].key() != "#if WIDE\nlong level ; " || blocks[0].tokens[0].line != 10 {
+			t.Errorf("the blocks are %v", blocks)
+		}
 	}
 }
 
@@ -50,34 +57,35 @@ var codePairs = []struct {
 	{"#define A \\\n\nint b;\n", "#define A \\\nint b;\n", false},
 	{"#define A /*\n*/ b\n", "#define A\n b\n", false},
 	{"#define A(b)\n", "#define A/**/(b)\n", false},
+	{"#define A b\n;\n", "#define A b ;\n", false},
+	{"a - -b", "a--b", false},
 	{"int a;\n", "int a;\n/* open", false},
 }
 
 func TestSameCode(t *testing.T) {
 	for _, pair := range codePairs {
-		if sameCode(pair.a, pair.b) != pair.same {
-			t.Errorf("sameCode(%q, %q) is not %t", pair.a, pair.b, pair.same)
+		if (edit{before: pair.a, after: pair.b}).changesCode() == pair.same {
+			t.Errorf("that %q and %q are the same is not %t", pair.a, pair.b, pair.same)
 		}
 	}
 }
 
-func FuzzScan(f *testing.F) {
-	f.Add(sample)
-	for _, pair := range codePairs {
-		f.Add(pair.a)
-		f.Add(pair.b)
+func TestDryRun(t *testing.T) {
+	const output = "make: Entering directory '/p'\n" +
+		"echo gcc a.c; ccache gcc -DA=\\\"1\\\" \\\n -MF a.d -c -o a.o a.c && mv a.d b.d\n" +
+		"make[1]: Entering directory '/p/lib'\n" +
+		"cd sub && g++ `pkg-config --cflags z` b.cc c.cc d.o -lm -o app\n" +
+		"make[1]: Leaving directory '/p/lib'\n" +
+		"cc -MM e.c > e.d\n" +
+		"cc $(./flags) f.c\n"
+	var got []string
+	for _, c := range commandsInDryRun("/p", output, func(call string) (string, bool) { return "-Iz", strings.Contains(call, "pkg-config") }) {
+		got = append(got, c.File+": "+strings.Join(c.Arguments, " ")+strings.Repeat("?", min(1, len(c.doubt))))
 	}
-	f.Fuzz(func(t *testing.T, text string) {
-		if blank := blankComments(text); len(blank) != len(text) || strings.Count(blank, "\n") != strings.Count(text, "\n") {
-			t.Errorf("blanking moved the code: %q", blank)
-		}
-		if !strings.HasPrefix(text, scan(text).preamble) {
-			t.Error("the preamble does not lead the text")
-		}
-		if !sameCode(text, "// A comment.\n"+text) {
-			t.Error("a comment changed the code")
-		}
-	})
+	want := []string{`/p/a.c: gcc -DA="1" -c a.c`, "/p/lib/sub/b.cc: g++ -Iz b.cc", "/p/lib/sub/c.cc: g++ -Iz c.cc", "/p/f.c: cc f.c?"}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
 }
 
 func FuzzInterpret(f *testing.F) {

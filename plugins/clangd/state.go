@@ -2,74 +2,104 @@ package clangd
 
 import (
 	"context"
+	"crypto/sha256"
+	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // A state is what the driver remembers of one clangd.
 type state struct {
 	*graph
-	witnesses map[string][]string // by included file: the units that last showed errors in it
-	indexed   bool                // the background index has been built
-	asked     bool                // a query has been prepared for
+	macros reach.Cache[macros]
 
-	mu       sync.Mutex // guards the rest, since files are parsed in parallel
-	version  int        // the last one given to a draft
-	drafts   set        // those that are open
-	parsable set        // files and drafts whose command is known to work
-	outdated set        // open documents whose preamble clangd would wrongly use again
-	changed  set        // files and drafts of which the index holds another text
-	doubtful set        // files that the index lacks, or read with other headers
-	flawed   set        // files that have errors when parsed alone, and so are indexed badly
+	folder            string        // in the home, for the index
+	current, previous configuration // zero unless a build tool is asked for the flags
+
+	witnesses map[string][]string // by included file: the units that last showed errors in it
+	sought    map[string][]string // by file that is owed a verdict: the changed names that it has
+	deleted   set                 // the last elements of the paths of deleted files
+	lost      map[symbol]bool     // definitions that edits took away, and whether from C
+	reported  map[symbol]bool     // those of them that have been a problem
+
+	indexed bool // the background index has been built
+	asked   bool // a query has been prepared for
+
+	mu        sync.Mutex // guards the rest, since files are parsed in parallel
+	version   int        // the last one given to a draft
+	sent      map[string]command
+	preambles map[string]string // of the open documents, when they were opened
+	wholes    map[string]whole  // by C++ unit
+	drafts    set               // those that are open
+	parsable  set               // files and drafts whose command is known to work
+	outdated  set               // open documents whose preamble clangd would wrongly use again
+	changed   set               // files and drafts of which the index holds another text
+	doubtful  set               // files that the index lacks, or read with other headers
+	flawed    set               // files that have errors when parsed alone, and so are indexed badly
 }
 
-type set = map[string]bool
+// A whole is what the last whole parse of a unit showed.
+type whole struct {
+	uses   [sha256.Size]byte // of the text's [templateUses]; zero if a header has changed since
+	hidden bool              // it had errors that a quick parse misses
+}
+
+func newState() state {
+	return state{
+		macros:    reach.Cache[macros]{Parse: macrosOf, Globs: graphGlobs},
+		witnesses: map[string][]string{}, sought: map[string][]string{}, deleted: set{}, lost: map[symbol]bool{}, reported: map[symbol]bool{},
+		sent: map[string]command{}, preambles: map[string]string{}, wholes: map[string]whole{},
+		drafts: set{}, parsable: set{}, outdated: set{}, changed: set{}, doubtful: set{}, flawed: set{},
+	}
+}
 
 // update takes in the session's changes.
 func update(ctx context.Context, s *sdk.Session) (*state, error) {
 	st := sdk.Memory[state](s)
-	if st.graph == nil {
-		g, err := newGraph(ctx, s)
-		if err != nil {
-			return nil, err
-		}
-		st.graph, st.witnesses = g, map[string][]string{}
-		st.outdated, st.changed, st.doubtful, st.flawed = set{}, set{}, set{}, set{}
-		st.drafts, st.parsable = set{}, set{}
-		for _, change := range s.Changes {
-			st.outdated[change.Path] = true
-		}
+	if st.sent == nil {
+		*st = newState()
 	}
-	if slices.ContainsFunc(s.Changes, func(c sdk.Change) bool { return c.Kind == sdk.Created }) {
-		if err := st.addNewFiles(ctx, s); err != nil {
-			return nil, err
-		}
+	st.macros.Update(s)
+	var err error
+	if st.graph == nil || slices.ContainsFunc(s.Changes, func(c sdk.Change) bool { return st.needsConfiguring(s, c) }) {
+		err = st.configure(ctx, s)
+	} else {
+		err = st.graph.update(ctx, s)
+	}
+	if err != nil {
+		return nil, err
 	}
 	var included []string
 	for _, change := range s.Changes {
 		path := change.Path
-		before, known := st.files[path]
-		if known {
-			st.read(s, path)
-			st.changed[path] = isSource(path) || isHeader(path)
+		if isManifest(path) {
+			continue
 		}
-		if !known || change.Kind != sdk.Changed || before.preamble != st.files[path].preamble {
+		st.changed[path] = fspath.Within(s.Project, path) && (isSource(path) || isHeader(path))
+		if change.Kind == sdk.Deleted {
+			st.deleted[filepath.Base(path)] = true
+		}
+		if preamble, known := st.preambles[path]; !known || change.Kind != sdk.Changed || preamble != preambleOf(textOf(s, path)) {
 			st.outdated[path] = true
 		}
-		if !isSource(path) || len(st.includers(path)) > 0 {
+		if !isSource(path) || st.isIncluded(path) {
 			included = append(included, path)
 		}
 	}
-	st.followSearchPaths(s)
 	if len(included) == 0 {
 		return st, nil
 	}
-	for _, path := range st.dependents(included...) {
+	for _, path := range st.Above(included...) {
 		st.doubtful[path] = true
 	}
 	// A needless parse costs less than one with old headers, so this does not trust the graph.
+	for unit, w := range st.wholes {
+		st.wholes[unit] = whole{hidden: w.hidden}
+	}
 	status, err := s.Status(ctx)
 	for _, d := range status.Open {
 		if len(included) > 1 || included[0] != d.Path {
@@ -78,6 +108,22 @@ func update(ctx context.Context, s *sdk.Session) (*state, error) {
 	}
 	return st, err
 }
+
+// forgetParses notes that some files now mean something else, though their texts are the same.
+func (st *state) forgetParses(paths ...string) {
+	for _, path := range paths {
+		if _, parsed := st.parsable[path]; parsed || st.indexed {
+			st.doubtful[path] = true
+		}
+		st.outdated[path] = true
+		st.wholes[path] = whole{hidden: st.wholes[path].hidden}
+		delete(st.parsable, path)
+		delete(st.parsable, aliasOf(path))
+	}
+}
+
+// wasOurs reports whether an included name is that of a file which has been deleted.
+func (st *state) wasOurs(name string) bool { return st.deleted[filepath.Base(name)] }
 
 func (st *state) locked(do func()) {
 	st.mu.Lock()

@@ -4,20 +4,20 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // unseenUse names a place where the symbol may be used without clangd's
 // knowledge: in a branch of an #if that is not taken, or in code that does not compile.
 func (st *state) unseenUse(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (string, error) {
-	suspects := st.suspects(s, req.Symbol)
+	suspects, err := st.suspects(ctx, s, req.Symbol)
 	if len(suspects) == 0 {
-		return "", nil
+		return "", err
 	}
 	if err := st.narrow(ctx, s, req, suspects); err != nil {
 		return "", err
@@ -30,44 +30,37 @@ func (st *state) unseenUse(ctx context.Context, s *sdk.Session, req sdk.PrepareR
 			if id, err := symbolAt(ctx, s, path, place); err != nil {
 				return "", err
 			} else if id == "" {
-				name, _ := filepath.Rel(s.Project, path)
 				return fmt.Sprintf("%s:%d has that name in code that an #if leaves out or that does not compile, where clangd sees no uses",
-					filepath.ToSlash(name), place.Line+1), nil
+					relative(s, path), place.Line+1), nil
 			}
 		}
 	}
 	return "", nil
 }
 
-func (st *state) suspects(s *sdk.Session, name string) map[string][]sdk.Position {
+// suspects returns, by file, the places of a name in conditional code and in files with errors.
+func (st *state) suspects(ctx context.Context, s *sdk.Session, name string) (map[string][]sdk.Position, error) {
+	found, err := s.Search(ctx, []string{name})
 	suspects := map[string][]sdk.Position{}
-	for path, o := range st.files {
-		code := o.conditional
-		if st.flawed[path] {
-			content, _ := s.ReadFile(path)
-			code = []codeLine{{0, blankDirectives(string(content))}}
+	for path := range found {
+		text := textOf(s, path)
+		blocks := []block{{tokens: tokensOf(text)}}
+		if !st.flawed[path] {
+			blocks = blocksOf(blocks[0].tokens)
 		}
-		for _, c := range code {
-			if places := mentions(c, name); len(places) > 0 && (isSource(path) || isHeader(path)) {
-				suspects[path] = append(suspects[path], places...)
+		for _, b := range blocks {
+			for _, t := range b.tokens {
+				if t.text == name {
+					suspects[path] = append(suspects[path], reach.Position(text, t.offset))
+				}
 			}
 		}
 	}
-	return suspects
+	return suspects, err
 }
 
-var (
-	directiveLine = regexp.MustCompile(`(?m)^[ \t]*#(?:.*\\\r?\n)*.*`)
-
-	// The USR of a parameter or local variable has its file and offset.
-	localID = regexp.MustCompile(`^c:[^@]+@\d+@`)
-)
-
-func blankDirectives(text string) string {
-	return directiveLine.ReplaceAllStringFunc(blankComments(text), func(directive string) string {
-		return strings.Repeat("\n", strings.Count(directive, "\n"))
-	})
-}
+// The USR of a parameter or local variable has its file and offset.
+var localID = regexp.MustCompile(`^c:[^@]+@\d+@`)
 
 // narrow drops the suspects that are known uses, and those where the symbol is out of scope.
 func (st *state) narrow(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest, suspects map[string][]sdk.Position) error {
@@ -85,7 +78,7 @@ func (st *state) narrow(ctx context.Context, s *sdk.Session, req sdk.PrepareRequ
 		uses[sdk.Path(use.URI)] = append(uses[sdk.Path(use.URI)], use.Range.Start.Line)
 	}
 	files := slices.Collect(maps.Keys(uses))
-	files = append(files, st.dependents(files...)...)
+	files = append(files, st.Above(files...)...)
 	inScope := func(path string, _ int) bool { return slices.Contains(files, path) }
 
 	id, err := symbolAt(ctx, s, req.Path, req.Position)

@@ -1,0 +1,100 @@
+package clangd
+
+import (
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A command is an entry of compile_commands.json.
+type command struct {
+	Directory string   `json:"directory"`
+	File      string   `json:"file"`
+	Arguments []string `json:"arguments"`
+	Command   string   `json:"command,omitempty"`
+
+	doubt string // why its flags may not be the build's
+}
+
+func madeUpCommand(dir string, flags []string, path string) command {
+	return command{Directory: dir, File: path, Arguments: slices.Concat([]string{"clang"}, flags, []string{path})}
+}
+
+// readCommands returns those of a database, with lists of arguments and absolute paths.
+func readCommands(s *sdk.Session, path string) ([]command, error) {
+	content, err := s.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var commands []command
+	if err := json.Unmarshal(content, &commands); err != nil {
+		return nil, err
+	}
+	for i, c := range commands {
+		if runtime.GOOS == "windows" {
+			c.Command = filepath.ToSlash(c.Command)
+		}
+		if len(c.Arguments) == 0 {
+			c.Arguments, err = shellquote.Split(c.Command)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("the command for %s: %w", filepath.Base(c.File), err)
+		}
+		dir := fspath.Resolve(filepath.Dir(path), c.Directory)
+		commands[i] = command{Directory: dir, File: fspath.Resolve(dir, c.File), Arguments: c.Arguments}
+	}
+	return slices.DeleteFunc(commands, func(c command) bool { return len(c.Arguments) == 0 }), nil
+}
+
+// values returns what the command gives to any of the options, joined to them or not.
+func (c command) values(options ...string) []string {
+	var values []string
+	for i, argument := range c.Arguments {
+		for _, option := range options {
+			if value, ok := strings.CutPrefix(argument, option); ok && value != "" {
+				values = append(values, value)
+			} else if ok && i+1 < len(c.Arguments) {
+				values = append(values, c.Arguments[i+1])
+			}
+		}
+	}
+	return values
+}
+
+func (c command) equal(other command) bool {
+	return c.Directory == other.Directory && slices.Equal(c.Arguments, other.Arguments)
+}
+
+// rewritten returns the command with every path in it changed.
+func (c command) rewritten(rewrite func(string) string) command {
+	c.Directory, c.File, c.Arguments = rewrite(c.Directory), rewrite(c.File), slices.Clone(c.Arguments)
+	for i, argument := range c.Arguments {
+		c.Arguments[i] = rewrite(argument)
+	}
+	return c
+}
+
+// movedInto returns the command with real paths into the session's own tree.
+func (c command) movedInto(s *sdk.Session) command {
+	move := func(text string) string {
+		if s.Project == s.Origin || strings.Contains(text, s.Project) {
+			return text
+		}
+		return strings.Replace(text, s.Origin, s.Project, 1)
+	}
+	c = c.rewritten(move)
+	if !fspath.Within(s.Project, c.File) {
+		if target, err := filepath.EvalSymlinks(c.File); err == nil {
+			c.File = move(target)
+		}
+	}
+	return c
+}

@@ -1,0 +1,186 @@
+package clangd
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// This file names the code that the edits concern, and that an #if keeps clangd from reading.
+
+// tested returns the words of a block's conditions.
+func (b block) tested() []string {
+	return slices.DeleteFunc(slices.Collect(reach.Words(strings.Join(b.conditions, " "))), func(word string) bool {
+		return isConditional(word) || word == "defined"
+	})
+}
+
+// canBreak reports whether some build may compile a block, and find an error in it.
+func (b block) canBreak() bool {
+	if slices.Contains(b.conditions, "#if 0") {
+		return false
+	}
+	return slices.ContainsFunc(b.tokens, func(t token) bool {
+		directive, _ := t.directive()
+		return directive != "error" && !slices.Contains([]string{"extern", `"C"`, "{", "}"}, t.text)
+	})
+}
+
+// editedBlocks returns those of a file's new text that no old text had.
+func (d *diagnosis) editedBlocks(e edit) []block {
+	if d.oldBlocks == nil {
+		d.oldBlocks = set{}
+		for _, e := range d.edits {
+			for _, b := range blocksOf(tokensOf(e.before)) {
+				d.oldBlocks[b.key()] = true
+			}
+		}
+	}
+	return slices.DeleteFunc(blocksOf(tokensOf(e.after)), func(b block) bool { return d.oldBlocks[b.key()] || !b.canBreak() })
+}
+
+// noteLostNames remembers, until their verdicts, which changed names stand in some files.
+func (d *diagnosis) noteLostNames(ctx context.Context, dependents []string) error {
+	var changes []reach.Change
+	for _, e := range d.edits {
+		if e.included {
+			changes = append(changes, e.Change)
+		} else if len(e.Lost) > 0 {
+			d.sought[e.Path] = e.Lost
+		}
+	}
+	d.names = reach.Lost(changes)
+	found, err := d.s.Search(ctx, d.names)
+	for _, path := range slices.Concat(d.req.Files, dependents) {
+		for _, name := range found[path] {
+			if !slices.Contains(d.sought[path], name) {
+				d.sought[path] = append(d.sought[path], name)
+			}
+		}
+	}
+	return err
+}
+
+// leftOut says what the edits concern in a file that its flags leave out, or returns "".
+func (d *diagnosis) leftOut(ctx context.Context, path string) (string, error) {
+	type suspect struct {
+		block
+		what string
+	}
+	var suspects []suspect
+	if i := slices.IndexFunc(d.edits, func(e edit) bool { return e.Path == path }); i >= 0 {
+		for _, b := range d.editedBlocks(d.edits[i]) {
+			if !d.isReadElsewhere(path, b) {
+				suspects = append(suspects, suspect{b, "edited code"})
+			}
+		}
+	}
+	if names := d.sought[path]; len(names) > 0 {
+		for _, b := range blocksOf(tokensOf(textOf(d.s, path))) {
+			if name := b.uses(names); name != "" && b.canBreak() {
+				suspects = append(suspects, suspect{b, "a use of " + name})
+			}
+		}
+	}
+	if len(suspects) == 0 {
+		return "", nil
+	}
+	inactive, err := d.inactiveLines(ctx, path)
+	for _, s := range suspects {
+		if line := s.tokens[0].line; inactive[line] {
+			return fmt.Sprintf("%s stands under `%s` (from line %d), which the flags leave out; build that configuration, or set languages.clangd.flags",
+				s.what, strings.Join(s.conditions, " "), line+1), nil
+		}
+	}
+	return "", err
+}
+
+// uses returns one of some names that a block has in its code or its macros, or "".
+func (b block) uses(names []string) string {
+	for _, t := range b.tokens {
+		directive, rest := t.directive()
+		if t.isWord() && slices.Contains(names, t.text) {
+			return t.text
+		}
+		if directive != "define" {
+			continue
+		}
+		for word := range reach.Words(rest[len(firstWord(rest)):]) {
+			if slices.Contains(names, word) {
+				return word
+			}
+		}
+	}
+	return ""
+}
+
+// isReadElsewhere reports whether a unit switches on a header's block, as one does for a
+// library's implementation, or by being C++. Such a unit is among the dependents.
+func (d *diagnosis) isReadElsewhere(header string, b block) bool {
+	macro, simple := strings.CutPrefix(strings.Join(b.conditions, " "), "#ifdef ")
+	if !simple || firstWord(macro) != macro {
+		return false
+	}
+	return "" != d.unitAbove(header, func(unit string) bool {
+		_, defines := d.macros.Get(d.s, unit).takesArguments[macro]
+		return defines || macro == "__cplusplus" && !isC(unit) && d.unitAbove(header, isC) != ""
+	})
+}
+
+// inactiveLines asks clangd, which marks such lines as comments among a file's semantic tokens.
+func (d *diagnosis) inactiveLines(ctx context.Context, path string) (map[int]bool, error) {
+	var capabilities struct {
+		SemanticTokensProvider struct{ Legend struct{ TokenTypes []string } }
+	}
+	if err := json.Unmarshal(d.s.Capabilities, &capabilities); err != nil {
+		return nil, err
+	}
+	comment := slices.Index(capabilities.SemanticTokensProvider.Legend.TokenTypes, "comment")
+	if r, err := d.parse(ctx, d.s, path, true); err != nil || r.failure != "" {
+		return nil, err
+	}
+	if d.req.Dependents {
+		defer func() { _ = d.s.Close(context.WithoutCancel(ctx), path) }()
+	}
+	var tokens struct{ Data []int }
+	if err := d.s.Call(ctx, "textDocument/semanticTokens/full", document(path), &tokens); err != nil {
+		return nil, err
+	}
+	// Each token is five numbers. The first is the lines since the last one, and the fourth its type.
+	inactive, line := map[int]bool{}, 0
+	for numbers := range slices.Chunk(tokens.Data, 5) {
+		line += numbers[0]
+		if len(numbers) == 5 && numbers[3] == comment {
+			inactive[line] = true
+		}
+	}
+	return inactive, nil
+}
+
+// markUncovered notes in a file's verdict what can't be checked in it. It reports whether the verdict is worth giving.
+func (d *diagnosis) markUncovered(ctx context.Context, file *sdk.FileVerdict) (keep bool, err error) {
+	r := d.readings[file.Path]
+	// A file for another system, which the build leaves out, says nothing true once a header is missing.
+	if missing := r.missingHeader(); d.req.Dependents && missing != "" && !d.isInBuild(file.Path) && !d.wasOurs(missing) {
+		*file = sdk.FileVerdict{Path: file.Path, Uncovered: "it mentions a changed name, but the build leaves it out and its headers are not here"}
+		return len(d.sought[file.Path]) > 0, nil
+	}
+	if d.req.Dependents || len(d.req.Edits) > 0 {
+		file.Uncovered, err = d.leftOut(ctx, file.Path)
+	}
+	return true, err
+}
+
+// isInBuild reports whether the build compiles or includes a file, or may.
+func (d *diagnosis) isInBuild(path string) bool {
+	if d.isUnit(path) {
+		return !d.db.isLeftOut(path)
+	}
+	unit := d.unitOf(path)
+	return unit == "" || !d.db.isLeftOut(unit)
+}
