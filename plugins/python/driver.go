@@ -87,7 +87,8 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	d.Server.Read = slices.Concat(env.sites, editables, []string{cmp.Or(env.dir, root)})
 	d.Server.Watch = slices.Concat(c.files, env.sites, venvMarkers(s, append(inner, root)), d.Server.Command, []string{filepath.Join(root, pyproject)})
 	d.Server.Command = append(d.Server.Command, "--stdio")
-	d.Server.AsksForSettings = true
+	// Offered workspace folders, older versions ask for their settings only when told that these have changed.
+	d.Server.AsksForSettings, d.Server.Capabilities = true, json.RawMessage(`{"workspace": {"workspaceFolders": false}}`)
 	d.Server.Settings, err = settings(env, append(sourceFolders(inner), editables...))
 	if err != nil || !req.Verify {
 		return d, err
@@ -133,7 +134,7 @@ func settings(env environment, extraPaths []string) (json.RawMessage, error) {
 
 // coverage says for doctor how a root is checked, and what in it is not.
 func coverage(ctx context.Context, s *sdk.Session, root string, c config, env environment) (summary string, gaps []sdk.Gap, err error) {
-	summary = fmt.Sprintf("types in %s mode, with %s (%s)", cmp.Or(c.mode, "standard"), cmp.Or(env.interpreter, env.dir), env.origin)
+	summary = fmt.Sprintf("types in %s mode, with %s (%s)", cmp.Or(c.mode, "standard"), cmp.Or(env.interpreter, env.dir, "no interpreter"), env.origin)
 	if env.interpreter == "" {
 		gaps = append(gaps, sdk.Gap{
 			Problem: "no Python interpreter runs, so its version and some packages are unknown",

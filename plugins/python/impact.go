@@ -12,15 +12,18 @@ import (
 )
 
 // language keys a module by the last part of its name, which leadsTo narrows.
-func language(leadsTo func(importer string, i reach.Import, path string) bool) reach.Language {
+func language(l links, leadsTo func(importer string, i reach.Import, path string) bool) reach.Language {
 	return reach.Language{
 		Imports: importsOf, Declarations: declarations, LeadsTo: leadsTo,
-		Keys:    func(path string) []string { return []string{filepath.Base(moduleOf(path))} },
+		Keys:    l.keys,
 		Resolve: func(_, module string) []string { return []string{filepath.Base(module)} },
 	}
 }
 
 func (v server) leadsTo(importer string, i reach.Import, path string) bool {
+	if slices.ContainsFunc(v.links.paths(path)[1:], func(alias string) bool { return mayBe(i.Module, alias) }) {
+		return true
+	}
 	if !fspath.Within(v.Project, path) {
 		return mayBe(i.Module, path)
 	}

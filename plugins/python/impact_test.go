@@ -75,7 +75,7 @@ func affected(files map[string]string, edited, before string) []string {
 	}
 	var m impact
 	m.add(sdk.Edit{Path: filepath.Join(root, edited), Before: []byte(before)}, files[edited])
-	byName := language(func(_ string, i reach.Import, path string) bool { return mayBe(i.Module, path) })
+	byName := language(nil, func(_ string, i reach.Import, path string) bool { return mayBe(i.Module, path) })
 	var names []string
 	for _, path := range byName.DependentsAmong(texts, m.changes...) {
 		names = append(names, filepath.Base(moduleOf(path)))

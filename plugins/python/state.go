@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -25,6 +26,9 @@ type state struct {
 	config     config
 	env        environment
 	frameworks []*framework // those that lack stubs
+
+	links    links
+	mirrored map[string]int // the version of each document that is open through a link
 
 	graph     *reach.Graph
 	current   *sdk.Session      // for the graph's questions
@@ -62,6 +66,14 @@ func attach(ctx context.Context, s *sdk.Session) (server, error) {
 			clear(v.roots)
 		}
 	}
+	if reshaped {
+		if err := v.links.find(ctx, s); err != nil {
+			return v, err
+		}
+	}
+	if err := v.mirror(ctx); err != nil {
+		return v, err
+	}
 	if reshaped || len(changed) > mostResent {
 		return v, v.reload(ctx)
 	}
@@ -77,7 +89,8 @@ func attach(ctx context.Context, s *sdk.Session) (server, error) {
 
 func (v server) load(ctx context.Context) (err error) {
 	st := v.state
-	v.graph = reach.NewGraph(language(func(importer string, i reach.Import, path string) bool {
+	v.links, v.mirrored = links{}, map[string]int{}
+	v.graph = reach.NewGraph(language(v.links, func(importer string, i reach.Import, path string) bool {
 		return server{st.current, st}.leadsTo(importer, i, path)
 	}))
 	v.config, v.roots = readConfig(v.Session, v.Root), map[string]string{}
@@ -86,6 +99,9 @@ func (v server) load(ctx context.Context) (err error) {
 		return err
 	}
 	v.frameworks = v.env.frameworksWithoutStubs()
+	if err := v.links.find(ctx, v.Session); err != nil {
+		return err
+	}
 	if _, err := v.Track(ctx, v.foldersOutside()...); err != nil {
 		v.notices = []string{fmt.Sprintf("changes to editable installs may go unseen: %v", err)}
 	}
@@ -99,8 +115,9 @@ func (v server) load(ctx context.Context) (err error) {
 // foldersOutside returns those beside the project whose sources it imports as they are.
 func (v server) foldersOutside() []string {
 	dirs := slices.Concat(v.env.editables(v.Session), v.config.extraPaths, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
+	dirs = slices.AppendSeq(dirs, maps.Values(v.links))
 	return slices.DeleteFunc(dirs, func(dir string) bool {
-		return !filepath.IsAbs(dir) || fspath.Within(v.Project, dir) || fspath.Within(dir, v.Project) || isSite(dir)
+		return !filepath.IsAbs(dir) || fspath.Within(v.Origin, dir) || fspath.Within(dir, v.Origin) || isSite(dir)
 	})
 }
 
