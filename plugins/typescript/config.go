@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,24 +17,29 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A config is what the driver needs of a tsconfig.json, with those that it extends.
+// A config is what the driver needs of a tsconfig.json, with those that it extends. Its paths are absolute.
 type config struct {
 	path    string
-	files   []string // itself and its bases
+	read    []string // itself and its bases
 	failure string   // why it does not load
+	options object   // as they are written
 
-	baseURL, pathsDir string
-	paths             map[string][]string
-	suffixes, types   []string
-	reach             []string // files and folders that it may compile, imports aside
-	references        []string // folders
+	baseURL, pathsDir, rootDir string
+	paths                      map[string][]string
+	suffixes, types, outputs   []string
+	references                 []string
+	selection
 }
 
 func readConfig(s *sdk.Session, path string) *config {
-	c := &config{path: path, reach: []string{filepath.Dir(path)}}
+	c := &config{path: path, options: object{}}
+	if strings.HasPrefix(filepath.Base(path), "jsconfig") {
+		c.options["allowJs"] = true
+	}
 	if err := c.merge(s, path, nil); err != nil {
 		c.failure = err.Error()
 	}
+	c.complete(c.dir(), c.outputs)
 	return c
 }
 
@@ -41,72 +47,123 @@ func (c *config) merge(s *sdk.Session, path string, extending []string) error {
 	if slices.Contains(extending, path) {
 		return fmt.Errorf("%s extends itself", relative(s, path))
 	}
-	c.files = append(c.files, path)
+	c.read = append(c.read, path)
 	var file struct {
-		Extends         any
-		Files, Include  []string
-		References      []struct{ Path string }
-		CompilerOptions struct {
-			BaseURL                          string
-			Paths                            map[string][]string
-			ModuleSuffixes, Types, TypeRoots []string
-		}
+		Extends                 any
+		Files, Include, Exclude []string
+		References              []struct{ Path string }
+		CompilerOptions         json.RawMessage
 	}
 	if err := readJSON(s, path, &file); err != nil {
 		return fmt.Errorf("%s is not valid: %w", relative(s, path), err)
 	}
-	dir, options := filepath.Dir(path), file.CompilerOptions
+	dir := filepath.Dir(path)
 	for _, name := range stringsIn(file.Extends) {
 		base := findBase(s, dir, name)
 		if base == "" {
+			c.read = append(c.read, c.join(dir, name), c.join(dir, name+".json"))
 			return fmt.Errorf("%s extends %s, which is missing", relative(s, path), name)
 		}
 		if err := c.merge(s, base, append(extending, path)); err != nil {
 			return err
 		}
 	}
-	if options.BaseURL != "" {
-		c.baseURL = c.join(dir, options.BaseURL)
-	}
-	if options.Paths != nil {
-		c.paths, c.pathsDir = options.Paths, dir
-	}
-	c.suffixes, c.types = append(c.suffixes, options.ModuleSuffixes...), append(c.types, options.Types...)
-	for _, glob := range slices.Concat(file.Files, file.Include, options.TypeRoots, options.Types) {
-		if wild := strings.IndexAny(glob, "*?"); wild >= 0 {
-			glob = glob[:strings.LastIndexByte(glob[:wild], '/')+1]
+	c.mergeOptions(dir, file.CompilerOptions)
+	for into, list := range map[*[]string][]string{&c.files: file.Files, &c.include: file.Include, &c.exclude: file.Exclude} {
+		if list != nil {
+			*into = c.joinAll(dir, list)
 		}
-		c.reach = append(c.reach, c.join(dir, glob))
 	}
+	c.references = nil // they are not inherited
 	for _, reference := range file.References {
 		target := c.join(dir, reference.Path)
-		if filepath.Ext(target) == ".json" {
-			target = filepath.Dir(target)
+		if filepath.Ext(target) != ".json" {
+			target = filepath.Join(target, "tsconfig.json")
 		}
 		c.references = append(c.references, target)
 	}
 	return nil
 }
 
-func (c *config) join(dir, path string) string {
-	if rest, ok := strings.CutPrefix(path, "${configDir}"); ok {
-		return filepath.Join(filepath.Dir(c.path), rest)
+func (c *config) mergeOptions(dir string, written json.RawMessage) {
+	var all object
+	var options struct {
+		BaseURL, RootDir, OutDir, DeclarationDir string
+		Paths                                    map[string][]string
+		ModuleSuffixes, Types                    []string
 	}
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
+	_, _ = json.Unmarshal(written, &all), json.Unmarshal(written, &options)
+	maps.Copy(c.options, all)
+	if options.BaseURL != "" {
+		c.baseURL = c.join(dir, options.BaseURL)
 	}
-	return filepath.Join(dir, path)
+	if options.RootDir != "" {
+		c.rootDir = c.join(dir, options.RootDir)
+	}
+	if options.Paths != nil {
+		c.paths, c.pathsDir = options.Paths, dir
+	}
+	if options.Types != nil {
+		c.types = options.Types
+	}
+	c.suffixes = append(c.suffixes, options.ModuleSuffixes...)
+	c.outputs = append(c.outputs, c.joinAll(dir, slices.DeleteFunc([]string{options.OutDir, options.DeclarationDir}, isEmpty))...)
 }
 
-func (c *config) reaches(path string) bool {
-	return slices.ContainsFunc(c.reach, func(dir string) bool { return fspath.Within(dir, path) })
+func isEmpty(s string) bool { return s == "" }
+
+func (c *config) dir() string { return filepath.Dir(c.path) }
+
+func (c *config) join(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "${configDir}"); ok {
+		return filepath.Join(c.dir(), rest)
+	}
+	return fspath.Resolve(dir, path)
+}
+
+func (c *config) joinAll(dir string, paths []string) []string {
+	joined := make([]string, len(paths))
+	for i, path := range paths {
+		joined[i] = c.join(dir, path)
+	}
+	return joined
+}
+
+func (c *config) checksJavaScript() bool { return c.options["checkJs"] == true }
+
+// compiles reports whether a source is of a kind that the configuration takes.
+func (c *config) compiles(path string) bool {
+	return isTypeScript(path) || isJavaScript(path) && (c.options["allowJs"] == true || c.checksJavaScript())
+}
+
+func (c *config) includes(path string) bool { return c.compiles(path) && c.selects(path) }
+
+// The options that can't change what is wrong in a source.
+var outputOptions = strings.Fields(`outDir outFile declarationDir rootDir tsBuildInfoFile incremental composite noEmit emitDeclarationOnly
+	noEmitOnError declarationMap sourceMap inlineSourceMap inlineSources sourceRoot mapRoot removeComments newLine stripInternal pretty skipLibCheck plugins`)
+
+// rules returns a text that is the same for two configurations that hold a source to the same options.
+func (c *config) rules() string {
+	options := maps.Clone(c.options)
+	maps.DeleteFunc(options, func(name string, _ any) bool { return slices.Contains(outputOptions, name) })
+	return string(encode(options))
+}
+
+// absolutePaths returns the option `paths` in a form that holds from any folder.
+func (c *config) absolutePaths() map[string][]string {
+	paths := map[string][]string{}
+	for pattern, substitutes := range c.paths {
+		paths[pattern] = c.joinAll(cmp.Or(c.baseURL, c.pathsDir), substitutes)
+	}
+	return paths
 }
 
 // aliases returns where a specifier may lead, and whether a pattern claims it for the project.
 func (c *config) aliases(specifier string) (targets []string, claimed bool) {
 	for pattern, substitutes := range c.paths {
 		for _, target := range expand(specifier, pattern, substitutes) {
-			targets, claimed = append(targets, c.join(cmp.Or(c.baseURL, c.pathsDir), target)), claimed || pattern != "*"
+			targets = append(targets, c.join(cmp.Or(c.baseURL, c.pathsDir), target))
+			claimed = claimed || pattern != "*"
 		}
 	}
 	if c.baseURL != "" {
@@ -184,8 +241,8 @@ func stringsIn(value any) (found []string) {
 			found = append(found, stringsIn(element)...)
 		}
 	case object:
-		for _, member := range value {
-			found = append(found, stringsIn(member)...)
+		for _, key := range sorted(value) {
+			found = append(found, stringsIn(value[key])...)
 		}
 	}
 	return found

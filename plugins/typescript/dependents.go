@@ -3,81 +3,98 @@ package typescript
 import (
 	"context"
 	"encoding/json"
-	"maps"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A revision is a source before and after an edit. A missing file has an empty outline.
-type revision struct {
-	path          string
-	before, after *outline
+// An impact is what some edits can do to other files.
+type impact struct {
+	*server
+	changes  []reach.Change
+	certain  []string // files that are affected, whatever they import
+	doubtful []string // files that are affected only if an installed package declares globals
+	global   set      // the edited files that declare globals, or did
+	relinked bool     // a file, an import or an export has come or gone
 }
 
-// dependents returns the files that some edits can affect, likeliest and nearest
+// addDependents lists the files that some edits can affect, likeliest and nearest
 // first. Garbled files have had syntax errors, so the compiler may read them otherwise than we do.
-func (v *server) dependents(ctx context.Context, edits []sdk.Edit, garbled map[string]bool) ([]string, error) {
-	var revisions []revision
-	var changedManifests, names []string
+func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, edits []sdk.Edit, garbled set) error {
+	im := &impact{server: v, global: set{}}
+	edited := set{}
 	for _, edit := range edits {
-		content, _ := v.ReadFile(edit.Path)
-		if !isSource(edit.Path) {
-			if filepath.Base(edit.Path) != "package.json" || !samePackage(edit.Before, content) {
-				changedManifests = append(changedManifests, edit.Path)
-			}
-			continue
-		}
-		r := revision{edit.Path, outlineOf(edit.Path, edit.Before), outlineOf(edit.Path, content)}
-		if edit.Created || edit.Deleted || garbled[edit.Path] || r.before.surface != r.after.surface || len(r.changedImports()) > 0 {
-			revisions, names = append(revisions, r), append(names, changedWords(string(edit.Before), string(content))...)
+		edited[edit.Path] = true
+		if isSource(edit.Path) {
+			im.addSource(edit, garbled[edit.Path])
+		} else {
+			im.addOther(edit)
 		}
 	}
-	if len(revisions)+len(changedManifests) == 0 {
-		return nil, nil
-	}
-	g, err := v.graph(ctx)
+	files, err := im.follow(ctx)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	verdict.Names = im.names(files)
 
-	var changed, global []string
-	for _, r := range revisions {
-		if changed = append(changed, r.path); r.before.global || r.after.global || g.movesGlobals(r) {
-			global = append(global, r.path)
-		}
+	listed := setOf(files...)
+	matters := func(path string) bool {
+		// Plain JavaScript is held to no types.
+		return isSource(path) && !edited[path] && fspath.Within(v.Project, path) && (im.relinked || !v.plan.isPlain(path))
 	}
-	for _, manifest := range changedManifests {
-		changed = append(changed, g.governedBy(manifest)...)
+	for _, path := range keep(files, matters) {
+		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: v.whyBlind(path, edits)})
 	}
-	reached := g.spreadFrom(changed, false)
-	for _, path := range reached.files {
-		if o := g.outlines[path]; o != nil && o.global && reached.carried[path] {
-			global = append(global, path)
-		}
+	if later := keep(im.doubtful, func(path string) bool { return matters(path) && !listed[path] }); len(later) > 0 {
+		verdict.Later = sdk.Later{Files: append(verdict.Later.Files, later...), Errors: true}
 	}
-	files := reached.files
-	if global = slices.DeleteFunc(global, func(path string) bool { return v.leftOut(g, path) }); len(global) > 0 {
-		files = append(files, g.spreadFrom(g.compiledWith(global), false).files...)
-	}
-	seen := map[string]bool{}
-	files = slices.DeleteFunc(files, func(path string) bool {
-		repeated := seen[path]
-		seen[path] = true
-		return repeated || g.outlines[path] == nil
-	})
-	g.rank(files, names)
-	return files, nil
+	return nil
 }
 
-// leftOut reports whether a file is in none of the configured programs, as build scripts often are.
-func (v *server) leftOut(g *graph, path string) bool {
-	p, dir := v.homes[path], nearest(g.byFolder, path)
-	return p != nil && p.config == "" && dir != "" && len(g.importersOf(g.keysOf(path))) == 0 &&
-		!slices.ContainsFunc(g.configs, func(c *config) bool { return c.reaches(path) && filepath.Dir(c.path) != dir })
+func (im *impact) addSource(edit sdk.Edit, garbled bool) {
+	before := string(edit.Before)
+	after, _ := reach.Read(im.Session, edit.Path)
+	change := outliner.Compare(edit.Path, before, after)
+	if edit.Created || edit.Deleted || garbled {
+		change.Changed = append(change.Changed, reach.All)
+	}
+	im.changes = append(im.changes, change)
+	old := parse(edit.Path, before)
+	im.global[edit.Path] = old.isGlobal() || im.index.isGlobal(edit.Path)
+	im.relinked = im.relinked || edit.Created || edit.Deleted || !change.Empty() && linkage(edit.Path, before) != linkage(edit.Path, after)
+	im.addMovedImports(edit.Path, importsOf(edit.Path, before))
+}
+
+// addOther takes in the edit of a manifest, or of a file that is extended or imported.
+func (im *impact) addOther(edit sdk.Edit) {
+	im.relinked = true
+	after, _ := im.ReadFile(edit.Path)
+	changed := append(replacedPackages(edit.Path, edit.Before, after), edit.Path)
+	isPackage := filepath.Base(edit.Path) == "package.json"
+	governs := nameMatches(edit.Path, manifests) && (!isPackage || !samePackage(edit.Before, after))
+	if isPackage && !governs {
+		changed[len(changed)-1] = dataKey(edit.Path)
+	}
+	readers := im.index.readersOf(edit.Path)
+	for _, path := range im.index.graph.Files() {
+		reads := func(p *program) bool { return slices.Contains(readers, p.config) }
+		if governs && fspath.Within(filepath.Dir(edit.Path), path) || slices.ContainsFunc(im.plan.holders[path], reads) {
+			im.certain = append(im.certain, path)
+			changed = append(changed, path)
+		}
+	}
+	for _, path := range changed {
+		im.changes = append(im.changes, reach.Change{Path: path, Changed: []string{reach.All}})
+		if strings.HasPrefix(path, installedKey("@types")) { // which are loaded with no import
+			im.certain = append(im.certain, keep(im.index.graph.Files(), func(path string) bool { return fspath.Within(filepath.Dir(edit.Path), path) })...)
+		}
+	}
 }
 
 func samePackage(before, after []byte) bool {
@@ -85,77 +102,82 @@ func samePackage(before, after []byte) bool {
 	return json.Unmarshal(before, &a) == nil && json.Unmarshal(after, &b) == nil && reflect.DeepEqual(a, b)
 }
 
-func (r revision) changedImports() (specifiers []string) {
-	for _, pair := range [][2]*outline{{r.before, r.after}, {r.after, r.before}} {
-		for specifier := range pair[0].imports {
-			if _, both := pair[1].imports[specifier]; !both {
-				specifiers = append(specifiers, specifier)
-			}
+// follow returns the files that the changes reach, through imports and through globals.
+func (im *impact) follow(ctx context.Context) ([]string, error) {
+	changes, spread := slices.Clone(im.changes), set{}
+	for {
+		files, err := im.index.graph.Dependents(ctx, im.Session, changes)
+		if err != nil {
+			return nil, err
 		}
+		var more []reach.Change
+		for _, c := range slices.Concat(im.changes, unknownChanges(keep(files, im.index.isGlobal))) {
+			if spread[c.Path] || c.Empty() || !im.global[c.Path] && !im.index.isGlobal(c.Path) {
+				continue
+			}
+			spread[c.Path] = true
+			users, err := im.usersOfGlobals(ctx, c)
+			if err != nil {
+				return nil, err
+			}
+			more = append(more, users...)
+		}
+		if len(more) == 0 {
+			return closure(slices.Concat(files, im.certain), func(string) []string { return nil }), nil
+		}
+		for _, c := range more {
+			im.certain = append(im.certain, c.Path)
+		}
+		changes = append(changes, more...)
 	}
-	return specifiers
 }
 
-// movesGlobals reports whether an added or removed import may have brought
-// global declarations into the program, or taken them out.
-func (g *graph) movesGlobals(r revision) bool {
-	var queue []string
-	for _, specifier := range r.changedImports() {
-		keys := g.resolve(r.path, specifier)
-		inProject := slices.ContainsFunc(keys, func(key string) bool { return len(g.files[key]) > 0 })
-		if queue = append(queue, keys...); !inProject && !g.importedBeside(r.path, specifier) {
-			return true
-		}
+func unknownChanges(paths []string) (changes []reach.Change) {
+	for _, path := range paths {
+		changes = append(changes, reach.Change{Path: path, Private: []string{reach.All}})
 	}
-	for seen := map[string]bool{}; len(queue) > 0; queue = queue[1:] {
-		if key := queue[0]; !seen[key] {
-			seen[key] = true
-			for _, path := range g.files[key] {
-				if queue = append(queue, g.linked[path]...); g.outlines[path].global {
-					return true
+	return changes
+}
+
+// names returns the words by which a component may depend on the edits, given the files that they reach.
+func (im *impact) names(reached []string) []string {
+	names := reach.Lost(im.changes)
+	if components := keep(reached, isComponent); len(components) > 0 {
+		changed := slices.Clone(reached)
+		for _, c := range im.changes {
+			changed = append(changed, c.Path)
+		}
+		for _, path := range changed {
+			for importer, imports := range im.index.graph.Importers(path) {
+				if slices.Contains(components, importer) {
+					names = append(names, imports[0].As)
 				}
 			}
 		}
 	}
-	return false
+	return keep(names, func(name string) bool { return identifier.MatchString(name) && !slices.Contains(keywords, name) })
 }
 
-// importedBeside reports whether a package stays in a file's program through another file.
-func (g *graph) importedBeside(path, specifier string) bool {
-	dir := nearest(g.byFolder, path)
-	for other, o := range g.outlines {
-		// A file beside the tsconfig.json is often one that it leaves out.
-		if _, has := o.imports[specifier]; has && other != path && nearest(g.byFolder, other) == dir &&
-			(filepath.Dir(other) != dir || filepath.Dir(path) == dir) && languageOf(other)[0] == languageOf(path)[0] {
-			return !isRelative(specifier)
+// whyBlind says why the server can't see some edits from a file, or returns "".
+func (v *server) whyBlind(path string, edits []sdk.Edit) string {
+	if v.index.isDeno(path) {
+		return denoGap
+	}
+	for _, edit := range edits {
+		dir := nearest(v.index.packages, edit.Path)
+		if dir == "" || !isImplementation(edit.Path) {
+			continue
+		}
+		if specifier := v.index.unbridged(path, dir); specifier != "" {
+			return fmt.Sprintf("it imports %s, but %s", specifier, v.whyUnbridged(path, specifier, dir))
 		}
 	}
-	return false
+	return ""
 }
 
-// compiledWith returns the files that may be in one program with some of the given.
-func (g *graph) compiledWith(paths []string) []string {
-	users := g.spreadFrom(paths, true).files
-	configs := slices.DeleteFunc(slices.Clone(g.configs), func(c *config) bool { return !slices.ContainsFunc(users, c.reaches) })
-	loose := slices.ContainsFunc(users, func(path string) bool { return nearest(g.byFolder, path) == "" })
-	files := g.matching(func(path string) bool {
-		return loose && nearest(g.byFolder, path) == "" || slices.ContainsFunc(configs, func(c *config) bool { return c.reaches(path) })
-	})
-	home := nearest(g.byFolder, paths[0])
-	near := slices.DeleteFunc(slices.Clone(files), func(path string) bool { return nearest(g.byFolder, path) != home })
-	return append(near, files...)
-}
-
-// governedBy returns the files whose meaning a manifest decides.
-func (g *graph) governedBy(manifest string) []string {
-	configs := slices.DeleteFunc(slices.Clone(g.configs), func(c *config) bool { return !slices.Contains(c.files, manifest) })
-	return g.matching(func(path string) bool {
-		return fspath.Within(filepath.Dir(manifest), path) || slices.ContainsFunc(configs, func(c *config) bool { return c.reaches(path) })
-	})
-}
-
-func (g *graph) matching(match func(path string) bool) []string {
-	files := slices.DeleteFunc(slices.Collect(maps.Keys(g.outlines)), func(path string) bool { return !match(path) })
-	slices.Sort(files)
-	return files
+func (v *server) whyUnbridged(path, specifier, dir string) string {
+	if !v.index.isLinked(filepath.Dir(path), packageName(specifier), dir) {
+		return fmt.Sprintf("node_modules has no link to %s; install the workspace", relative(v.Session, dir))
+	}
+	return fmt.Sprintf("the sources of that entry point were not found in %s; name them in the paths of the importer's tsconfig.json", relative(v.Session, dir))
 }

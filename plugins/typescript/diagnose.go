@@ -2,11 +2,21 @@ package typescript
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
+
+// An agent waits for a file's verdicts under this many further configurations. The rest come later.
+const promptPrograms = 2
+
+const denoGap = "it is part of a Deno project, whose globals and imports the TypeScript server does not know; run `deno check`"
 
 // Diagnose implements [sdk.Diagnoser].
 func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
@@ -17,32 +27,131 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	files, err := v.diagnoseManifests(ctx, req.Edits)
-	if err != nil {
+	var verdict sdk.Verdict
+	if verdict.Files, err = v.diagnoseManifests(ctx, req.Edits); err != nil {
 		return sdk.Verdict{}, err
 	}
-	garbled, done := maps.Clone(v.garbled), map[string]bool{}
-	for _, edit := range req.Edits {
-		// What is edited once is often edited again, and an open file changes cheaply.
-		if len(req.Edits) == 1 && slices.Contains(req.Files, edit.Path) {
-			if err := v.keepOpen(ctx, edit.Path); err != nil {
-				return sdk.Verdict{}, err
-			}
-		}
-	}
+	garbled := maps.Clone(v.garbled)
 	for _, path := range req.Files {
-		file, err := v.diagnose(ctx, path)
+		others := v.plan.others(path)
+		if req.Quick && len(others) > promptPrograms {
+			others = others[:promptPrograms]
+			verdict.Later = sdk.Later{Files: append(verdict.Later.Files, path), Errors: true}
+		}
+		// What is edited once is often edited again, and an open file changes cheaply.
+		file, err := v.diagnose(ctx, path, others, len(req.Edits) == 1)
 		if err != nil {
 			return sdk.Verdict{}, err
 		}
-		files, done[path], garbled[path] = append(files, file), true, garbled[path] || file.State == sdk.Masked
+		verdict.Files = append(verdict.Files, file)
+		garbled[path] = garbled[path] || file.State == sdk.Masked
 	}
+	if len(req.Edits) == 0 {
+		return verdict, v.doubtOldPackages(ctx, verdict.Files)
+	}
+	return verdict, v.addDependents(ctx, &verdict, req.Edits, garbled)
+}
 
-	dependents, err := v.dependents(ctx, req.Edits, garbled)
-	if err != nil {
-		return sdk.Verdict{}, err
+// problems are those of one file in one program.
+type problems struct{ syntactic, semantic []sdk.Diagnostic }
+
+// diagnose returns the verdict on one file, in its own program and some others.
+func (v *server) diagnose(ctx context.Context, path string, others []*program, open bool) (sdk.FileVerdict, error) {
+	if v.index.isDeno(path) {
+		return sdk.FileVerdict{Path: path, Uncovered: denoGap}, nil
 	}
-	dependents = slices.DeleteFunc(dependents, func(path string) bool { return done[path] })
-	swept, err := sdk.Sweep(ctx, req.DependentsTimeout, dependents, v.diagnose)
-	return sdk.Verdict{Files: append(files, swept...)}, err
+	file, err := v.diagnoseAtHome(ctx, path, open)
+	for _, p := range others {
+		if err == nil && file.State == sdk.Final {
+			err = v.addProblemsIn(ctx, p, &file)
+		}
+	}
+	if _, ok := errors.AsType[unreadable](err); ok || refused(err) {
+		return sdk.FileVerdict{Path: path, Reason: err.Error()}, nil
+	}
+	return file, err
+}
+
+func (v *server) diagnoseAtHome(ctx context.Context, path string, open bool) (sdk.FileVerdict, error) {
+	p, file := v.home(path), sdk.FileVerdict{Path: path, State: sdk.Final}
+	loaded, err := v.load(ctx, p, path)
+	if err != nil {
+		return file, err
+	}
+	if reason := v.failure(path, p, loaded); reason != "" {
+		return sdk.FileVerdict{Path: path, Reason: reason}, nil
+	}
+	known := path
+	if p != nil {
+		known = v.plan.pathIn(p, path)
+	}
+	if open && known == path {
+		if err := v.keepOpen(ctx, path); err != nil {
+			return file, err
+		}
+	}
+	found, err := v.ask(ctx, known, loaded.config)
+	if refused(err) { // the server does not have it where the plan does, and will find it a place
+		p = nil
+		if err = v.keepOpen(ctx, path); err == nil {
+			found, err = v.ask(ctx, path, "")
+		}
+	}
+	if err != nil {
+		return file, err
+	}
+	found = v.sift(ctx, path, p, found)
+	file.Diagnostics = slices.Concat(found.syntactic, found.semantic)
+	if len(found.syntactic) > 0 {
+		file.State, file.Reason = sdk.Masked, "it has a syntax error"
+	}
+	v.garbled[path], v.parses[path] = file.State == sdk.Masked, file.State == sdk.Final
+	return file, nil
+}
+
+// ask returns the problems of a file under a configuration or, given none, wherever the server has it.
+func (v *server) ask(ctx context.Context, path, config string) (found problems, err error) {
+	if v.Server.Name == native {
+		return v.pull(ctx, path)
+	}
+	var both errgroup.Group
+	if !v.parses[path] {
+		both.Go(func() (err error) {
+			found.syntactic, err = v.tsserverDiagnostics(ctx, "syntacticDiagnosticsSync", path, config)
+			return err
+		})
+	}
+	both.Go(func() (err error) {
+		found.semantic, err = v.tsserverDiagnostics(ctx, "semanticDiagnosticsSync", path, config)
+		return err
+	})
+	err = both.Wait()
+	return found, err
+}
+
+// addProblemsIn adds those that a file has only in a further program.
+func (v *server) addProblemsIn(ctx context.Context, p *program, file *sdk.FileVerdict) error {
+	found, err := v.problemsIn(ctx, p, file.Path)
+	for _, d := range v.sift(ctx, file.Path, p, problems{semantic: found}).semantic {
+		if !slices.ContainsFunc(file.Diagnostics, func(have sdk.Diagnostic) bool { return have.Start == d.Start && have.Code == d.Code }) {
+			d.Message = fmt.Sprintf("Under %s: %s", relative(v.Session, p.config.path), d.Message)
+			file.Diagnostics = append(file.Diagnostics, d)
+		}
+	}
+	return err
+}
+
+func (v *server) problemsIn(ctx context.Context, p *program, path string) ([]sdk.Diagnostic, error) {
+	if v.Server.Name == native {
+		return v.build(ctx, p.config, path)
+	}
+	loaded, err := v.load(ctx, p, path)
+	if err != nil || loaded.config == "" || loaded.disabled {
+		return nil, err
+	}
+	found, err := v.ask(ctx, v.plan.pathIn(p, path), loaded.config)
+	if refused(err) && strings.Contains(err.Error(), "Could not find source file") { // the plan errs towards more
+		return nil, nil
+	}
+	return found.semantic, err
 }

@@ -5,15 +5,21 @@
 // None of the servers can say which files an edit affects, and asking about all
 // of them takes seconds. So the driver reads an outline of each source itself,
 // and errs on the side of too many dependents wherever it is unsure.
+//
+// A server checks a file under one configuration, or none. So the driver also
+// plans which programs hold each file, and shows the server configurations for them.
 package typescript
 
 import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -33,27 +39,19 @@ const (
 // compilerVar, in the server's environment, names the folder of the TypeScript that it runs.
 const compilerVar = "HOUSTON_LSP_TYPESCRIPT"
 
-var (
-	extensions = map[string]string{
-		".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact",
-		".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact",
-	}
-	manifests = []string{"package.json", "tsconfig*.json", "jsconfig*.json"}
-)
-
-func languageOf(path string) string { return extensions[strings.ToLower(filepath.Ext(path))] }
-
-func isSource(path string) bool { return languageOf(path) != "" }
+// leastTLS is the first typescript-language-server that passes requests on to tsserver.
+const leastTLS = "4.4"
 
 // Driver is the TypeScript and JavaScript driver.
 type Driver struct{}
 
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
-	skipped := []string{"node_modules"}
+	skipped, data := []string{"node_modules"}, []string{"*.json", "*.jsonc"}
 	return []sdk.Language{{
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
-		Manifests: manifests, Inputs: []string{"*.json"},
+		Manifests: manifests, Inputs: slices.Concat(data, componentGlobs),
+		Reads: slices.Concat(data, lockFiles, componentGlobs), UsedIn: componentGlobs,
 	}, {
 		ID: checkerID, Extensions: extensions, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},
@@ -85,7 +83,10 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 			break
 		}
 	}
-	return d, nil
+	if req.Verify && d.Server != nil {
+		err = describeCoverage(ctx, s, &d)
+	}
+	return d, err
 }
 
 // serverPlaces lists the programs to try, the preferred first.
@@ -110,9 +111,13 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 		return d
 	}
 	server, used := d.Server, own
-	if server.Name = strings.TrimSuffix(server.Name, ".exe"); server.Name == native {
+	server.Name = strings.TrimSuffix(server.Name, ".exe")
+	if version := cmp.Or(server.Version, versionOf(place)); server.Name == tls && version != "" && semver.Compare("v"+version, "v"+leastTLS) < 0 {
+		return sdk.Discovery{Broken: fmt.Sprintf("%s is version %s, and the least that works is %s", place, version, leastTLS), Fix: installHint}
+	}
+	if server.Name == native {
 		server.Command = append(server.Command, "--lsp", "--stdio")
-		server.Settings, server.Read = settings(compiler{}), []string{installOf(place)}
+		server.Settings, server.Read = encode(settings()), []string{installOf(place)}
 		return d
 	}
 	if !used.hasTsserver() {
@@ -120,7 +125,8 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	}
 	if !used.hasTsserver() && server.Name == tls {
 		// A shim hides where the package is, and so whether it has a TypeScript.
-		if used = compilerOnPath(); !used.hasTsserver() && strings.Contains(resolved(place), filepath.Join("node_modules", tls)) {
+		used = compilerOnPath()
+		if !used.hasTsserver() && strings.Contains(resolved(place), filepath.Join("node_modules", tls)) {
 			return sdk.Discovery{Broken: place + " has no TypeScript older than 7 to run", Fix: installHint}
 		}
 	}
@@ -130,15 +136,19 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	server.Command = append(server.Command, "--stdio")
 	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
 	server.Read = slices.DeleteFunc([]string{installOf(place), used.dir}, func(dir string) bool { return dir == "" })
+	server.HomeFiles = map[string][]byte{"node_modules/" + pluginName + "/index.js": plugin}
+	plugins := []object{{"name": pluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true}}
 	if server.Name == vtsls {
+		server.Settings = vtslsSettings(used, plugins)
 		// Without links, a definition starts where its statement does, not at the name.
-		server.Settings, server.Capabilities = settings(used), json.RawMessage(`{"textDocument": {"definition": {"linkSupport": true}}}`)
+		server.Capabilities = json.RawMessage(`{"textDocument": {"definition": {"linkSupport": true}}}`)
 		return d
 	}
 	// Its own pushes go unused, and would compete with our requests.
 	server.Capabilities = json.RawMessage(`{"textDocument": {"publishDiagnostics": null}}`)
 	server.InitializationOptions = encode(object{
 		"disableAutomaticTypingAcquisition": true,
+		"plugins":                           plugins,
 		"preferences":                       object{"providePrefixAndSuffixTextForRename": true, "includePackageJsonAutoImports": "off"},
 		"tsserver":                          object{"path": used.tsserver(), "useSyntaxServer": "never", "useClientFileWatcher": used.takesFileEvents()},
 	})
@@ -150,18 +160,23 @@ func versionProbe(program string) sdk.Command {
 }
 
 // settings are those of the editor that vtsls and TypeScript 7 were written for.
-func settings(c compiler) json.RawMessage {
+func settings() object {
 	language := object{
 		"disableAutomaticTypeAcquisition": true,
 		"reportStyleChecksAsWarnings":     false,
 		"preferences":                     object{"useAliasesForRenames": true, "renameMatchingJsxTags": false, "includePackageJsonAutoImports": "off"},
 		"tsserver":                        object{"useSyntaxServer": "never"},
 	}
-	all := object{"typescript": language, "javascript": language, "js/ts": language}
+	return object{"typescript": language, "javascript": language, "js/ts": language}
+}
+
+func vtslsSettings(c compiler, plugins []object) json.RawMessage {
+	all, own := settings(), object{"tsserver": object{"globalPlugins": plugins}}
+	all["typescript"].(object)["validate"] = object{"enable": false} // as with the pushes of typescript-language-server
 	if c.dir != "" {
-		language["validate"] = object{"enable": false} // as with the pushes of typescript-language-server
-		all["vtsls"] = object{"typescript": object{"globalTsdk": filepath.Dir(c.tsserver())}}
+		own["typescript"] = object{"globalTsdk": filepath.Dir(c.tsserver())}
 	}
+	all["vtsls"] = own
 	return encode(all)
 }
 

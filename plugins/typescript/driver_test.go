@@ -52,6 +52,7 @@ func TestConformance(t *testing.T) {
 					"route.ts":      "import { range } from './fuel';\n\nexport const longest = range(40);\n",
 				}},
 				Language: "typescript", File: "route.ts", Old: "range(40)", New: "range(true)", Symbol: "range", NewName: "reach",
+				Dependent: drivertest.Breakage{File: "fuel.ts", Old: "(litres: number", New: "(litres: number, load: number", Broken: "route.ts"},
 			})
 		})
 	}

@@ -20,13 +20,34 @@ import (
 type compiler struct{ dir, version string }
 
 func compilerAt(dir string) compiler {
-	var manifest struct{ Name, Version string }
-	if path := filepath.Join(dir, "package.json"); isFile(path) {
-		if content, err := os.ReadFile(path); err == nil && json.Unmarshal(content, &manifest) == nil {
-			return compiler{resolved(dir), "v" + manifest.Version}
-		}
+	if p, ok := packageAt(dir); ok {
+		return compiler{resolved(dir), "v" + p.Version}
 	}
 	return compiler{}
+}
+
+type release struct{ Name, Version string }
+
+// packageAt says which package is installed in a folder.
+func packageAt(dir string) (r release, ok bool) {
+	path := filepath.Join(dir, "package.json")
+	if dir == "" || !isFile(path) {
+		return r, false
+	}
+	content, err := os.ReadFile(path)
+	ok = err == nil && json.Unmarshal(content, &r) == nil
+	return r, ok
+}
+
+// versionOf returns that of the package of a program's own name that it is part of, or "".
+func versionOf(program string) string {
+	beside := filepath.Join(filepath.Dir(filepath.Dir(program)), filepath.Base(program)) // pnpm writes a script, not a link
+	for _, dir := range append(ancestors(filepath.Dir(resolved(program))), beside) {
+		if r, _ := packageAt(dir); r.Name == filepath.Base(program) {
+			return r.Version
+		}
+	}
+	return ""
 }
 
 // compilerIn returns the first that is installed in one of the folders, and that folder.
@@ -86,7 +107,8 @@ func chooseCompiler(s *sdk.Session, path string, packages []string) (root string
 	if shared.dir == "" {
 		for _, dir := range packages {
 			c, _ := compilerIn([]string{dir})
-			if shared = cmp.Or(shared, c); c.dir != "" && c.version != shared.version {
+			shared = cmp.Or(shared, c)
+			if c.dir != "" && c.version != shared.version {
 				shared = compiler{}
 				break
 			}

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,32 +27,43 @@ func (v *server) diagnoseManifests(ctx context.Context, edits []sdk.Edit) (files
 		}
 	}
 	if len(edits) == 0 && v.Project != v.Origin {
-		if paths, err = v.copiedManifests(ctx); err != nil {
+		if paths, err = v.copiedManifests(ctx, "*.json"); err != nil {
 			return nil, err
 		}
 	}
 	for _, path := range paths {
 		file := sdk.FileVerdict{Path: path, State: sdk.Final}
-		if filepath.Base(path) == "package.json" {
-			content, _ := v.ReadFile(path)
+		content, _ := v.ReadFile(path)
+		switch {
+		case v.index.byPath[path] != nil:
+			if file.Diagnostics, err = v.configErrors(ctx, path); err != nil {
+				file.State, file.Reason = sdk.Unreached, err.Error()
+			}
+		case len(v.index.readersOf(path)) > 0:
+			if err := readJSON(v.Session, path, new(any)); err != nil {
+				file.Diagnostics = []sdk.Diagnostic{{Severity: sdk.Error, Source: "json", Message: err.Error()}}
+			}
+		case filepath.Ext(path) == ".json":
 			file.Diagnostics = jsonErrors(content)
-		} else if file.Diagnostics, err = v.configErrors(ctx, path); err != nil {
-			file.State, file.Reason = sdk.Unreached, err.Error()
 		}
 		files = append(files, file)
 	}
 	return files, ctx.Err()
 }
 
-func (v *server) copiedManifests(ctx context.Context) (differing []string, err error) {
-	paths, err := v.Files(ctx, manifests...)
-	for _, path := range paths {
+// copiedManifests returns the manifests of a private copy, and some other files, that differ from the project's.
+func (v *server) copiedManifests(ctx context.Context, others ...string) ([]string, error) {
+	paths, err := v.Files(ctx, slices.Concat(manifests, others)...)
+	return keep(paths, func(path string) bool {
 		ours, _ := v.ReadFile(path)
-		if theirs, _ := v.ReadFile(filepath.Join(v.Origin, relative(v.Session, path))); !bytes.Equal(ours, theirs) {
-			differing = append(differing, path)
-		}
-	}
-	return differing, err
+		theirs, _ := v.ReadFile(v.original(path))
+		return !bytes.Equal(ours, theirs)
+	}), err
+}
+
+// original returns the path in the user's own folder of one in a private copy.
+func (v *server) original(path string) string {
+	return filepath.Join(v.Origin, relative(v.Session, path))
 }
 
 func jsonErrors(content []byte) []sdk.Diagnostic {
@@ -83,7 +95,8 @@ func (v *server) configErrors(ctx context.Context, path string) ([]sdk.Diagnosti
 	if out.ExitCode != 0 && !tscError.Match(out.Stdout) {
 		return nil, fmt.Errorf("tsc failed: %w", out.Failure())
 	}
-	return parseConfigErrors(string(out.Stdout), filepath.Base(path)), nil
+	byFile := parseErrors(string(out.Stdout))
+	return slices.DeleteFunc(slices.Concat(byFile[filepath.Base(path)], byFile[""]), func(d sdk.Diagnostic) bool { return d.Code == noInputs }), nil
 }
 
 var tscError = regexp.MustCompile(`(?m)^(?:(.+)\((\d{1,9}),(\d{1,9})\): )?error (TS\d+): (.*)$`)
@@ -91,14 +104,13 @@ var tscError = regexp.MustCompile(`(?m)^(?:(.+)\((\d{1,9}),(\d{1,9})\): )?error 
 // noInputs is no fault in a configuration that is only a base, or is written before its sources.
 const noInputs = "TS18003"
 
-// parseConfigErrors returns the errors in the named file, and those that are in none.
-func parseConfigErrors(output, name string) (found []sdk.Diagnostic) {
+// parseErrors returns those in the compiler's output, by the file that it names for each, if any.
+func parseErrors(output string) map[string][]sdk.Diagnostic {
+	byFile := map[string][]sdk.Diagnostic{}
 	for _, m := range tscError.FindAllStringSubmatch(output, -1) {
 		line, _ := strconv.Atoi(m[2])
 		column, _ := strconv.Atoi(m[3])
-		if (m[1] == name || m[1] == "") && m[4] != noInputs {
-			found = append(found, sdk.Diagnostic{Start: position(line, column), Severity: sdk.Error, Code: m[4], Source: "ts", Message: strings.TrimSpace(m[5])})
-		}
+		byFile[m[1]] = append(byFile[m[1]], sdk.Diagnostic{Start: position(line, column), Severity: sdk.Error, Code: m[4], Source: "ts", Message: strings.TrimSpace(m[5])})
 	}
-	return found
+	return byFile
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -42,15 +42,17 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 }
 
 func (v *server) loadAll(ctx context.Context, paths []string) (incomplete string, err error) {
-	for _, path := range paths {
-		p, err := v.load(ctx, path)
+	for _, path := range keep(paths, isSource) {
+		p := v.home(path)
+		loaded, err := v.load(ctx, p, path)
 		if _, ok := errors.AsType[unreadable](err); ok {
 			incomplete = cmp.Or(incomplete, err.Error())
-		} else if err != nil {
-			return "", err
-		} else {
-			incomplete = cmp.Or(incomplete, v.failure(path, p))
+			continue
 		}
+		if err != nil {
+			return "", err
+		}
+		incomplete = cmp.Or(incomplete, v.failure(path, p, loaded))
 	}
 	return incomplete, nil
 }
@@ -58,30 +60,33 @@ func (v *server) loadAll(ctx context.Context, paths []string) (incomplete string
 // loadUsers loads each file that may use a symbol: those that have its name, and
 // those that import one of them, perhaps under another name.
 func (v *server) loadUsers(ctx context.Context, path, symbol string) (incomplete string, err error) {
-	g, err := v.graph(ctx)
+	words := slices.Collect(reach.Words(symbol))
+	mentions, err := v.Search(ctx, words)
 	if err != nil {
 		return "", err
 	}
-	naming := g.matching(func(path string) bool { return g.outlines[path].mentions(symbol) })
-	var keys []string
-	for _, path := range naming {
-		keys = append(keys, g.keysOf(path)...)
-	}
-	slices.Sort(keys)
+	naming := keep(sorted(mentions), func(path string) bool { return len(setOf(mentions[path]...)) == len(setOf(words...)) })
 	if incomplete, err = v.loadAll(ctx, append([]string{path}, naming...)); err != nil {
 		return "", err
 	}
-	if _, err = v.loadAll(ctx, slices.Sorted(maps.Keys(g.importersOf(slices.Compact(keys))))); err != nil {
+	if _, err = v.loadAll(ctx, v.index.importersOfAny(naming)); err != nil {
 		return "", err
 	}
 	component, err := v.unseenComponent(ctx, path, symbol)
-	return cmp.Or(incomplete, v.brokenLink(g, path, naming), component), err
+	return cmp.Or(incomplete, v.brokenLink(path, naming), component), err
 }
 
-var (
-	componentGlobs = []string{"*.vue", "*.svelte", "*.astro", "*.mdx"}
-	importClause   = regexp.MustCompile(`\bimport\b[^;'"]*\bfrom\b`)
-)
+func (x *index) importersOfAny(paths []string) []string {
+	importers := set{}
+	for _, path := range paths {
+		for importer := range x.graph.Importers(path) {
+			importers[importer] = true
+		}
+	}
+	return sorted(importers)
+}
+
+var importClause = regexp.MustCompile(`\bimport\b[^;'"]*\bfrom\b`)
 
 // unseenComponent names a file that holds scripts in markup, which no server searches, and that
 // may use a symbol: it imports that name, or has it after a dot.
@@ -107,18 +112,17 @@ func (v *server) unseenComponent(ctx context.Context, path, symbol string) (stri
 
 // brokenLink names a package whose sources the server does not connect with one
 // of its users, where both have the symbol and one of them is in question.
-func (v *server) brokenLink(g *graph, asked string, naming []string) string {
-	for _, path := range naming {
-		for specifier := range g.outlines[path].imports {
-			for _, dir := range g.byName[packageName(specifier)] {
-				declares := func(path string) bool {
-					return nearest(g.packages, path) == dir && strings.HasPrefix(languageOf(path), "typescript") && !strings.Contains(filepath.Base(path), ".d.")
-				}
-				inQuestion := fspath.Within(dir, asked) || nearest(g.packages, asked) == nearest(g.packages, path)
-				if inQuestion && slices.ContainsFunc(naming, declares) && !g.seesSources(path, specifier, dir) {
-					return fmt.Sprintf("%s imports %s, but not from its sources in %s; install the workspace, and add that package to the references in the importer's tsconfig.json",
-						relative(v.Session, path), specifier, relative(v.Session, dir))
-				}
+func (v *server) brokenLink(asked string, naming []string) string {
+	x, declaring := v.index, set{}
+	for _, path := range keep(naming, isImplementation) {
+		declaring[nearest(x.packages, path)] = true
+	}
+	delete(declaring, "")
+	for _, dir := range sorted(declaring) {
+		for _, path := range naming {
+			inQuestion := fspath.Within(dir, asked) || nearest(x.packages, asked) == nearest(x.packages, path)
+			if specifier := x.unbridged(path, dir); inQuestion && specifier != "" {
+				return fmt.Sprintf("%s imports %s, but %s", relative(v.Session, path), specifier, v.whyUnbridged(path, specifier, dir))
 			}
 		}
 	}
@@ -127,22 +131,27 @@ func (v *server) brokenLink(g *graph, asked string, naming []string) string {
 
 // loadMatches loads each file with a word that a search for symbols may match.
 func (v *server) loadMatches(ctx context.Context, query string) (incomplete string, err error) {
-	g, err := v.graph(ctx)
+	query = strings.ToLower(query[strings.LastIndexByte(query, '.')+1:])
+	words, err := v.words.All(ctx, v.Session)
 	if err != nil {
 		return "", err
 	}
-	query = strings.ToLower(query[strings.LastIndexByte(query, '.')+1:])
-	paths := g.matching(func(path string) bool { return fuzzyMatch(strings.ToLower(g.outlines[path].words), query) })
+	paths := keep(sorted(words), func(path string) bool { return fuzzyMatch(words[path], query) })
 	if incomplete, err = v.loadAll(ctx, paths); err != nil || v.Server.Name != tls || len(paths) == 0 {
 		return incomplete, err
 	}
 	// typescript-language-server searches only the projects of the file that was opened last.
-	home := v.homes[paths[0]]
-	if home != nil && home.config != "" && !slices.ContainsFunc(paths, func(path string) bool { return v.homes[path] != home }) {
-		_, err = v.Resend(ctx, home.anchor, nil)
+	home := v.home(paths[0])
+	if home != nil && v.plan.isFoundBy(home, paths[0]) && !slices.ContainsFunc(paths, func(path string) bool { return v.home(path) != home }) {
+		_, err = v.Resend(ctx, paths[0], nil)
 		return incomplete, err
 	}
 	return incomplete, v.openProbe(ctx, paths)
+}
+
+// distinctWords returns those of a text in lower case, between spaces.
+func distinctWords(_, text string) string {
+	return strings.ToLower(strings.Join(sorted(setOf(slices.Collect(reach.Words(text))...)), " ")) + " "
 }
 
 // fuzzyMatch reports whether one of the words has the bytes of the query, in order.
@@ -167,16 +176,5 @@ func (v *server) openProbe(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		fmt.Fprintf(&text, "/// <reference path=\"%s\" />\n", filepath.ToSlash(path))
 	}
-	v.probing = true
-	return v.Notify(ctx, "textDocument/didOpen", object{
-		"textDocument": object{"uri": sdk.URI(v.probe()), "languageId": "typescript", "version": 1, "text": text.String()},
-	})
-}
-
-func (v *server) closeProbe(ctx context.Context) error {
-	if !v.probing {
-		return nil
-	}
-	v.probing = false
-	return v.Notify(ctx, "textDocument/didClose", document(v.probe()))
+	return v.imagine(ctx, v.probe(), "typescript", text.String())
 }

@@ -9,9 +9,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -71,7 +71,7 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	}
 	for uri := range changes {
 		script := scriptOf.Replace(sdk.Path(uri))
-		if content, _ := s.ReadFile(script); changes[sdk.URI(script)] == nil && outlineOf(script, content).mentions(req.Symbol) {
+		if text, _ := reach.Read(s, script); changes[sdk.URI(script)] == nil && len(reach.Occurrences(text, req.Symbol)) > 0 {
 			return nil, fmt.Errorf("refused, because it would change a declaration file but not %s, which that describes", relative(s, script))
 		}
 	}
@@ -166,14 +166,9 @@ func (r renaming) callAt(ctx context.Context, method string, at spot, params obj
 	return r.Call(ctx, method, params, answer)
 }
 
-// around returns the two parts of a spot's line.
+// around returns what precedes a spot on its line, and all that follows it.
 func (r renaming) around(at spot) (before, after string) {
-	content, _ := r.ReadFile(at.path)
-	lines := strings.Split(string(content), "\n")
-	if at.Line < 0 || at.Line >= len(lines) {
-		return "", ""
-	}
-	units := utf16.Encode([]rune(lines[at.Line]))
-	split := max(0, min(at.Character, len(units)))
-	return string(utf16.Decode(units[:split])), string(utf16.Decode(units[split:]))
+	text, _ := reach.Read(r.Session, at.path)
+	offset := reach.Offset(text, at.Position)
+	return text[strings.LastIndexByte(text[:offset], '\n')+1 : offset], text[offset:]
 }

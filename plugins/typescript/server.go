@@ -4,28 +4,44 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // A state is what the driver remembers of one run of a server.
 type state struct {
-	layout  *layout
-	sources *graph          // nil until needed
-	stale   map[string]bool // the sources that have changed since it was read
-	garbled map[string]bool // those that had syntax errors when last seen
-	parses  map[string]bool // those that had none, and have not changed since
+	options options
+	index   *index
+	words   reach.Cache[string] // for workspace symbols
+	plan    *plan               // nil if the last attempt to make one failed
 
-	homes    map[string]*project // by file
-	projects map[string]*project // by configuration
-	probing  bool                // the probe for workspace symbols is open
+	loaded    map[string]*project // by the name of the program
+	standIns  set                 // the names of the programs that have one
+	shown     map[string]string   // the configurations that the server has, in place of the disk's
+	imaginary map[string]string   // the open documents that the host does not know of
+	version   int                 // of the last of those
+	tracked   set                 // the imports of installed packages that the host follows
+
+	garbled set // the sources that had syntax errors when last seen
+	parses  set // those that had none, and have not changed since
+	unsaved set // the files that the view has had with another text than the disk's
+
+	builds map[string]map[string][]sdk.Diagnostic // by configuration, then file; until anything changes
 }
 
-// A project is one program of the server.
+// options are those of the setting languages.typescript.
+type options struct{ PlainJavaScript bool }
+
+func optionsOf(s *sdk.Session) (options, error) {
+	o := options{PlainJavaScript: true}
+	return o, s.Options(&o)
+}
+
+// A project is a program as the server has it.
 type project struct {
-	config   string // empty for the one that it infers from open files
+	config   string // empty if the server has it otherwise than planned
 	anchor   string // a file that keeps it loaded while open
 	disabled bool   // tsserver found it too large
 }
@@ -34,11 +50,12 @@ type project struct {
 type server struct {
 	*sdk.Session
 	*state
-	open map[string]bool
+	open      set
+	refreshed set // the anchors that have been asked about in this operation
 }
 
 func attach(ctx context.Context, s *sdk.Session) (*server, error) {
-	v := &server{s, sdk.Memory[state](s), map[string]bool{}}
+	v := &server{s, sdk.Memory[state](s), set{}, set{}}
 	status, err := s.Status(ctx)
 	if err != nil {
 		return nil, err
@@ -46,50 +63,74 @@ func attach(ctx context.Context, s *sdk.Session) (*server, error) {
 	for _, d := range status.Open {
 		v.open[d.Path] = true
 	}
-	started := v.layout != nil
+	started := v.index != nil
 	if !started {
-		v.stale, v.garbled = map[string]bool{}, map[string]bool{}
-		v.parses = map[string]bool{}
-	}
-	reconfigured, moved := !started, false
-	for _, change := range s.Changes {
-		if isSource(change.Path) {
-			v.parses[change.Path] = false
-			v.stale[change.Path], moved = true, moved || change.Kind != sdk.Changed
-		} else {
-			// A base that was missing may have any name.
-			reconfigured = reconfigured || change.Kind == sdk.Created || v.layout.dependsOn(change.Path)
-		}
-	}
-	if reconfigured || moved {
-		v.homes, v.projects = map[string]*project{}, map[string]*project{}
-	}
-	if reconfigured {
-		clear(v.parses)
-		l, err := readLayout(ctx, s)
-		if err != nil {
+		if err := v.start(ctx); err != nil {
 			return nil, err
 		}
-		v.layout = l
 	}
-	if s.Server.Name == native {
-		return v, nil
+	v.words.Update(s)
+	for _, change := range s.Changes {
+		v.parses[change.Path] = false
+		v.unsaved[change.Path] = s.Overridden(change.Path)
+		v.builds = nil
 	}
-	return v, errors.Join(v.closeProbe(ctx), v.catchUp(ctx, started && reconfigured))
+	reload, err := v.replan(ctx)
+	if err == nil {
+		err = errors.Join(v.forget(ctx, v.probe()), v.catchUp(ctx, started && reload))
+	}
+	if err != nil {
+		v.plan = nil
+	}
+	return v, err
 }
 
-func (v *server) graph(ctx context.Context) (_ *graph, err error) {
-	if v.sources == nil {
-		v.sources, err = readGraph(ctx, v.Session, v.layout)
-	} else {
-		v.sources.update(v.Session, v.layout, v.stale)
+func (v *server) start(ctx context.Context) error {
+	options, err := optionsOf(v.Session)
+	if err == nil && v.Server.Name != native {
+		err = v.loadPlugin(ctx)
 	}
-	clear(v.stale)
-	return v.sources, err
+	if err == nil {
+		*v.state = state{
+			options: options, index: newIndex(), words: reach.Cache[string]{Parse: distinctWords},
+			standIns: set{}, imaginary: map[string]string{},
+			tracked: set{}, garbled: set{}, parses: set{}, unsaved: set{},
+		}
+	}
+	return err
+}
+
+// replan brings the plan, and what the server is shown, up to date. It reports whether the server must read its projects again.
+func (v *server) replan(ctx context.Context) (reload bool, err error) {
+	l := v.index.layout
+	if v.plan == nil || slices.ContainsFunc(v.Changes, func(c sdk.Change) bool { return l.dependsOn(c.Path) }) {
+		clear(v.parses)
+		reload = true
+		if l, err = readLayout(ctx, v.Session); err != nil {
+			return false, err
+		}
+	}
+	moved, err := v.index.update(ctx, v.Session, l)
+	if err != nil || !moved {
+		return reload, err
+	}
+	v.plan, v.loaded = newPlan(v.index, v.Project), map[string]*project{}
+	texts := v.amendments()
+	for _, p := range v.plan.programs {
+		if config, _ := standIn(p); v.standIns[p.name()] {
+			texts[config] = v.standInText(p)
+		}
+	}
+	changed, err := v.show(ctx, texts)
+	if err != nil {
+		return false, err
+	}
+	rewritten, err := v.trackPackages(ctx)
+	return reload || changed || rewritten, err
 }
 
 func (v *server) keepOpen(ctx context.Context, path string) error {
-	if v.open[path] {
+	if _, imaginary := v.imaginary[path]; imaginary || v.open[path] {
 		return nil
 	}
 	if _, err := v.Open(ctx, path); err != nil {
@@ -102,114 +143,72 @@ func (v *server) keepOpen(ctx context.Context, path string) error {
 // An unreadable error is the host's refusal to open a file, which costs only that file its answer.
 type unreadable struct{ error }
 
-// load returns a file's project, once the server can answer for the file. It
-// opens one file of each project, since every open file slows each later edit.
-func (v *server) load(ctx context.Context, path string) (*project, error) {
-	if p := v.homes[path]; p != nil && p.config != "" && !v.open[path] {
-		return p, v.keepOpen(ctx, p.anchor)
-	} else if p != nil {
-		return p, v.keepOpen(ctx, path)
+// home returns the program that checks a file first, or nil.
+func (v *server) home(path string) *program {
+	if holders := v.plan.holders[path]; len(holders) > 0 {
+		return holders[0]
 	}
-	info, err := v.projectInfo(ctx, path)
-	if err != nil {
+	return nil
+}
+
+// load returns the project of a program, once the server can answer for a file of it.
+// It opens one file of each, since every open file slows each later edit.
+func (v *server) load(ctx context.Context, p *program, path string) (*project, error) {
+	if p == nil {
+		return &project{anchor: path}, v.keepOpen(ctx, path)
+	}
+	loaded := v.loaded[p.name()]
+	if loaded == nil {
+		var err error
+		if loaded, err = v.openProject(ctx, p, path); err != nil {
+			return nil, err
+		}
+		v.loaded[p.name()] = loaded
+	}
+	switch {
+	case loaded.config == "":
+		return loaded, v.keepOpen(ctx, path)
+	case v.open[path] && v.plan.isFoundBy(p, path):
+		return loaded, nil
+	}
+	if err := v.keepOpen(ctx, loaded.anchor); err != nil || v.plan.isFoundBy(p, path) {
+		return loaded, err
+	}
+	return loaded, v.refresh(ctx, loaded.anchor)
+}
+
+func (v *server) openProject(ctx context.Context, p *program, path string) (*project, error) {
+	candidates := append([]string{path}, p.roots...)
+	if i := slices.IndexFunc(candidates, func(path string) bool { return v.plan.isFoundBy(p, path) }); i >= 0 {
+		if err := v.keepOpen(ctx, candidates[i]); err != nil {
+			return nil, err
+		}
+		return v.confirm(ctx, p.config.path, candidates[i])
+	}
+	config, anchor := standIn(p)
+	v.standIns[p.name()] = true
+	if err := errors.Join(v.showAlso(ctx, config, v.standInText(p)), v.imagine(ctx, anchor, "typescript", "")); err != nil {
 		return nil, err
 	}
-	p := v.projects[info.config]
-	if p == nil {
-		p = &project{config: info.config, anchor: path, disabled: info.disabled}
-		v.projects[info.config] = p
-	}
-	v.homes[path] = p
-	for _, file := range info.files {
-		// A project also holds the files that it imports from others.
-		file = filepath.FromSlash(file)
-		if v.homes[file] == nil && p.config != "" && nearest(v.layout.byFolder, file) == filepath.Dir(p.config) {
-			v.homes[file] = p
-		}
-	}
-	return v.load(ctx, path)
+	return v.confirm(ctx, config, anchor)
 }
 
-type projectInfo struct {
-	config   string
-	disabled bool
-	files    []string
-}
-
-func (v *server) projectInfo(ctx context.Context, path string) (projectInfo, error) {
-	if v.Server.Name != native {
-		return v.tsserverProject(ctx, path)
-	}
-	var answer struct{ ConfigFilePath string }
-	err := v.Call(ctx, "custom/projectInfo", document(path), &answer)
-	if (refused(err) || err == nil && answer.ConfigFilePath == "") && !v.open[path] {
-		if err := v.keepOpen(ctx, path); err != nil {
-			return projectInfo{}, err
-		}
-		return v.projectInfo(ctx, path)
-	}
-	return projectInfo{config: filepath.FromSlash(answer.ConfigFilePath)}, err
-}
-
-// diagnose returns the verdict on one file.
-func (v *server) diagnose(ctx context.Context, path string) (sdk.FileVerdict, error) {
-	file, err := v.ask(ctx, path)
-	if refused(err) && !v.open[path] { // an edit to an import can take a file out of its project
-		delete(v.homes, path)
-		if err = v.keepOpen(ctx, path); err == nil {
-			file, err = v.ask(ctx, path)
-		}
-	}
-	if _, ok := errors.AsType[unreadable](err); ok || refused(err) {
-		return sdk.FileVerdict{Path: path, Reason: err.Error()}, nil
-	}
-	return file, err
-}
-
-func (v *server) ask(ctx context.Context, path string) (file sdk.FileVerdict, err error) {
-	p, err := v.load(ctx, path)
-	if err != nil {
-		return file, err
-	}
-	if reason := v.failure(path, p); reason != "" {
-		return sdk.FileVerdict{Path: path, Reason: reason}, nil
-	}
+// confirm asks whether an open file has made the server load a configuration.
+func (v *server) confirm(ctx context.Context, config, anchor string) (*project, error) {
 	if v.Server.Name == native {
-		file, err = v.pull(ctx, path)
-	} else {
-		file, err = v.tsserverVerdict(ctx, path, p)
+		return &project{config: config, anchor: anchor}, nil
 	}
-	if file.State == sdk.Masked {
-		file.Reason = "it has a syntax error"
-	}
-	if err == nil {
-		v.garbled[path], v.parses[path] = file.State == sdk.Masked, file.State == sdk.Final
-	}
-	return file, err
+	return v.tsserverProject(ctx, config, anchor)
 }
 
-func (v *server) failure(path string, p *project) string {
-	if p.disabled {
-		return "tsserver gave up on " + relative(v.Session, p.config) + ", which has too much JavaScript; exclude built files there"
+func (v *server) failure(path string, p *program, loaded *project) string {
+	if loaded.disabled {
+		return "tsserver gave up on " + relative(v.Session, p.config.path) + ", which has too much JavaScript; exclude built files there"
 	}
-	return v.layout.failure(path, p.config)
-}
-
-// The errors with which the parser skips or misreads text. TypeScript 7 does not set them apart.
-var syntaxCodes = []string{
-	"1002", "1003", "1005", "1010", "1011", "1012", "1068", "1109", "1110", "1126", "1127", "1128", "1129", "1130", "1131",
-	"1132", "1134", "1135", "1136", "1137", "1138", "1139", "1140", "1144", "1146", "1160", "1161", "1180", "1181", "1185",
-	"1381", "1382", "1389", "1390", "1434", "1435", "1436", "1440", "1441", "1442", "1472", "17002", "17008", "17014", "17015",
-}
-
-func (v *server) pull(ctx context.Context, path string) (sdk.FileVerdict, error) {
-	file, err := v.Pull(ctx, path)
-	for i, d := range file.Diagnostics {
-		if file.Diagnostics[i].Code = "TS" + d.Code; slices.Contains(syntaxCodes, d.Code) {
-			file.State = sdk.Masked
-		}
+	if p == nil {
+		return v.index.failure(path, nil)
 	}
-	return file, err
+	return v.index.failure(path, p.config)
 }
 
 func document(path string) object { return object{"textDocument": object{"uri": sdk.URI(path)}} }

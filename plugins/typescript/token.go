@@ -2,6 +2,7 @@ package typescript
 
 import (
 	"slices"
+	"sort"
 	"strings"
 )
 
@@ -17,10 +18,16 @@ const (
 type token struct {
 	kind    tokenKind
 	text    string
+	start   int  // in the source
 	first   bool // on its line
 	indent  int  // of its line
 	partner int  // for a bracket, the index of the other
 }
+
+func (t token) end() int { return t.start + len(t.text) }
+
+// is reports whether the token has one of some texts.
+func (t token) is(texts ...string) bool { return slices.Contains(texts, t.text) }
 
 // A lexer splits a source into tokens. It does not know JSX, and guesses at
 // regular expressions, so what is built on it must survive a misreading.
@@ -48,8 +55,9 @@ func lex(source string) *lexer {
 			indent = at - lineStart
 		}
 		kind, size := l.next(source[at:])
-		t := token{kind: kind, text: source[at : at+size], first: first, indent: indent}
-		if at += size; kind == comment {
+		t := token{kind: kind, text: source[at : at+size], start: at, first: first, indent: indent}
+		at += size
+		if kind == comment {
 			l.comments = append(l.comments, t)
 			continue
 		}
@@ -136,6 +144,29 @@ func (l *lexer) at(i int) token {
 		return token{}
 	}
 	return l.tokens[i]
+}
+
+// after returns the index that follows a token or, if it opens a bracket, its partner.
+func (l *lexer) after(i int) int {
+	for l.at(i).partner > i {
+		i = l.at(i).partner
+	}
+	return i + 1
+}
+
+// isMember reports whether a token follows a dot that is not part of a spread.
+func (l *lexer) isMember(i int) bool { return l.at(i-1).is(".") && !l.at(i-2).is(".") }
+
+// isAssigned reports whether a plain = follows a token.
+func (l *lexer) isAssigned(i int) bool { return l.at(i+1).is("=") && !l.at(i+2).is("=") }
+
+// indexAt returns the index of the token that holds a byte offset, or -1.
+func indexAt(tokens []token, offset int) int {
+	i := sort.Search(len(tokens), func(i int) bool { return tokens[i].end() > offset })
+	if i == len(tokens) || tokens[i].start > offset {
+		return -1
+	}
+	return i
 }
 
 // quotedLength measures a string or regular expression, or returns 0 if it does not end on its line.

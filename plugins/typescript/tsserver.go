@@ -3,16 +3,18 @@ package typescript
 import (
 	"cmp"
 	"context"
+	_ "embed"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
+
+// forwarding is the command by which a front end passes on a request.
+const forwarding = "typescript.tsserverRequest"
 
 // tsserver sends a command through the front end, and decodes the body of the
 // answer. Without a body to fill, it only puts the command in tsserver's queue,
@@ -50,87 +52,94 @@ func (v *server) ping(ctx context.Context) error {
 func (v *server) forward(ctx context.Context, command string, arguments object, expectsResult bool) (json.RawMessage, error) {
 	var answer struct{ Body json.RawMessage }
 	err := v.Call(ctx, "workspace/executeCommand", object{
-		"command": "typescript.tsserverRequest", "arguments": []any{command, arguments, object{"expectsResult": expectsResult}},
+		"command": forwarding, "arguments": []any{command, arguments, object{"expectsResult": expectsResult}},
 	}, &answer)
 	return answer.Body, err
 }
 
-func (v *server) tsserverProject(ctx context.Context, path string) (projectInfo, error) {
-	if err := v.keepOpen(ctx, path); err != nil {
-		return projectInfo{}, err
+const pluginName = "houston-lsp"
+
+//go:embed plugin.js
+var plugin []byte
+
+// loadPlugin opens an empty project. That starts the plugin before any configuration is read.
+func (v *server) loadPlugin(ctx context.Context) error {
+	var capabilities struct{ ExecuteCommandProvider struct{ Commands []string } }
+	_ = json.Unmarshal(v.Capabilities, &capabilities)
+	if v.Server.Name == tls && !slices.Contains(capabilities.ExecuteCommandProvider.Commands, forwarding) {
+		return fmt.Errorf("%s is older than %s, the least version that works; run `%s`", tls, leastTLS, installHint)
 	}
+	return v.tsserver(ctx, "openExternalProject", object{
+		"projectFileName": filepath.Join(v.Home, pluginName), "rootFiles": []any{},
+		"options": object{"noLib": true, "types": []any{}}, "typeAcquisition": object{"enable": false},
+	}, new(any))
+}
+
+func (v *server) configurePlugin(ctx context.Context, texts map[string]string) error {
+	files := object{}
+	for path, text := range texts {
+		files[filepath.ToSlash(path)] = text
+	}
+	return v.tsserver(ctx, "configurePlugin", object{"pluginName": pluginName, "configuration": object{"files": files}}, nil)
+}
+
+func (v *server) tsserverProject(ctx context.Context, config, anchor string) (*project, error) {
 	var body struct {
 		ConfigFileName          string
 		LanguageServiceDisabled bool
-		FileNames               []string
 	}
-	err := v.tsserver(ctx, "projectInfo", object{"file": path, "needFileNameList": true}, &body)
-	if filepath.Ext(body.ConfigFileName) != ".json" {
-		return projectInfo{}, err
+	err := v.tsserver(ctx, "projectInfo", object{"file": anchor, "projectFileName": filepath.ToSlash(config)}, &body)
+	if filepath.FromSlash(body.ConfigFileName) != config {
+		return &project{anchor: anchor}, err
 	}
-	return projectInfo{filepath.FromSlash(body.ConfigFileName), body.LanguageServiceDisabled, body.FileNames}, err
+	return &project{config, anchor, body.LanguageServiceDisabled}, err
 }
 
-func (v *server) tsserverVerdict(ctx context.Context, path string, p *project) (sdk.FileVerdict, error) {
-	var syntactic, semantic []struct {
+func (v *server) tsserverDiagnostics(ctx context.Context, command, path, config string) (found []sdk.Diagnostic, err error) {
+	var body []struct {
 		Start          struct{ Line, Offset int }
 		Text, Category string
 		Code           int
 	}
 	arguments := object{"file": path}
-	if !v.open[path] {
-		arguments["projectFileName"] = filepath.ToSlash(p.config)
+	if config != "" {
+		arguments["projectFileName"] = filepath.ToSlash(config)
 	}
-	var both errgroup.Group
-	if !v.parses[path] {
-		both.Go(func() error { return v.tsserver(ctx, "syntacticDiagnosticsSync", arguments, &syntactic) })
-	}
-	both.Go(func() error { return v.tsserver(ctx, "semanticDiagnosticsSync", arguments, &semantic) })
-	if err := both.Wait(); err != nil {
-		return sdk.FileVerdict{}, err
-	}
-	file := sdk.FileVerdict{Path: path, State: sdk.Final}
-	if len(syntactic) > 0 {
-		file.State = sdk.Masked
-	}
-	for _, d := range slices.Concat(syntactic, semantic) {
+	err = v.tsserver(ctx, command, arguments, &body)
+	for _, d := range body {
 		if severity, reported := severities[d.Category]; reported {
-			file.Diagnostics = append(file.Diagnostics, sdk.Diagnostic{
+			found = append(found, sdk.Diagnostic{
 				Start: position(d.Start.Line, d.Start.Offset), Severity: severity, Code: fmt.Sprint("TS", d.Code), Source: "ts", Message: d.Text,
 			})
 		}
 	}
-	return file, nil
+	return found, err
 }
 
 var severities = map[string]sdk.Severity{"error": sdk.Error, "warning": sdk.Warning}
 
-// catchUp makes tsserver see the changes on disk now, rather than when its own watcher does.
-func (v *server) catchUp(ctx context.Context, reconfigured bool) error {
-	if len(v.Changes) == 0 {
-		return nil
-	}
+func (v *server) tsserverCatchUp(ctx context.Context, changes []sdk.Change, reload bool) error {
 	var options struct {
 		TSServer struct{ UseClientFileWatcher bool }
 	}
 	_ = json.Unmarshal(v.Server.InitializationOptions, &options)
-	told, reload := options.TSServer.UseClientFileWatcher, reconfigured
 	var errs []error
-	for _, change := range v.Changes {
-		if !told && !v.open[change.Path] {
+	for _, change := range changes {
+		if isComponent(change.Path) {
+			continue
+		}
+		// The front end passes on only the events that tsserver has asked for.
+		told := options.TSServer.UseClientFileWatcher && !isInstalled(change.Path) && v.index.keyOf(change.Path) == stem(change.Path)
+		if _, imaginary := v.imaginary[change.Path]; !told && !imaginary && !v.open[change.Path] {
 			errs = append(errs, v.tsserver(ctx, "reload", object{"file": change.Path}, nil))
 		}
 		switch {
-		case reload || change.Kind == sdk.Changed:
+		case reload || change.Kind == sdk.Changed && !isInstalled(change.Path):
 		case !told:
 			reload = true
 		case change.Kind == sdk.Created:
 			// tsserver does not always watch the place where it has failed to find an import.
-			g, err := v.graph(ctx)
-			if err != nil {
-				return err
-			}
-			reload = len(g.importersOf(g.keysOf(change.Path))) > 0
+			reload = len(v.index.graph.Importers(change.Path)) > 0
 		}
 	}
 	if reload {

@@ -5,52 +5,8 @@ import (
 	"strings"
 )
 
-// surface returns the indexes of the tokens that other files can depend on. That
-// is all but the bodies of top-level functions and methods that declare their
-// return type; from any other, a type may be inferred.
-func (l *lexer) surface() []int {
-	var (
-		kept      []int
-		bodies    = map[int]bool{}
-		variables = l.variables()
-	)
-	if !l.unbalanced {
-		l.findBodies(0, len(l.tokens), bodies)
-	}
-	for i := 0; i < len(l.tokens); i++ {
-		kept = append(kept, i)
-		// An assignment to a variable, wherever it is, stops its type from being narrowed in closures.
-		if end := l.tokens[i].partner; bodies[i] && !slices.ContainsFunc(l.tokens[i:end], func(t token) bool { return variables[t.text] }) {
-			i = end - 1
-		}
-	}
-	return kept
-}
-
-// variables returns the names that `let` may declare outside any function.
-func (l *lexer) variables() map[string]bool {
-	names, declaring := map[string]bool{}, false
-	for i := 0; i < len(l.tokens); i = l.after(i) {
-		switch t := l.tokens[i]; {
-		case t.text == "let" || declaring && t.text == ",":
-			declaring = true
-			for j := i + 1; j < min(l.after(i+1), len(l.tokens)); j++ {
-				names[l.tokens[j].text] = l.tokens[j].kind == word
-			}
-		case t.text == ";" || t.text == "const" || t.text == "export":
-			declaring = false
-		}
-	}
-	return names
-}
-
-// after returns the index that follows a token or, if it opens a bracket, its partner.
-func (l *lexer) after(i int) int {
-	for l.at(i).partner > i {
-		i = l.at(i).partner
-	}
-	return i + 1
-}
+// This file finds the bodies of top-level functions and methods that declare their
+// return type. No other file can depend on those; from any other, a type may be inferred.
 
 // findBodies marks the opening braces of annotated bodies among some tokens, and in the classes there.
 func (l *lexer) findBodies(from, to int, bodies map[int]bool) {
@@ -132,7 +88,8 @@ func (l *lexer) afterTypeArguments(i int) int {
 		case "<":
 			depth++
 		case ">":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		case ")", "]", "}":

@@ -1,0 +1,101 @@
+package typescript
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+var (
+	extensions = map[string]string{
+		".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact",
+		".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact",
+	}
+
+	// Components hold scripts in markup. They import sources and are imported, but no server here reads them.
+	componentGlobs = []string{"*.vue", "*.svelte", "*.astro", "*.mdx", "*.marko", "*.gts", "*.gjs", "*.riot"}
+
+	manifests = []string{"package.json", "tsconfig*.json", "jsconfig*.json"}
+	denoFiles = []string{"deno.json", "deno.jsonc"}
+	lockFiles = []string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"}
+)
+
+// graphGlobs returns those of the files that can import others.
+func graphGlobs() []string {
+	globs := slices.Clone(componentGlobs)
+	for _, extension := range slices.Sorted(maps.Keys(extensions)) {
+		globs = append(globs, "*"+extension)
+	}
+	return globs
+}
+
+func languageOf(path string) string { return extensions[strings.ToLower(filepath.Ext(path))] }
+
+func isSource(path string) bool { return languageOf(path) != "" }
+
+func isJavaScript(path string) bool { return strings.HasPrefix(languageOf(path), "javascript") }
+
+func isTypeScript(path string) bool { return strings.HasPrefix(languageOf(path), "typescript") }
+
+func mayHaveJSX(path string) bool { return languageOf(path) != "typescript" }
+
+func isDeclarationFile(path string) bool {
+	return isTypeScript(path) && strings.Contains(filepath.Base(path), ".d.")
+}
+
+func isComponent(path string) bool { return slices.Contains(componentGlobs, "*"+filepath.Ext(path)) }
+
+func isInstalled(path string) bool { return strings.Contains(filepath.ToSlash(path), "/node_modules/") }
+
+// nameMatches reports whether a file's name matches any of some globs.
+func nameMatches(path string, globs []string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		matched, _ := filepath.Match(glob, filepath.Base(path))
+		return matched
+	})
+}
+
+// stem cuts the extension from the path of a source.
+func stem(path string) string {
+	if !isSource(path) {
+		return path
+	}
+	return strings.TrimSuffix(path[:strings.LastIndexByte(path, '.')], ".d")
+}
+
+// A set holds paths or names.
+type set map[string]bool
+
+func setOf(items ...string) set {
+	s := set{}
+	for _, item := range items {
+		s[item] = true
+	}
+	return s
+}
+
+func sorted[V any](m map[string]V) []string { return slices.Sorted(maps.Keys(m)) }
+
+// keep returns the items that match, in a new slice.
+func keep[T any](items []T, match func(T) bool) []T {
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
+}
+
+// closure returns some items and then all that they lead to, nearest first.
+func closure[T comparable](start []T, next func(T) []T) (all []T) {
+	seen := map[T]bool{}
+	add := func(items []T) {
+		for _, item := range items {
+			if !seen[item] {
+				seen[item] = true
+				all = append(all, item)
+			}
+		}
+	}
+	add(start)
+	for i := 0; i < len(all); i++ {
+		add(next(all[i]))
+	}
+	return all
+}

@@ -1,0 +1,108 @@
+package typescript
+
+import (
+	"context"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+)
+
+// This file is about the declarations that reach other files with no import.
+
+// usersOfGlobals returns the files that a change to a global file affects, each with the words that it has changed there.
+func (im *impact) usersOfGlobals(ctx context.Context, c reach.Change) (users []reach.Change, err error) {
+	text, _ := reach.Read(im.Session, c.Path)
+	names := madeFrom(parse(c.Path, text), slices.Concat(c.Changed, c.Private))
+	if slices.Contains(c.Changed, reach.All) || isJSXRuntime(c.Path) {
+		names = []string{reach.All}
+	}
+	if len(names) == 0 {
+		return nil, nil
+	}
+	audience := im.plan.compiledWith(c.Path)
+	if slices.Contains(names, reach.All) {
+		return unknownChanges(audience), nil
+	}
+	mentions, err := im.Search(ctx, names)
+	for _, path := range audience {
+		if len(mentions[path]) > 0 && path != c.Path {
+			users = append(users, reach.Change{Path: path, Private: mentions[path]})
+		}
+	}
+	return users, err
+}
+
+// madeFrom returns the global names of a source that some changed words bear on.
+func madeFrom(src source, words []string) []string {
+	declarations := slices.DeleteFunc(src.declarations(), func(d reach.Declaration) bool { return d.Inert })
+	mentions := make([]set, len(declarations))
+	for i, d := range declarations {
+		mentions[i] = setOf(slices.Collect(reach.Words(d.Text))...)
+	}
+	var global []string
+	isScript := src.isScript()
+	if isScript {
+		global = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return word == reach.All })
+	}
+	closure(words, func(word string) (names []string) {
+		for i, d := range declarations {
+			if word == reach.All || mentions[i][word] {
+				names = append(names, d.Names...)
+			}
+		}
+		global = append(global, keep(names, func(name string) bool { return isScript || name == reach.All })...)
+		return names
+	})
+	return global
+}
+
+// addMovedImports takes in the modules that a file has begun or ceased to
+// import, since they may bring global declarations into its program or take them out.
+func (im *impact) addMovedImports(path string, before []reach.Import) {
+	x, was := im.index, set{}
+	forEffect := set{}
+	for _, i := range slices.Concat(before, x.graph.Imports(path)) {
+		forEffect[i.Module] = forEffect[i.Module] || i.Name == noName && i.As == ""
+	}
+	for _, i := range before {
+		was[i.Module] = true
+	}
+	for _, specifier := range sorted(forEffect) {
+		if isMark(specifier) || was[specifier] == slices.Contains(x.modulesOf(path), specifier) {
+			continue
+		}
+		var targets []string
+		for _, target := range x.targets(path, specifier) {
+			targets = append(targets, x.preferred(target)...)
+		}
+		local := slices.ContainsFunc(closure(targets, func(path string) []string { return x.edges[path] }), func(global string) bool {
+			return x.isGlobal(global) && !im.staysIn(path, func(p *program) bool { return slices.Contains(p.roots, global) })
+		})
+		installed := len(targets) == 0 && !isRelative(specifier) && !im.staysIn(path, func(p *program) bool { return im.importsElsewhere(p, path, specifier) })
+		switch {
+		case local || installed && forEffect[specifier]:
+			im.relinked = true
+			im.certain = append(im.certain, im.plan.compiledWith(path)...)
+		case installed:
+			im.doubtful = append(im.doubtful, im.plan.compiledWith(path)...)
+		}
+	}
+}
+
+// staysIn reports whether something holds for each program of a file.
+func (im *impact) staysIn(path string, holds func(*program) bool) bool {
+	holders := im.plan.holders[path]
+	if len(holders) == 0 { // it is deleted
+		holders = keep(im.plan.programs, func(p *program) bool { return im.plan.sees(p, []string{path}) })
+	}
+	return !slices.ContainsFunc(holders, func(p *program) bool { return !holds(p) })
+}
+
+func (im *impact) importsElsewhere(p *program, path, specifier string) bool {
+	for other := range p.members {
+		if other != path && slices.Contains(im.index.modulesOf(other), specifier) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,243 @@
+package typescript
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// An index knows what each source imports, and where that leads.
+//
+// A key of its graph is a path with no extension, or a package's folder with a
+// final slash for all that is in it.
+type index struct {
+	*layout
+	graph *reach.Graph
+	links map[string]string // from a link on the way to an imported file, to where it leads
+
+	// These last until a file appears or goes, or the layout changes.
+	files       map[string][]string            // by key
+	modules     map[string][]string            // by file: its specifiers
+	edges       map[string][]string            // by file: those that it imports by path or alias
+	entryPoints map[string]map[string][]string // by package folder
+}
+
+func newIndex() *index {
+	x := &index{links: map[string]string{}}
+	x.graph = reach.NewGraph(reach.Language{
+		Imports: importsOf, Declarations: outliner.Declarations, Keys: x.keysOf, Resolve: x.resolve, Globs: graphGlobs(),
+	})
+	return x
+}
+
+// update takes in a session's changes, and reports whether any file may now be in other programs.
+func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bool, err error) {
+	reshaped := x.layout != l || x.files == nil || slices.ContainsFunc(s.Changes, func(c sdk.Change) bool { return c.Kind != sdk.Changed })
+	if x.layout != l {
+		x.layout = l
+		x.graph.Relink()
+	}
+	x.graph.Update(s)
+	if err := x.graph.Load(ctx, s); err != nil {
+		x.files = nil
+		return false, err
+	}
+	var unread []string
+	if reshaped {
+		x.files, x.modules, x.edges = map[string][]string{}, map[string][]string{}, map[string][]string{}
+		x.entryPoints = map[string]map[string][]string{}
+		unread = x.graph.Files()
+		for _, path := range unread {
+			x.enter(path)
+		}
+	}
+	for _, change := range s.Changes {
+		if was, known := x.modules[change.Path]; known {
+			delete(x.modules, change.Path)
+			if !slices.Equal(was, x.modulesOf(change.Path)) {
+				unread = append(unread, change.Path)
+			}
+		}
+	}
+	return reshaped || len(unread) > 0, x.followImports(ctx, s, unread)
+}
+
+func (x *index) enter(path string) {
+	for _, key := range x.keysOf(path) {
+		x.files[key] = append(x.files[key], path)
+	}
+}
+
+// modulesOf returns the specifiers that a file imports, and its marks.
+func (x *index) modulesOf(path string) []string {
+	modules, known := x.modules[path]
+	if !known {
+		for _, i := range x.graph.Imports(path) {
+			modules = append(modules, i.Module)
+		}
+		slices.Sort(modules)
+		modules = slices.Clone(slices.Compact(modules))
+		x.modules[path] = modules
+	}
+	return modules
+}
+
+func (x *index) isGlobal(path string) bool {
+	return slices.Contains(x.modulesOf(path), declaresGlobals)
+}
+
+// isUntyped reports whether a file is JavaScript that does not itself ask to be held to types.
+func (x *index) isUntyped(path string) bool {
+	return isJavaScript(path) && !slices.Contains(x.modulesOf(path), asksForTypes)
+}
+
+// followImports finds the edges of some files. It takes in what they lead to and
+// the host does not list: files behind links, and generated ones that git ignores.
+func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []string) error {
+	knownLinks, absent := len(x.links), set{}
+	var unlisted []string
+	for ; len(paths) > 0; paths = paths[1:] {
+		path := paths[0]
+		x.edges[path] = nil
+		for _, specifier := range x.modulesOf(path) {
+			for _, target := range x.targets(path, specifier) {
+				if len(x.files[x.keyOf(target)]) == 0 && !absent[target] {
+					found := x.locate(target)
+					absent[target] = found == ""
+					if found != "" && !x.graph.Has(found) {
+						x.graph.Add(s, found)
+						x.enter(found)
+						paths, unlisted = append(paths, found), append(unlisted, found)
+					}
+				}
+				x.edges[path] = append(x.edges[path], x.preferred(target)...)
+			}
+		}
+	}
+	if _, err := s.Track(ctx, unlisted...); err != nil {
+		return err
+	}
+	if len(x.links) > knownLinks {
+		x.graph.Relink()
+	}
+	return x.graph.Load(ctx, s)
+}
+
+// preferred returns the files that the compiler takes for a target: not the JavaScript that a declaration file describes.
+func (x *index) preferred(target string) []string {
+	files := x.files[x.keyOf(target)]
+	if slices.ContainsFunc(files, isTypeScript) {
+		return keep(files, isTypeScript)
+	}
+	return files
+}
+
+var sourceEndings = []string{".ts", ".tsx", ".d.ts", ".mts", ".cts", ".d.mts", ".d.cts", ".js", ".jsx", ".mjs", ".cjs"}
+
+// onDisk returns the source that a target means, or "".
+func onDisk(target string) string {
+	if !fspath.Exists(filepath.Dir(target)) {
+		return ""
+	}
+	for _, base := range []string{stem(target), filepath.Join(target, "index")} {
+		for _, ending := range sourceEndings {
+			if isFile(base + ending) {
+				return base + ending
+			}
+		}
+	}
+	return ""
+}
+
+// locate returns the real path of the source that a target means, and notes any link on the way.
+func (x *index) locate(target string) string {
+	found := onDisk(target)
+	actual := resolved(found)
+	if found == "" || isInstalled(found) || isInstalled(actual) {
+		return ""
+	}
+	if link, end := found, actual; link != end {
+		for filepath.Base(link) == filepath.Base(end) && filepath.Dir(link) != filepath.Dir(end) && resolved(filepath.Dir(link)) == filepath.Dir(end) {
+			link, end = filepath.Dir(link), filepath.Dir(end)
+		}
+		x.links[link] = end
+	}
+	return actual
+}
+
+// aliasesOf returns the other paths under which the compiler knows a file, since it keeps links in the paths of imports.
+func (x *index) aliasesOf(path string) (aliases []string) {
+	for _, link := range sorted(x.links) {
+		if end := x.links[link]; fspath.Within(end, path) {
+			aliases = append(aliases, link+path[len(end):])
+		}
+	}
+	return aliases
+}
+
+func (x *index) keyOf(target string) string {
+	key := stem(target)
+	for link, end := range x.links {
+		if fspath.Within(stem(link), key) {
+			return stem(end) + key[len(stem(link)):]
+		}
+	}
+	return key
+}
+
+func (x *index) keysOf(path string) []string {
+	if !filepath.IsAbs(path) {
+		return []string{strings.TrimPrefix(path, dataKey(""))}
+	}
+	keys := []string{stem(path)}
+	for _, c := range x.configsNear(path) {
+		for _, suffix := range c.suffixes {
+			if plain := strings.TrimSuffix(keys[0], suffix); !slices.Contains(keys, plain) {
+				keys = append(keys, plain)
+			}
+		}
+	}
+	if !isSource(path) { // require() and bundlers add its extension
+		keys = append(keys, strings.TrimSuffix(path, filepath.Ext(path)))
+	}
+	if slices.Contains(keys, filepath.Join(filepath.Dir(path), "index")) {
+		keys = append(keys, filepath.Dir(path))
+	}
+	for dir := nearest(x.packages, path); dir != ""; dir = nearest(x.packages, dir) {
+		keys = append(keys, dir+"/")
+	}
+	return keys
+}
+
+// resolve returns the keys of all that an import may mean.
+func (x *index) resolve(path, specifier string) (keys []string) {
+	if isMark(specifier) {
+		return nil
+	}
+	if !isRelative(specifier) {
+		keys = append(keys, installedKey(packageName(specifier)))
+		for _, dir := range x.byName[packageName(specifier)] {
+			keys = append(keys, dir+"/")
+		}
+	}
+	for _, target := range x.targets(path, specifier) {
+		keys = append(keys, x.keyOf(target))
+		if x.packages[target] != nil {
+			keys = append(keys, target+"/")
+		}
+	}
+	return keys
+}
+
+// The graph takes these in place of a changed file's path.
+
+// dataKey stands for a file that changed only for those who import it by its path.
+func dataKey(path string) string { return "data:" + path }
+
+// installedKey stands for a package of some name, wherever it is installed.
+func installedKey(name string) string { return "node_modules/" + name + "/" }

@@ -1,0 +1,94 @@
+package typescript
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// This file tells a server what the host can't: imaginary files, and changes behind links.
+
+// show makes the server read some configurations in place of the disk's, and reports whether that is news.
+func (v *server) show(ctx context.Context, texts map[string]string) (changed bool, err error) {
+	if maps.Equal(texts, v.shown) {
+		return false, nil
+	}
+	var errs []error
+	for _, config := range sorted(v.shown) {
+		if _, kept := texts[config]; !kept {
+			errs = append(errs, v.forget(ctx, anchorBeside(config)), v.forget(ctx, config))
+		}
+	}
+	if v.Server.Name == native {
+		for _, config := range sorted(texts) {
+			errs = append(errs, v.imagine(ctx, config, "json", texts[config]))
+		}
+	} else {
+		errs = append(errs, v.configurePlugin(ctx, texts))
+	}
+	v.shown = texts
+	return true, errors.Join(errs...)
+}
+
+func (v *server) showAlso(ctx context.Context, config, text string) error {
+	texts := map[string]string{config: text}
+	maps.Copy(texts, v.shown)
+	_, err := v.show(ctx, texts)
+	return err
+}
+
+// imagine keeps a document open with a text of the driver's own.
+func (v *server) imagine(ctx context.Context, path, language, text string) error {
+	was, open := v.imaginary[path]
+	if open && was == text {
+		return nil
+	}
+	if err := v.forget(ctx, path); err != nil {
+		return err
+	}
+	v.imaginary[path] = text
+	v.version++
+	return v.Notify(ctx, "textDocument/didOpen", object{
+		"textDocument": object{"uri": sdk.URI(path), "languageId": language, "version": v.version, "text": text},
+	})
+}
+
+func (v *server) forget(ctx context.Context, path string) error {
+	if _, open := v.imaginary[path]; !open {
+		return nil
+	}
+	delete(v.imaginary, path)
+	return v.Notify(ctx, "textDocument/didClose", document(path))
+}
+
+// catchUp makes the server see the session's changes now, rather than when its own watcher does.
+func (v *server) catchUp(ctx context.Context, reload bool) error {
+	changes, err := v.followLinks(ctx)
+	if err != nil || v.Server.Name == native {
+		return err
+	}
+	return v.tsserverCatchUp(ctx, slices.Concat(v.Changes, changes), reload)
+}
+
+// followLinks repeats each change under the other paths of its file, and returns those.
+func (v *server) followLinks(ctx context.Context) (changes []sdk.Change, err error) {
+	var events []object
+	for _, change := range v.Changes {
+		for _, alias := range v.index.aliasesOf(change.Path) {
+			changes = append(changes, sdk.Change{Path: alias, Kind: change.Kind})
+			events = append(events, object{"uri": sdk.URI(alias), "type": change.Kind})
+			if text, unreadable := v.ReadFile(change.Path); unreadable == nil && isSource(alias) {
+				err = errors.Join(err, v.imagine(ctx, alias, languageOf(alias), string(text)))
+			} else {
+				err = errors.Join(err, v.forget(ctx, alias))
+			}
+		}
+	}
+	if len(events) > 0 {
+		err = errors.Join(err, v.Notify(ctx, "workspace/didChangeWatchedFiles", object{"changes": events}))
+	}
+	return changes, err
+}
