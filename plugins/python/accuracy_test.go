@@ -93,6 +93,28 @@ var click = testrig.Corpus{
 
 func TestAccuracyClick(t *testing.T) { testrig.Accuracy(t, click) }
 
+// withTy returns a corpus as a project that configures ty.
+func withTy(t testing.TB, c testrig.Corpus, configuration string) testrig.Corpus {
+	install := c.Install
+	c.Name, c.Judge = c.Name+", with ty", judgeWithTy
+	c.Env = []string{"PATH=" + filepath.Dir(installTy(t)) + string(filepath.ListSeparator) + os.Getenv("PATH")}
+	c.Install = func(t testing.TB, to string) {
+		install(t, to)
+		writeFile(t, to, "ty.toml", configuration)
+	}
+	return c
+}
+
+func TestAccuracyTy(t *testing.T) {
+	c := withTy(t, click, "")
+	c.Reconfigurations = map[string]func(*rand.Rand, string) map[string]string{
+		"turn a rule on": func(*rand.Rand, string) map[string]string {
+			return map[string]string{"ty.toml": "[rules]\npossibly-unresolved-reference = \"error\"\n"}
+		},
+	}
+	testrig.Accuracy(t, c)
+}
+
 // The package of django-taggit holds an application and a site that uses it.
 func TestAccuracyDjango(t *testing.T) {
 	idioms := map[string]testrig.Mutation{

@@ -215,3 +215,19 @@ func BenchmarkSignature(b *testing.B) {
 			}
 		}})
 }
+
+func BenchmarkTy(b *testing.B) {
+	c := withTy(b, pip, "[src]\nexclude = [\"pip/_vendor\"]\n")
+	p := c.Serve(b, c.Lay(b))
+	direct := testrig.Connect(b, c.Lay(b), testrig.Server{
+		Command: []string{installTy(b), "server"}, LanguageID: "python",
+		Settings: map[string]any{"ty": map[string]any{"diagnosticMode": "workspace"}},
+	})
+	gone := map[string]string{"uri": sdk.URI(filepath.Join(direct.Root, "gone.py")), "value": "0"}
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "houston-lsp", Run: func(round int) { annotated.check(b, p, round) }},
+		drivertest.Runner{Name: "direct", Run: func(round int) {
+			annotated.send(b, direct, round)
+			direct.Call("workspace/diagnostic", map[string]any{"previousResultIds": []any{gone}})
+		}})
+}

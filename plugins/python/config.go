@@ -24,7 +24,7 @@ const (
 	pyproject     = "pyproject.toml"
 )
 
-// A config is what the driver must know of a root's pyright configuration.
+// A config is what the driver must know of a root's configuration for its server.
 type config struct {
 	files       []string // its own, then those that it extends; none if there is no configuration
 	based       bool     // it is written for basedpyright
@@ -33,8 +33,17 @@ type config struct {
 	namesCycles bool // it has a say on import cycles
 
 	include, exclude, ignore, extraPaths []string // absolute patterns
+	testPatterns                         []string // those by which ty would exclude tests, as they are written
 }
 
+func configOf(s *sdk.Session, server, root string) config {
+	if server == tyName {
+		return readTyConfig(s, root)
+	}
+	return readConfig(s, root)
+}
+
+// readConfig reads pyright's.
 func readConfig(s *sdk.Session, root string) (c config) {
 	path := filepath.Join(root, pyrightconfig)
 	if !fspath.Exists(path) {

@@ -5,6 +5,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
@@ -18,8 +19,12 @@ func python(t testing.TB, args ...string) {
 	}
 }
 
+var keeping sync.Mutex
+
 // kept returns a folder among the test tools, which fill lays the first time.
 func kept(t testing.TB, name string, fill func(dir string)) string {
+	keeping.Lock()
+	defer keeping.Unlock()
 	dir := testrig.Tools(filepath.Join("corpus", strings.ReplaceAll(name, "==", "-")))
 	if _, err := os.Stat(dir); err != nil {
 		testrig.Must(t, os.RemoveAll(dir+".new"))
@@ -67,3 +72,6 @@ func layEnvironment(t testing.TB, root, packages string) {
 func installDjango(t testing.TB) string {
 	return installed(t, "django==5.2.7", "asgiref==3.8.1", "sqlparse==0.5.3")
 }
+
+// installTy returns the program. It stays off PATH, where it would stand in for an absent pyright.
+func installTy(t testing.TB) string { return filepath.Join(installed(t, "ty==1.5.0"), "bin", "ty") }

@@ -23,13 +23,8 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		err = v.giveUp(ctx, req, &verdict)
 		return verdict, err
 	}
-	m := v.impactOf(req.Edits)
-	verdict.Names = m.lost
 	verdict.Notices = slices.Concat(v.notices, v.stalePins(req.Edits))
-	if err := v.pullFiles(ctx, req, m, &verdict); err != nil {
-		return sdk.Verdict{}, err
-	}
-	if err := v.listDependents(ctx, req, m, &verdict); err != nil {
+	if err := choose(v.isTy(), v.diagnoseWithTy, v.diagnoseWithPyright)(ctx, req, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
 	if err := v.softenGuesses(ctx, &verdict); err != nil {
@@ -59,7 +54,9 @@ func (v server) giveUp(ctx context.Context, req sdk.DiagnoseRequest, verdict *sd
 	return err
 }
 
-func (v server) pullFiles(ctx context.Context, req sdk.DiagnoseRequest, m impact, verdict *sdk.Verdict) error {
+func (v server) diagnoseWithPyright(ctx context.Context, req sdk.DiagnoseRequest, verdict *sdk.Verdict) error {
+	m := v.impactOf(req.Edits)
+	verdict.Names = m.lost
 	for _, path := range req.Files {
 		file, err := v.pull(ctx, path, !req.Dependents)
 		if err != nil {
@@ -71,7 +68,7 @@ func (v server) pullFiles(ctx context.Context, req sdk.DiagnoseRequest, m impact
 		}
 		verdict.Files = append(verdict.Files, file)
 	}
-	return nil
+	return v.listDependents(ctx, req, m, verdict)
 }
 
 const (

@@ -1,7 +1,7 @@
-// Package python is the driver for Python: pyright or basedpyright, and ruff or
-// pyflakes as the fast checker.
+// Package python is the driver for Python: pyright, basedpyright or ty, and
+// ruff or pyflakes as the fast checker.
 //
-// The server answers for one file at a time, and slowly, so the driver reads
+// pyright answers for one file at a time, and slowly, so the driver reads
 // enough of the sources itself to know which files an edit can affect.
 package python
 
@@ -42,7 +42,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	server := sdk.Language{
 		ID: "python", Extensions: extensions, InstallHint: installHint,
 		RootMarkers: []string{"setup.py", "poetry.toml", "hatch.toml", ".python-version"},
-		Manifests:   append([]string{pyrightconfig}, requirementFiles...),
+		Manifests:   append([]string{pyrightconfig, tyConfig}, requirementFiles...),
 		Inputs:      []string{typedMarker},
 		Reads:       []string{"*.json", "*.toml"},
 		UsedIn:      usedIn,
@@ -68,16 +68,20 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if s.Language == checkerID {
 		return discoverChecker(ctx, s, req, root, env), nil
 	}
-	names, err := serverNames(s, c)
+	places, err := serverPlaces(s, root, c, env)
 	if err != nil {
 		return sdk.Discovery{}, err
 	}
-	d := findServer(ctx, s, req, serverPlaces(s, root, env, names))
+	d := findServer(ctx, s, req, places)
 	d.Root = root
 	if d.Server == nil {
 		return d, nil
 	}
-	env = env.complete(ctx, s, root)
+	c = configOf(s, d.Server.Name, root)
+	env, err = findEnvironment(ctx, s, root, c)
+	if err != nil {
+		return d, err
+	}
 	inner, err := subprojects(ctx, s, root)
 	if err != nil {
 		return d, err
@@ -86,33 +90,22 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	d.Server.Env = pythonEnv()
 	d.Server.Read = slices.Concat(env.sites, editables, []string{cmp.Or(env.dir, root)})
 	d.Server.Watch = slices.Concat(c.files, env.sites, venvMarkers(s, append(inner, root)), d.Server.Command, []string{filepath.Join(root, pyproject)})
-	d.Server.Command = append(d.Server.Command, "--stdio")
-	// Offered workspace folders, older versions ask for their settings only when told that these have changed.
-	d.Server.AsksForSettings, d.Server.Capabilities = true, json.RawMessage(`{"workspace": {"workspaceFolders": false}}`)
-	d.Server.Settings, err = settings(env, append(sourceFolders(inner), editables...))
+	d.Server.AsksForSettings = true
+	extraPaths := append(sourceFolders(inner), editables...)
+	if d.Server.Name == tyName {
+		d.Server.Command = append(d.Server.Command, "server")
+		d.Server.Settings, err = tySettings(c, env, extraPaths)
+	} else {
+		d.Server.Command = append(d.Server.Command, "--stdio")
+		d.Server.Settings, err = settings(env, extraPaths)
+		// Offered workspace folders, older versions ask for their settings only when told that these have changed.
+		d.Server.Capabilities = json.RawMessage(`{"workspace": {"workspaceFolders": false}}`)
+	}
 	if err != nil || !req.Verify {
 		return d, err
 	}
 	d.Coverage, d.Gaps, err = coverage(ctx, s, root, c, env)
 	return d, err
-}
-
-// serverNames returns the programs that may serve a root, the preferred first.
-func serverNames(s *sdk.Session, c config) ([]string, error) {
-	var o options
-	if err := s.Options(&o); err != nil {
-		return nil, err
-	}
-	names := []string{"pyright-langserver", "basedpyright-langserver"}
-	switch {
-	case slices.Contains(names, o.Server+"-langserver"):
-		return []string{o.Server + "-langserver"}, nil
-	case o.Server != "":
-		return nil, fmt.Errorf("the setting languages.python.server must be pyright or basedpyright, not %q", o.Server)
-	case c.based:
-		slices.Reverse(names)
-	}
-	return names, nil
 }
 
 // settings are defaults: a project's own configuration wins over them.
@@ -134,7 +127,10 @@ func settings(env environment, extraPaths []string) (json.RawMessage, error) {
 
 // coverage says for doctor how a root is checked, and what in it is not.
 func coverage(ctx context.Context, s *sdk.Session, root string, c config, env environment) (summary string, gaps []sdk.Gap, err error) {
-	summary = fmt.Sprintf("types in %s mode, with %s (%s)", cmp.Or(c.mode, "standard"), cmp.Or(env.interpreter, env.dir, "no interpreter"), env.origin)
+	summary = fmt.Sprintf("types, with %s (%s)", cmp.Or(env.interpreter, env.dir, "no interpreter"), env.origin)
+	if c.mode != "" {
+		summary += ", in " + c.mode + " mode"
+	}
 	if env.interpreter == "" {
 		gaps = append(gaps, sdk.Gap{
 			Problem: "no Python interpreter runs, so its version and some packages are unknown",

@@ -33,6 +33,7 @@ func TestConformance(t *testing.T) {
 	t.Parallel()
 	for name, program := range map[string]string{
 		"pyright": "pyright-langserver", "basedpyright": testrig.Tools("basedpyright/node_modules/.bin/basedpyright-langserver"),
+		"ty": installTy(t),
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -65,6 +66,7 @@ func TestScripts(t *testing.T) {
 	t.Parallel()
 	if _, err := exec.LookPath("python3"); err == nil {
 		installDjango(t)
+		installTy(t)
 	}
 	testrig.Scripts(t, "python", driver)
 }

@@ -99,25 +99,26 @@ func chooseEnvironment(s *sdk.Session, root string, c config) (environment, erro
 	return environment{interpreter: firstProgram(sdk.OnPath("python3", "python")), origin: "from PATH"}, nil
 }
 
+const fromSettings = "from the settings"
+
 // configured takes an environment's folder, an interpreter, or the name of one on PATH.
 func configured(s *sdk.Session, root, choice string) (environment, error) {
-	const origin = "from the settings"
 	choice = expandHome(choice)
 	places := []string{fspath.Resolve(root, choice), fspath.Resolve(s.Project, choice)}
 	if filepath.Base(choice) == choice {
 		places = append(places, sdk.OnPath(choice)...)
 	}
 	for _, place := range places {
-		if e := virtual(place, origin); e.dir != "" {
+		if e := virtual(place, fromSettings); e.dir != "" {
 			return e, nil
 		}
 		program, err := exec.LookPath(place)
 		if err != nil {
 			continue
 		}
-		e := environment{origin: origin}
+		e := environment{origin: fromSettings}
 		if dir := filepath.Dir(filepath.Dir(program)); fspath.Exists(filepath.Join(dir, "pyvenv.cfg")) {
-			e = virtual(dir, origin)
+			e = virtual(dir, fromSettings)
 		}
 		e.interpreter = program
 		return e, nil

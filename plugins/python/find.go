@@ -15,11 +15,14 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A release is the oldest one of a server that answers a pull.
+// A release is the oldest one of a server that is known to answer a pull.
 type release struct{ name, version string }
 
 func releaseOf(program string) release {
-	if strings.HasPrefix(filepath.Base(program), "basedpyright") {
+	switch name := filepath.Base(program); {
+	case name == tyName:
+		return release{tyName, "0.0.20"}
+	case strings.HasPrefix(name, "basedpyright"):
 		return release{"basedpyright", "1.28.5"}
 	}
 	return release{"pyright", "1.1.398"}
@@ -30,10 +33,37 @@ func (r release) tooOld(version string) string {
 }
 
 func (r release) upgrade() string {
+	if r.name == tyName {
+		return "pip install --upgrade ty"
+	}
 	return fmt.Sprintf("npm install -g %s@latest, or pip install --upgrade %[1]s", r.name)
 }
 
-func serverPlaces(s *sdk.Session, root string, env environment, names []string) []string {
+// serverPlaces returns where a root's server may be, the preferred first.
+func serverPlaces(s *sdk.Session, root string, c config, env environment) ([]string, error) {
+	var o options
+	if err := s.Options(&o); err != nil {
+		return nil, err
+	}
+	names := []string{"pyright-langserver", "basedpyright-langserver"}
+	if c.based {
+		slices.Reverse(names)
+	}
+	pyrights, tys := placesOf(s, root, env, names...), append(env.programs(tyName), sdk.OnPath(tyName)...)
+	switch {
+	case o.Server == tyName:
+		return tys, nil
+	case slices.Contains(names, o.Server+"-langserver"):
+		return placesOf(s, root, env, o.Server+"-langserver"), nil
+	case o.Server != "":
+		return nil, fmt.Errorf("the setting languages.python.server must be pyright, basedpyright or ty, not %q", o.Server)
+	case len(readTyConfig(s, root).files) > 0:
+		return append(tys, pyrights...), nil
+	}
+	return append(pyrights, tys...), nil
+}
+
+func placesOf(s *sdk.Session, root string, env environment, names ...string) []string {
 	var places []string
 	for _, dir := range s.Parents(filepath.Join(root, pyproject)) {
 		for _, name := range names {
@@ -47,7 +77,7 @@ func serverPlaces(s *sdk.Session, root string, env environment, names []string) 
 func findServer(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, places []string) sdk.Discovery {
 	d := sdk.Discovery{Searched: places}
 	for _, place := range places {
-		one := s.Find(ctx, req, sdk.Search{Places: []string{place}, Fix: repairHint})
+		one := s.Find(ctx, req, sdk.Search{Places: []string{place}, Fix: repairHint(place)})
 		if one.Server != nil {
 			one = examine(ctx, s, one.Server, req.Verify)
 		}
@@ -59,7 +89,12 @@ func findServer(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, pl
 	return d
 }
 
-const repairHint = "check that node runs (pip's pyright fetches it when you first run `pyright --version`), or reinstall the server: " + installHint
+func repairHint(program string) string {
+	if filepath.Base(program) == tyName {
+		return "pip install --force-reinstall ty"
+	}
+	return "check that node runs (pip's pyright fetches it when you first run `pyright --version`), or reinstall the server: " + installHint
+}
 
 func examine(ctx context.Context, s *sdk.Session, server *sdk.Server, verify bool) sdk.Discovery {
 	program := server.Command[0]
@@ -68,7 +103,7 @@ func examine(ctx context.Context, s *sdk.Session, server *sdk.Server, verify boo
 		var err error
 		server.Version, err = probe(ctx, s, program)
 		if err != nil {
-			return sdk.Discovery{Broken: fmt.Sprintf("%s does not run: %v", program, err), Fix: repairHint}
+			return sdk.Discovery{Broken: fmt.Sprintf("%s does not run: %v", program, err), Fix: repairHint(program)}
 		}
 		version = cmp.Or(server.Version, version)
 	}
@@ -94,18 +129,20 @@ func installedVersion(s *sdk.Session, program string) string {
 	return choose(name == "pyright", cmp.Or(pythonEnv()["PYRIGHT_PYTHON_FORCE_VERSION"], wrapped), wrapped)
 }
 
-// probe starts a server with no transport, of which it complains once it has
+// probe starts pyright with no transport, of which it complains once it has
 // loaded. The batch checker beside it knows the version.
 func probe(ctx context.Context, s *sdk.Session, program string) (version string, err error) {
-	out, err := s.Run(ctx, sdk.Command{Args: []string{program}, Env: pythonEnv()})
-	if err != nil {
-		return "", err
-	}
-	if !bytes.Contains(out.Stderr, []byte("Connection input stream is not set")) {
-		return "", out.Failure()
-	}
 	checker := filepath.Join(filepath.Dir(program), strings.Replace(filepath.Base(program), "-langserver", "", 1))
-	out, _ = s.Run(ctx, sdk.Command{Args: []string{checker, "--version"}, Env: pythonEnv()})
+	if checker != program {
+		out, err := s.Run(ctx, sdk.Command{Args: []string{program}, Env: pythonEnv()})
+		if err != nil || !bytes.Contains(out.Stderr, []byte("Connection input stream is not set")) {
+			return "", cmp.Or(err, out.Failure())
+		}
+	}
+	out, err := s.Run(ctx, sdk.Command{Args: []string{checker, "--version"}, Env: pythonEnv()})
+	if checker == program && (err != nil || out.ExitCode != 0) {
+		return "", cmp.Or(err, out.Failure())
+	}
 	return at(strings.Fields(string(out.Stdout)), 1), ctx.Err()
 }
 

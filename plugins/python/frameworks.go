@@ -80,13 +80,17 @@ func (f *framework) declares(class string) bool {
 }
 
 var (
-	// What is wrong whatever the types are: names, imports and the number of arguments.
-	certainCode    = regexp.MustCompile(`^(|report(Undefined|Missing|Unbound|PossiblyUnbound|Redeclaration|Unused|SelfCls).*)$`)
-	certainMessage = regexp.MustCompile(`unknown import symbol|attribute of module|^Arguments? missing|^No parameter named|^Expected \d+ .*positional`)
+	// What is wrong whatever the types are: names, imports and the number of arguments. The first line of each is pyright's.
+	certainCode = regexp.MustCompile(`^$|^report(Undefined|Missing|Unbound|PossiblyUnbound|Redeclaration|Unused|SelfCls)` +
+		`|^(invalid-syntax|unresolved-(reference|import)|import-not-found|(missing|unknown)-argument|too-many-positional-arguments)$`)
+	certainMessage = regexp.MustCompile(`unknown import symbol|attribute of module|^Arguments? missing|^No parameter named|^Expected \d+ .*positional` +
+		`|^Module "`)
 
 	literalType      = regexp.MustCompile(`\bLiteral\b|'[^']*'`)
-	quotedType       = regexp.MustCompile(`(?:[Tt]ypes?|class|of|and|to) "([^"]*)"`)
-	unknownAttribute = regexp.MustCompile(`^Cannot (?:access|assign to) attribute "(\w+)" for class "(?:type\[)?(\w+)[^\n]*\n\s*\W*Attribute "\w+" is unknown`)
+	quotedType       = regexp.MustCompile(`(?:[Tt]ypes?|[Cc]lass|of|and|to|expected|found) "([^"]*)"`)
+	unknownAttribute = regexp.MustCompile(`^Cannot (?:access|assign to) attribute "(?P<name>\w+)" for class "(?:type\[)?(?P<class>\w+).*\n\W*Attribute "\w+" is unknown` +
+		`|^(?:Object of type|Class) "(?:type\[)?(?P<class>\w+).*" has no attribute "(?P<name>\w+)"`)
+	selfType = regexp.MustCompile(`Self@\w+`)
 )
 
 // softenGuesses makes warnings of the errors that rest on the types of a framework without stubs.
@@ -96,6 +100,7 @@ func (v server) softenGuesses(ctx context.Context, verdict *sdk.Verdict) error {
 		softened := false
 		for _, file := range verdict.Files {
 			for i, d := range file.Diagnostics {
+				d.Message = strings.NewReplacer(`["`, "['", `"]`, "']", "`", `"`).Replace(d.Message) // as pyright quotes
 				if d.Severity != sdk.Error || certainCode.MatchString(d.Code) || certainMessage.MatchString(d.Message) {
 					continue
 				}
@@ -132,14 +137,18 @@ type guesser struct {
 }
 
 func (g guesser) isGuess(ctx context.Context, path string, d sdk.Diagnostic) (bool, error) {
-	if match := unknownAttribute.FindStringSubmatch(d.Message); match != nil && g.adds != nil {
-		kin, err := g.kinship(ctx, match[2])
+	text := g.read(path)
+	if above := classHeader.FindAllStringSubmatch(text[:reach.Offset(text, d.Start)], -1); above != nil {
+		d.Message = selfType.ReplaceAllLiteralString(d.Message, above[len(above)-1][1])
+	}
+	if match := unknownAttribute.FindStringSubmatchIndex(d.Message); match != nil && g.adds != nil {
+		class, name, _ := strings.Cut(string(unknownAttribute.ExpandString(nil, "$class $name", d.Message, match)), " ")
+		kin, err := g.kinship(ctx, class)
 		if err != nil || kin == derived {
-			return g.adds.MatchString(match[1]) || g.isAskedFor(ctx, match[1]), err
+			return g.adds.MatchString(name) || g.isAskedFor(ctx, name), err
 		}
 	}
 	headline, _, _ := strings.Cut(d.Message, "\n")
-	text := g.read(path)
 	for _, match := range quotedType.FindAllStringSubmatch(headline, -1) {
 		for word := range reach.Words(literalType.ReplaceAllString(match[1], "")) {
 			if word == "Unknown" && reach.Occurrences(text, g.module) != nil {

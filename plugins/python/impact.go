@@ -94,15 +94,30 @@ func (m *impact) add(edit sdk.Edit, after string) {
 		change.Changed = append(change.Changed, change.Extended...)
 	}
 	m.changes = append(m.changes, change)
-	if !change.Empty() && !parse(after).malformed {
-		m.lost = append(m.lost, reach.Language{Declarations: signatures}.Compare(edit.Path, before, after).Lost...)
-	}
-	if edit.Deleted {
-		m.lost = append(m.lost, filepath.Base(moduleOf(edit.Path)))
+	if !change.Empty() {
+		m.lost = append(m.lost, lostNames(edit, after)...)
 	}
 	if !slices.Equal(parse(before).imports(), parse(after).imports()) {
 		m.relinked = append(m.relinked, edit.Path)
 	}
+}
+
+// lostNames returns those that an edit removed from a source, or declares differently.
+func lostNames(edit sdk.Edit, after string) []string {
+	if !isSource(edit.Path) {
+		return nil
+	}
+	wellFormed := true
+	outline := func(path, text string) ([]reach.Declaration, bool) {
+		list, certain := signatures(path, text)
+		wellFormed = wellFormed && (certain || text != after)
+		return list, certain
+	}
+	lost := reach.Language{Declarations: outline}.Compare(edit.Path, string(edit.Before), after).Lost
+	if edit.Deleted {
+		lost = append(lost, filepath.Base(moduleOf(edit.Path)))
+	}
+	return choose(wellFormed, lost, nil) // a syntax error only seems to remove what follows it
 }
 
 // dependents returns the files that an impact can affect, the likeliest first.

@@ -47,3 +47,23 @@ func judgeDjango(t testing.TB, root string) []drivertest.Place {
 		return !slices.ContainsFunc(proven, func(q drivertest.Place) bool { return p.Path == q.Path && p.Line == q.Line })
 	})
 }
+
+func judgeWithTy(t testing.TB, root string) (errs []drivertest.Place) {
+	cmd := exec.Command(installTy(t), "check", "--output-format", "gitlab")
+	cmd.Dir = root
+	out, _ := cmd.Output()
+	var report []struct {
+		Description, Severity string
+		Location              struct {
+			Path      string
+			Positions struct{ Begin struct{ Line int } }
+		}
+	}
+	testrig.Must(t, json.Unmarshal(out, &report))
+	for _, d := range report {
+		if d.Severity != "minor" && d.Severity != "info" {
+			errs = append(errs, drivertest.Place{Path: d.Location.Path, Line: d.Location.Positions.Begin.Line, Message: d.Description})
+		}
+	}
+	return errs
+}

@@ -19,7 +19,7 @@ var packageMarkers = []string{pyproject, "setup.py", "setup.cfg", "requirements.
 // its own, since a server has one of each.
 func rootOf(s *sdk.Session, path string) string {
 	for _, dir := range s.Parents(path) {
-		if dir == s.Project || len(readConfig(s, dir).files) > 0 || ownEnvironment(s, dir).dir != "" {
+		if dir == s.Project || len(readConfig(s, dir).files)+len(readTyConfig(s, dir).files) > 0 || ownEnvironment(s, dir).dir != "" {
 			return dir
 		}
 	}

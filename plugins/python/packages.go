@@ -58,8 +58,8 @@ var moduleNames = map[string]string{
 // likelyModules guesses at the top-level modules of a distribution that is not installed.
 func likelyModules(name string) []string {
 	whole := strings.ReplaceAll(name, "-", "_")
-	first, rest, _ := strings.Cut(whole, "_")
-	modules := []string{whole, first, rest, strings.TrimPrefix(whole, "py"), moduleNames[name]}
+	head, rest, _ := strings.Cut(whole, "_")
+	modules := []string{whole, head, rest, strings.TrimPrefix(whole, "py"), moduleNames[name]}
 	return slices.DeleteFunc(modules, func(module string) bool { return module == "" })
 }
 
@@ -110,7 +110,7 @@ func installCommand(s *sdk.Session) string {
 
 // missing returns what the project needs to run, and lacks.
 func missing(ctx context.Context, s *sdk.Session) (sdk.Missing, error) {
-	env, err := findEnvironment(ctx, s, s.Root, readConfig(s, s.Root))
+	env, err := findEnvironment(ctx, s, s.Root, configOf(s, s.Server.Name, s.Root))
 	if err != nil {
 		return sdk.Missing{}, err
 	}
@@ -124,7 +124,7 @@ func missing(ctx context.Context, s *sdk.Session) (sdk.Missing, error) {
 	return sdk.Missing{Names: names.sorted(), Fix: fix}, err
 }
 
-var unresolvedImport = regexp.MustCompile(`^Import "(\w+)[\w.]*" could not be resolved`)
+var unresolvedImport = regexp.MustCompile(`^(?:Import "|Cannot resolve imported module .)(\w+)[\w.]*.(?: could not be resolved|$)`)
 
 // excuseMissing makes a warning of the import of a package that is declared but not installed, and names what is missing.
 func (v server) excuseMissing(ctx context.Context, verdict *sdk.Verdict) error {

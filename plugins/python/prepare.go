@@ -39,6 +39,9 @@ func (v server) openUsers(ctx context.Context, at place, symbol string) (opened 
 		if v.foreign(path) {
 			return nil, fmt.Sprintf("%s mentions %s, but has another environment or configuration, and so another server; search its text", path, symbol), nil
 		}
+		if v.isTy() {
+			return nil, fmt.Sprintf("%s mentions %s, but the configuration of ty excludes it; search its text", path, symbol), nil
+		}
 		if _, err := v.Open(ctx, path); err != nil {
 			return nil, fmt.Sprintf("%s mentions %s, but could not be searched: %v", path, symbol, err), ctx.Err()
 		}

@@ -68,6 +68,7 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 		return err
 	}
 	var edit struct {
+		Changes         changes
 		DocumentChanges []struct {
 			TextDocument struct{ URI string }
 			Edits        []textEdit
@@ -75,6 +76,11 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 	}
 	if err := json.Unmarshal(answer, &edit); err != nil {
 		return err
+	}
+	for uri, edits := range edit.Changes {
+		for _, e := range edits {
+			to.add(uri, e)
+		}
 	}
 	for _, change := range edit.DocumentChanges {
 		for _, e := range change.Edits {

@@ -138,9 +138,9 @@ func readTOML(s *sdk.Session, path string) (document map[string]any) {
 
 // lookUp returns the values under a dotted key, in which * stands for every name.
 func lookUp(document any, key string) (values []any) {
-	first, rest, deeper := strings.Cut(key, ".")
+	head, rest, deeper := strings.Cut(key, ".")
 	table, _ := document.(map[string]any)
-	for _, name := range choose(first == "*", slices.Sorted(maps.Keys(table)), []string{first}) {
+	for _, name := range choose(head == "*", slices.Sorted(maps.Keys(table)), []string{head}) {
 		if value, ok := table[name]; deeper {
 			values = append(values, lookUp(value, rest)...)
 		} else if ok {
@@ -151,9 +151,23 @@ func lookUp(document any, key string) (values []any) {
 }
 
 func lookUpText(document any, key string) string {
-	for _, value := range lookUp(document, key) {
-		text, _ := value.(string)
-		return text
+	text, _ := first(lookUp(document, key)).(string)
+	return text
+}
+
+func lookUpTexts(document any, key string) (texts []string) {
+	list, _ := first(lookUp(document, key)).([]any)
+	for _, item := range list {
+		if text, ok := item.(string); ok {
+			texts = append(texts, text)
+		}
 	}
-	return ""
+	return texts
+}
+
+func first(values []any) any {
+	if len(values) == 0 {
+		return nil
+	}
+	return values[0]
 }

@@ -74,6 +74,9 @@ func attach(ctx context.Context, s *sdk.Session) (server, error) {
 	if err := v.mirror(ctx); err != nil {
 		return v, err
 	}
+	if v.isTy() { // it acts on the host's events at once
+		return v, nil
+	}
 	if reshaped || len(changed) > mostResent {
 		return v, v.reload(ctx)
 	}
@@ -93,7 +96,7 @@ func (v server) load(ctx context.Context) (err error) {
 	v.graph = reach.NewGraph(language(v.links, func(importer string, i reach.Import, path string) bool {
 		return server{st.current, st}.leadsTo(importer, i, path)
 	}))
-	v.config, v.roots = readConfig(v.Session, v.Root), map[string]string{}
+	v.config, v.roots = configOf(v.Session, v.Server.Name, v.Root), map[string]string{}
 	v.env, err = findEnvironment(ctx, v.Session, v.Root, v.config)
 	if err != nil {
 		return err
@@ -105,11 +108,13 @@ func (v server) load(ctx context.Context) (err error) {
 	if _, err := v.Track(ctx, v.foldersOutside()...); err != nil {
 		v.notices = []string{fmt.Sprintf("changes to editable installs may go unseen: %v", err)}
 	}
-	if err := v.awaitLoad(ctx, 0); err != nil {
-		return err
+	if v.isTy() {
+		err = v.awaitTy(ctx)
+	} else {
+		err = v.awaitLoad(ctx, 0)
 	}
-	v.loaded = true
-	return nil
+	v.loaded = err == nil
+	return err
 }
 
 // foldersOutside returns those beside the project whose sources it imports as they are.
@@ -182,7 +187,7 @@ func (v server) rootOf(path string) string {
 // foreign reports whether another server serves a file.
 func (v server) foreign(path string) bool { return v.rootOf(path) != v.Root }
 
-// unlisted reports whether the server passes over a file unless it is open, as it does in folders like .github.
+// unlisted reports whether the server passes over a file. pyright does so in folders like .github too, but only unless the file is open.
 func (v server) unlisted(path string) bool {
-	return v.config.standing(v.Root, path) != included || strings.Contains(strings.TrimPrefix(path, v.Root), separator+".")
+	return v.config.standing(v.Root, path) != included || !v.isTy() && strings.Contains(strings.TrimPrefix(path, v.Root), separator+".")
 }
