@@ -76,6 +76,10 @@ func (b bench) connect(root string, pushes bool) *testrig.Direct {
 // ask makes the edit, and gets the server's verdict on some files.
 func (b bench) ask(d *testrig.Direct, round int, files ...string) {
 	d.Send(filepath.Join(d.Root, edited), b.text(round))
+	b.verdicts(d, files...)
+}
+
+func (b bench) verdicts(d *testrig.Direct, files ...string) {
 	for _, file := range files {
 		path := filepath.Join(d.Root, file)
 		if b.server == "tsc" {
@@ -120,6 +124,99 @@ func BenchmarkBodyEdit(b *testing.B) {
 		drivertest.Compare(b.B,
 			drivertest.Runner{Name: "houston-lsp", Run: func(round int) { b.check(b.host, round) }},
 			drivertest.Runner{Name: "direct, every file", Run: func(round int) { b.ask(direct, round, all...) }},
+		)
+	})
+}
+
+// An edit is a file's text in each round, and the status that it must get.
+type edit struct {
+	name, file, status string
+	text               func(original string, round int) string
+}
+
+// runner times an edit until its last dependent has a verdict, each time from the original text.
+func (b bench) runner(e edit) drivertest.Runner {
+	root := rxjs.Lay(b)
+	host, original := rxjs.Serve(b, root), testrig.Read(b, filepath.Join(root, e.file))
+	check := func(text string) (report drivertest.Report) {
+		testrig.Must(b, host.Call("edits/check", object{"changes": host.Write(map[string]string{e.file: text}), "waitAll": true}, &report))
+		return report
+	}
+	return drivertest.Runner{Name: e.name, Before: func(int) { check(original) }, Run: func(round int) {
+		if report := check(e.text(original, round)); report.Status != e.status || !report.Complete {
+			b.Fatalf("%s: got %s: %s", e.name, report.Status, report.Text)
+		}
+	}}
+}
+
+// inBody puts a statement before the first return. It takes the round, as %d.
+func inBody(statement string) func(string, int) string {
+	return func(original string, round int) string {
+		return strings.Replace(original, "  return ", "  "+fmt.Sprintf(statement, round)+"\n  return ", 1)
+	}
+}
+
+var bodyEdit = edit{"body edit", edited, "clean", inBody("void %d;")}
+
+func BenchmarkNewExport(b *testing.B) {
+	added := func(original string, round int) string {
+		return fmt.Sprintf("%sexport const added%d = 1;\n", original, round)
+	}
+	eachServer(b, func(b bench) {
+		drivertest.Compare(b.B, b.runner(edit{"new export", edited, "clean", added}), b.runner(bodyEdit))
+	})
+}
+
+func BenchmarkBreakingEdit(b *testing.B) {
+	eachServer(b, func(b bench) {
+		drivertest.Compare(b.B, b.runner(edit{"breaking edit", edited, "problems", inBody("missing%d;")}), b.runner(bodyEdit))
+	})
+}
+
+// BenchmarkSignature changes one type of many, in a file that most others import.
+func BenchmarkSignature(b *testing.B) {
+	const types = "src/internal/types.ts"
+	widened := func(original string, round int) string {
+		return strings.Replace(original, "export type Falsy =", fmt.Sprintf("export type Falsy = (%d & never) |", round), 1)
+	}
+	eachServer(b, func(b bench) {
+		direct := b.connect(rxjs.Lay(b), false)
+		path, importers := filepath.Join(direct.Root, types), []string{types}
+		original := testrig.Read(b, path)
+		for _, rel := range rxjs.Sources(direct.Root) {
+			if strings.Contains(testrig.Read(b, filepath.Join(direct.Root, rel)), "/types';") {
+				importers = append(importers, rel)
+			}
+		}
+		drivertest.Compare(b.B, b.runner(edit{"houston-lsp", types, "clean", widened}), drivertest.Runner{
+			Name: "direct, every importer",
+			Run: func(round int) {
+				direct.Send(path, widened(original, round))
+				b.verdicts(direct, importers...)
+			},
+		})
+	})
+}
+
+// BenchmarkInstalledPackages has 100,000 files in node_modules, in 1,000 packages of which the project imports 50.
+func BenchmarkInstalledPackages(b *testing.B) {
+	eachServer(b, func(b bench) {
+		root, imports := rxjs.Lay(b), ""
+		for n := range 1000 {
+			dir := filepath.Join(root, "node_modules", fmt.Sprint("package", n))
+			write(b, dir, map[string]string{"package.json": "{}", "index.d.ts": "export declare const value: number;\n"})
+			for i := range 98 {
+				testrig.Must(b, os.Link(filepath.Join(dir, "index.d.ts"), filepath.Join(dir, fmt.Sprintf("part%d.d.ts", i))))
+			}
+			if n < 50 {
+				imports += fmt.Sprintf("export { value as value%d } from 'package%[1]d';\n", n)
+			}
+		}
+		write(b, root, map[string]string{"src/installed.ts": imports})
+		host := rxjs.Serve(b, root)
+		drivertest.Compare(b.B,
+			drivertest.Runner{Name: "100,000 files", Run: func(round int) { b.check(host, round) }},
+			drivertest.Runner{Name: "none", Run: func(round int) { b.check(b.host, round) }},
 		)
 	})
 }

@@ -23,6 +23,7 @@ type config struct {
 	read    []string // itself and its bases
 	failure string   // why it does not load
 	options object   // as they are written
+	rules   string   // the same for two that hold a source to the same options
 
 	baseURL, pathsDir, rootDir string
 	paths                      map[string][]string
@@ -40,6 +41,7 @@ func readConfig(s *sdk.Session, path string) *config {
 		c.failure = err.Error()
 	}
 	c.complete(c.dir(), c.outputs)
+	c.rules = rulesOf(c)
 	return c
 }
 
@@ -142,8 +144,7 @@ func (c *config) includes(path string) bool { return c.compiles(path) && c.selec
 var outputOptions = strings.Fields(`outDir outFile declarationDir rootDir tsBuildInfoFile incremental composite noEmit emitDeclarationOnly
 	noEmitOnError declarationMap sourceMap inlineSourceMap inlineSources sourceRoot mapRoot removeComments newLine stripInternal pretty skipLibCheck plugins`)
 
-// rules returns a text that is the same for two configurations that hold a source to the same options.
-func (c *config) rules() string {
+func rulesOf(c *config) string {
 	options := maps.Clone(c.options)
 	maps.DeleteFunc(options, func(name string, _ any) bool { return slices.Contains(outputOptions, name) })
 	return string(encode(options))

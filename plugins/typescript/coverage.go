@@ -32,6 +32,7 @@ func describeCoverage(ctx context.Context, s *sdk.Session, d *sdk.Discovery) err
 		switch {
 		case x.isDeno(path):
 			deno = append(deno, relative(s, path))
+		case len(holders) == 0: // a bundle
 		case p.isPlain(path):
 			plain = append(plain, relative(s, path))
 		case holders[0].guessed:

@@ -31,6 +31,9 @@ func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, edits 
 	edited := set{}
 	for _, edit := range edits {
 		edited[edit.Path] = true
+		for _, path := range uncoveredTemplates(v.Session, edit) {
+			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: templateGap})
+		}
 		if isSource(edit.Path) {
 			im.addSource(edit, garbled[edit.Path])
 		} else {

@@ -47,11 +47,11 @@ type Driver struct{}
 
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
-	skipped, data := []string{"node_modules"}, []string{"*.json", "*.jsonc"}
+	skipped := []string{"node_modules"}
 	return []sdk.Language{{
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
-		Manifests: manifests, Inputs: slices.Concat(data, componentGlobs),
-		Reads: slices.Concat(data, lockFiles, componentGlobs), UsedIn: componentGlobs,
+		Manifests: manifests, Inputs: slices.Concat(dataGlobs, componentGlobs),
+		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs), UsedIn: componentGlobs,
 	}, {
 		ID: checkerID, Extensions: extensions, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},

@@ -17,6 +17,7 @@ var (
 	componentGlobs = []string{"*.vue", "*.svelte", "*.astro", "*.mdx", "*.marko", "*.gts", "*.gjs", "*.riot"}
 
 	manifests = []string{"package.json", "tsconfig*.json", "jsconfig*.json"}
+	dataGlobs = []string{"*.json", "*.jsonc"}
 	denoFiles = []string{"deno.json", "deno.jsonc"}
 	lockFiles = []string{"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock"}
 )

@@ -2,7 +2,9 @@ package typescript
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 )
@@ -57,7 +59,7 @@ func madeFrom(src source, words []string) []string {
 }
 
 // addMovedImports takes in the modules that a file has begun or ceased to
-// import, since they may bring global declarations into its program or take them out.
+// import. They may bring files and global declarations into its program, or take them out.
 func (im *impact) addMovedImports(path string, before []reach.Import) {
 	x, was := im.index, set{}
 	forEffect := set{}
@@ -71,26 +73,46 @@ func (im *impact) addMovedImports(path string, before []reach.Import) {
 		if isMark(specifier) || was[specifier] == slices.Contains(x.modulesOf(path), specifier) {
 			continue
 		}
-		var targets []string
-		for _, target := range x.targets(path, specifier) {
-			targets = append(targets, x.preferred(target)...)
+		sources := x.imported(path, specifier)
+		for _, entry := range x.unbuiltEntries(path, specifier) {
+			sources = append(sources, x.preferred(entry)...)
 		}
-		local := slices.ContainsFunc(closure(targets, func(path string) []string { return x.edges[path] }), func(global string) bool {
-			return x.isGlobal(global) && !im.staysIn(path, func(p *program) bool { return slices.Contains(p.roots, global) })
+		sources = closure(sources, func(path string) []string { return x.edges[path] })
+		// Any of these may come or go with the import.
+		sources = keep(sources, func(source string) bool {
+			return !im.inAllPrograms(path, func(p *program) bool { return p.guessed || p.hasRoot(source) })
 		})
-		installed := len(targets) == 0 && !isRelative(specifier) && !im.staysIn(path, func(p *program) bool { return im.importsElsewhere(p, path, specifier) })
+		if !was[specifier] {
+			im.certain = append(im.certain, sources...)
+		}
+		typings := im.hasTypings(path, specifier) && !im.inAllPrograms(path, func(p *program) bool { return im.importsElsewhere(p, path, specifier) })
 		switch {
-		case local || installed && forEffect[specifier]:
+		case slices.ContainsFunc(sources, x.isGlobal) || typings && forEffect[specifier]:
 			im.relinked = true
 			im.certain = append(im.certain, im.plan.compiledWith(path)...)
-		case installed:
+		case typings:
 			im.doubtful = append(im.doubtful, im.plan.compiledWith(path)...)
 		}
 	}
 }
 
-// staysIn reports whether something holds for each program of a file.
-func (im *impact) staysIn(path string, holds func(*program) bool) bool {
+// hasTypings reports whether an import leads to declarations that the graph does not hold.
+func (im *impact) hasTypings(path, specifier string) bool {
+	dir, name := filepath.Dir(path), packageName(specifier)
+	switch extension := filepath.Ext(specifier[len(name):]); {
+	case isRelative(specifier), slices.Contains(assetExtensions, extension):
+		return false
+	case strings.HasPrefix(specifier, libPrefix):
+		return true
+	}
+	described := strings.Replace(strings.TrimPrefix(name, "@"), "/", "__", 1)
+	return installed(dir, name) != "" || installed(dir, "@types/"+described) != ""
+}
+
+var assetExtensions = strings.Fields(".css .scss .sass .less .json .svg .png")
+
+// inAllPrograms reports whether something holds for each program of a file.
+func (im *impact) inAllPrograms(path string, holds func(*program) bool) bool {
 	holders := im.plan.holders[path]
 	if len(holders) == 0 { // it is deleted
 		holders = keep(im.plan.programs, func(p *program) bool { return im.plan.sees(p, []string{path}) })

@@ -23,7 +23,7 @@ type index struct {
 	// These last until a file appears or goes, or the layout changes.
 	files       map[string][]string            // by key
 	modules     map[string][]string            // by file: its specifiers
-	edges       map[string][]string            // by file: those that it imports by path or alias
+	edges       map[string][]string            // by file: the sources that it brings into its program
 	entryPoints map[string]map[string][]string // by package folder
 }
 
@@ -68,6 +68,7 @@ func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bo
 }
 
 func (x *index) enter(path string) {
+	delete(x.modules, path)
 	for _, key := range x.keysOf(path) {
 		x.files[key] = append(x.files[key], path)
 	}
@@ -105,7 +106,7 @@ func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []strin
 		path := paths[0]
 		x.edges[path] = nil
 		for _, specifier := range x.modulesOf(path) {
-			for _, target := range x.targets(path, specifier) {
+			for _, target := range append(x.targets(path, specifier), x.unbuiltEntries(path, specifier)...) {
 				if len(x.files[x.keyOf(target)]) == 0 && !absent[target] {
 					found := x.locate(target)
 					absent[target] = found == ""
@@ -126,6 +127,14 @@ func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []strin
 		x.graph.Relink()
 	}
 	return x.graph.Load(ctx, s)
+}
+
+// imported returns the sources that an import by path or alias may lead to.
+func (x *index) imported(path, specifier string) (files []string) {
+	for _, target := range x.targets(path, specifier) {
+		files = append(files, x.preferred(target)...)
+	}
+	return files
 }
 
 // preferred returns the files that the compiler takes for a target: not the JavaScript that a declaration file describes.

@@ -27,7 +27,7 @@ func (v *server) diagnoseManifests(ctx context.Context, edits []sdk.Edit) (files
 		}
 	}
 	if len(edits) == 0 && v.Project != v.Origin {
-		if paths, err = v.copiedManifests(ctx, "*.json"); err != nil {
+		if paths, err = v.copiedManifests(ctx, dataGlobs...); err != nil {
 			return nil, err
 		}
 	}

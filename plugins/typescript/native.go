@@ -33,9 +33,11 @@ func (v *server) pull(ctx context.Context, path string) (found problems, err err
 	}
 	for _, d := range file.Diagnostics {
 		d.Code = "TS" + d.Code
-		if syntaxCodes[d.Code] {
+		switch {
+		case d.Severity > sdk.Warning: // a suggestion
+		case syntaxCodes[d.Code]:
 			found.syntactic = append(found.syntactic, d)
-		} else {
+		default:
 			found.semantic = append(found.semantic, d)
 		}
 	}

@@ -171,6 +171,7 @@ func FuzzOutline(f *testing.F) {
 			importsOf(name, source)
 			linkage(name, source)
 			src.hidesExport("a")
+			src.memberHeads()
 			src.bindingAt(len(src.tokens) / 2)
 		}
 		for _, name := range []string{"a.ts", "a.js"} {

@@ -2,8 +2,10 @@ package typescript
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 )
@@ -18,7 +20,7 @@ type program struct {
 	dir        string
 	javaScript bool     // of a guessed program: its roots are
 	untyped    bool     // and none of them asks for types
-	roots      []string // what it includes; the rest is imported
+	roots      []string // what it includes, sorted; the rest is imported
 	members    set
 	bridge     bridge
 }
@@ -38,6 +40,11 @@ func (p *program) name() string {
 		return name + ", other files"
 	}
 	return name
+}
+
+func (p *program) hasRoot(path string) bool {
+	_, found := slices.BinarySearch(p.roots, path)
+	return found
 }
 
 // A plan says which programs check each file.
@@ -63,7 +70,7 @@ func newPlan(x *index, root string) *plan {
 
 	guesses := map[string]*program{}
 	for _, path := range files {
-		if len(p.holders[path]) == 0 && !x.isDeno(path) {
+		if len(p.holders[path]) == 0 && !x.isDeno(path) && !isBundle(path) {
 			guess := p.guessFor(path, root)
 			guess = cmp.Or(guesses[guess.name()], guess)
 			guess.roots = append(guess.roots, path)
@@ -74,6 +81,13 @@ func newPlan(x *index, root string) *plan {
 		p.add(guesses[name])
 	}
 	return p
+}
+
+// isBundle reports whether a file is JavaScript that nobody wrote by hand, and that would slow any program.
+func isBundle(path string) bool {
+	const largest = 1 << 20
+	info, err := os.Stat(path)
+	return isJavaScript(path) && (strings.HasSuffix(stem(path), ".min") || err == nil && info.Size() > largest)
 }
 
 func (p *plan) isRoot(c *config, path string) bool {
@@ -169,10 +183,10 @@ func (p *plan) others(path string) (others []*program) {
 	if len(holders) < 2 {
 		return nil
 	}
-	seen := setOf(holders[0].config.rules())
+	seen := setOf(holders[0].config.rules)
 	for _, program := range holders[1:] {
-		if rules := program.config.rules(); !seen[rules] && program.config.failure == "" {
-			seen[rules] = true
+		if c := program.config; !seen[c.rules] && c.failure == "" {
+			seen[c.rules] = true
 			others = append(others, program)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
@@ -18,8 +19,9 @@ type state struct {
 	plan    *plan               // nil if the last attempt to make one failed
 
 	loaded    map[string]*project // by the name of the program
-	standIns  set                 // the names of the programs that have one
-	shown     map[string]string   // the configurations that the server has, in place of the disk's
+	standIns  map[string]standIn  // likewise
+	amended   map[string]string   // the project's own configurations that the server has with another text
+	shown     map[string]string   // those, and the stand-ins'
 	imaginary map[string]string   // the open documents that the host does not know of
 	version   int                 // of the last of those
 	tracked   set                 // the imports of installed packages that the host follows
@@ -93,7 +95,7 @@ func (v *server) start(ctx context.Context) error {
 	if err == nil {
 		*v.state = state{
 			options: options, index: newIndex(), words: reach.Cache[string]{Parse: distinctWords},
-			standIns: set{}, imaginary: map[string]string{},
+			standIns: map[string]standIn{}, imaginary: map[string]string{},
 			tracked: set{}, garbled: set{}, parses: set{}, unsaved: set{},
 		}
 	}
@@ -115,18 +117,14 @@ func (v *server) replan(ctx context.Context) (reload bool, err error) {
 		return reload, err
 	}
 	v.plan, v.loaded = newPlan(v.index, v.Project), map[string]*project{}
-	texts := v.amendments()
-	for _, p := range v.plan.programs {
-		if config, _ := standIn(p); v.standIns[p.name()] {
-			texts[config] = v.standInText(p)
-		}
-	}
-	changed, err := v.show(ctx, texts)
-	if err != nil {
+	amended := v.amendments()
+	reload = reload || !maps.Equal(amended, v.amended)
+	v.amended = amended
+	if err := errors.Join(v.dropOldStandIns(ctx), v.show(ctx)); err != nil {
 		return false, err
 	}
 	rewritten, err := v.trackPackages(ctx)
-	return reload || changed || rewritten, err
+	return reload || rewritten, err
 }
 
 func (v *server) keepOpen(ctx context.Context, path string) error {
@@ -185,12 +183,15 @@ func (v *server) openProject(ctx context.Context, p *program, path string) (*pro
 		}
 		return v.confirm(ctx, p.config.path, candidates[i])
 	}
-	config, anchor := standIn(p)
-	v.standIns[p.name()] = true
-	if err := errors.Join(v.showAlso(ctx, config, v.standInText(p)), v.imagine(ctx, anchor, "typescript", "")); err != nil {
+	in, known := v.standIns[p.name()]
+	if !known {
+		in = v.newStandIn(p)
+		v.standIns[p.name()] = in
+	}
+	if err := errors.Join(v.show(ctx), v.imagine(ctx, in.anchor, "typescript", "")); err != nil {
 		return nil, err
 	}
-	return v.confirm(ctx, config, anchor)
+	return v.confirm(ctx, in.config, in.anchor)
 }
 
 // confirm asks whether an open file has made the server load a configuration.
@@ -203,7 +204,7 @@ func (v *server) confirm(ctx context.Context, config, anchor string) (*project, 
 
 func (v *server) failure(path string, p *program, loaded *project) string {
 	if loaded.disabled {
-		return "tsserver gave up on " + relative(v.Session, p.config.path) + ", which has too much JavaScript; exclude built files there"
+		return "tsserver gave up on " + relative(v.Session, loaded.config) + ", which has too much JavaScript; exclude built files there"
 	}
 	if p == nil {
 		return v.index.failure(path, nil)

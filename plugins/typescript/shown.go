@@ -1,7 +1,6 @@
 package typescript
 
 import (
-	"crypto/sha256"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -73,28 +72,32 @@ func addReferences(file object, p *program) {
 	}
 }
 
-// A stand-in is an imaginary folder, for a program that no open file would make
-// a server load. It holds a tsconfig.json, and an empty source to open.
-func standIn(p *program) (config, anchor string) {
-	sum := sha256.Sum256([]byte(p.name()))
-	dir := filepath.Join(p.dir, fmt.Sprintf(".houston-lsp-%x", sum[:4]))
-	config = filepath.Join(dir, "tsconfig.json")
-	return config, anchorBeside(config)
+// A standIn is an imaginary folder, for a program that no open file would make a
+// server load. One that is out of date gives way to another, so that no other program is read again.
+type standIn struct {
+	config string // a tsconfig.json
+	anchor string // an empty source to keep open
+	text   string // of the configuration
 }
 
-func anchorBeside(config string) string { return filepath.Join(filepath.Dir(config), "anchor.d.ts") }
+func (v *server) newStandIn(p *program) standIn {
+	v.version++
+	dir := filepath.Join(p.dir, fmt.Sprint(".houston-lsp-", v.version))
+	return standIn{filepath.Join(dir, "tsconfig.json"), filepath.Join(dir, anchorName), v.standInText(p)}
+}
+
+const anchorName = "anchor.d.ts"
 
 // standInText returns the configuration of a stand-in.
 func (v *server) standInText(p *program) string {
-	_, anchor := standIn(p)
 	options := object{"paths": p.paths(), "rootDir": filepath.VolumeName(p.dir) + "/", "disableSizeLimit": true}
-	file := object{"compilerOptions": options, "files": []string{anchor}}
+	file := object{"compilerOptions": options, "files": []string{anchorName}}
 	if c := p.config; c != nil && !p.javaScript {
 		maps.Copy(options, v.addedOptions(p))
 		options["composite"] = false // or each imported file would have to be listed
 		file["extends"] = c.path
 		file["include"], file["exclude"] = append([]string{}, c.include...), append([]string{}, c.exclude...)
-		file["files"] = append([]string{anchor}, c.files...)
+		file["files"] = append([]string{anchorName}, c.files...)
 		if slices.ContainsFunc(c.types, isRelative) {
 			options["types"] = append(keep(c.types, func(name string) bool { return !isRelative(name) }), c.joinAll(c.dir(), keep(c.types, isRelative))...)
 		}

@@ -18,7 +18,7 @@ var (
 	missingModule = codes("2307 2792 2882")
 	missingExport = codes("1192 2305 2306 2459 2460 2613 2614 2724")
 	missingMember = codes("2339 2551")
-	missingName   = codes("2304 2552 2662 2663 18004")
+	missingName   = codes("2304 2503 2552 2662 2663 18004")
 	redeclared    = codes("2300 2393 2403 2451")
 	outsideRoot   = codes("6059 6307")
 
@@ -107,6 +107,8 @@ func (s sieve) mayBeComponent(specifier string) bool {
 func (s sieve) holdsUnderGuess(ctx context.Context, d sdk.Diagnostic) bool {
 	i := s.tokenOf(d)
 	switch {
+	case s.isInside(i, "expectError"): // as tsd has it
+		return false
 	case missingModule[d.Code]:
 		return s.lacksModule(i)
 	case missingName[d.Code]:
@@ -143,13 +145,13 @@ var npmName = regexp.MustCompile(`^(@[a-z\d][\w.-]*/)?[a-z\d][\w.-]*$`)
 
 // lacksModule reports whether nothing could load the specifier at i, whether Node.js or a bundler.
 func (s sieve) lacksModule(i int) bool {
-	if s.at(i).kind != literal || s.isInTry(i) {
+	if s.at(i).kind != literal || s.isInside(i, "try") {
 		return false
 	}
 	specifier, _, _ := strings.Cut(s.specifierAt(i), "?")
 	targets, dir := s.index.targets(s.path, specifier), filepath.Dir(s.path)
 	for _, target := range targets {
-		if isFile(target) || slices.ContainsFunc(looseEndings, func(ending string) bool { return isFile(target + ending) }) {
+		if isFile(target) || onDisk(target) != "" || slices.ContainsFunc(looseEndings, func(ending string) bool { return isFile(target + ending) }) {
 			return false
 		}
 	}
@@ -171,9 +173,10 @@ func (s sieve) lacksModule(i int) bool {
 // The endings that Node.js or a bundler adds, and the compiler does not.
 var looseEndings = strings.Fields(".json .node .mjs .cjs .vue .svelte .coffee /index.json /index.mjs /index.cjs /index.vue .web.js .native.js .ios.js .android.js")
 
-func (l *lexer) isInTry(i int) bool {
+// isInside reports whether the token at i is within brackets that follow a word.
+func (l *lexer) isInside(i int, word string) bool {
 	for open := i - 1; open > 0; open-- {
-		if l.tokens[open].partner > i && l.at(open-1).is("try") {
+		if l.tokens[open].partner > i && l.at(open-1).is(word) {
 			return true
 		}
 	}
@@ -208,19 +211,14 @@ func (s sieve) lacksExport(i int, asMember bool) bool {
 	if !ok || s.isAssigned(i) && s.isMember(i) || s.at(i+1).is("?", "&", "|") && s.isMember(i) {
 		return false
 	}
-	var targets []string
-	for _, target := range s.index.targets(s.path, b.module) {
-		targets = append(targets, s.index.preferred(target)...)
-	}
+	targets := s.index.imported(s.path, b.module)
 	if len(targets) == 0 { // a package, whose declarations may lag behind its code
 		return !asMember && !b.call && b.name != "default"
 	}
 	passedOn := func(path string) (next []string) {
 		for _, i := range s.index.graph.Imports(path) {
-			for _, target := range s.index.targets(path, i.Module) {
-				if i.PassesOn && i.Name == reach.All {
-					next = append(next, s.index.preferred(target)...)
-				}
+			if i.PassesOn && i.Name == reach.All {
+				next = append(next, s.index.imported(path, i.Module)...)
 			}
 		}
 		return next
@@ -239,7 +237,7 @@ var (
 
 	// The globals of runtimes, test runners and scripts that a page loads.
 	environmentNames = setOf(strings.Fields(`__dirname __filename global process Buffer require module exports setImmediate clearImmediate gc
-		Deno Bun define importScripts clients skipWaiting chrome browser GM unsafeWindow $ jQuery _ angular React ReactDOM Vue d3 google
+		NodeJS JSX Deno Bun define importScripts clients skipWaiting chrome browser GM unsafeWindow $ jQuery _ angular React ReactDOM Vue d3 google
 		describe context suite it test specify bench expect assert should before after beforeEach afterEach beforeAll afterAll setup teardown
 		suiteSetup suiteTeardown xdescribe xcontext xit xtest fdescribe fit fail pending spyOn expectTypeOf assertType
 		jest vi vitest jasmine mocha chai sinon QUnit cy Cypress page`)...)

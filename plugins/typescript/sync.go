@@ -11,33 +11,45 @@ import (
 
 // This file tells a server what the host can't: imaginary files, and changes behind links.
 
-// show makes the server read some configurations in place of the disk's, and reports whether that is news.
-func (v *server) show(ctx context.Context, texts map[string]string) (changed bool, err error) {
+// show makes the server read the amended configurations and the stand-ins, in place of what is on disk.
+func (v *server) show(ctx context.Context) error {
+	texts := maps.Clone(v.amended)
+	for _, in := range v.standIns {
+		texts[in.config] = in.text
+	}
 	if maps.Equal(texts, v.shown) {
-		return false, nil
+		return nil
 	}
 	var errs []error
-	for _, config := range sorted(v.shown) {
-		if _, kept := texts[config]; !kept {
-			errs = append(errs, v.forget(ctx, anchorBeside(config)), v.forget(ctx, config))
-		}
-	}
 	if v.Server.Name == native {
+		for _, config := range sorted(v.shown) {
+			if _, kept := texts[config]; !kept {
+				errs = append(errs, v.forget(ctx, config))
+			}
+		}
 		for _, config := range sorted(texts) {
 			errs = append(errs, v.imagine(ctx, config, "json", texts[config]))
 		}
 	} else {
 		errs = append(errs, v.configurePlugin(ctx, texts))
 	}
-	v.shown = texts
-	return true, errors.Join(errs...)
+	err := errors.Join(errs...)
+	if err == nil {
+		v.shown = texts
+	}
+	return err
 }
 
-func (v *server) showAlso(ctx context.Context, config, text string) error {
-	texts := map[string]string{config: text}
-	maps.Copy(texts, v.shown)
-	_, err := v.show(ctx, texts)
-	return err
+func (v *server) dropOldStandIns(ctx context.Context) error {
+	var errs []error
+	for name, in := range v.standIns {
+		current := func(p *program) bool { return p.name() == name && v.standInText(p) == in.text }
+		if !slices.ContainsFunc(v.plan.programs, current) {
+			delete(v.standIns, name)
+			errs = append(errs, v.forget(ctx, in.anchor))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // imagine keeps a document open with a text of the driver's own.

@@ -42,6 +42,22 @@ func (p *npmPackage) isBuilt() bool {
 	return false
 }
 
+// unbuiltEntries returns the targets of an import of a package whose entry points are its sources.
+func (l *layout) unbuiltEntries(path, specifier string) (targets []string) {
+	name := packageName(specifier)
+	for _, dir := range l.byName[name] {
+		if name == "" || l.packages[dir].isBuilt() || !l.isLinked(filepath.Dir(path), name, dir) {
+			continue
+		}
+		for subpath, files := range l.packages[dir].entries() {
+			for _, file := range expand("."+specifier[len(name):], subpath, files) {
+				targets = append(targets, filepath.Join(dir, file))
+			}
+		}
+	}
+	return targets
+}
+
 // sourcePaths returns, as for the option `paths`, where a built package's specifiers would lead if it were rebuilt now.
 func (x *index) sourcePaths(dir string) map[string][]string {
 	p, paths := x.packages[dir], map[string][]string{}
