@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -85,6 +86,18 @@ func (c workCopy) indexed() *testrig.Direct {
 	return d
 }
 
+// changing is a runner that has clangd itself judge each round's text.
+func (c workCopy) changing(server *testrig.Direct, text func(round int) string) drivertest.Runner {
+	return drivertest.Runner{Name: "clangd, direct", Run: func(round int) {
+		testrig.Must(c.b, os.WriteFile(c.path, []byte(text(round)), 0o644))
+		server.Notify("textDocument/didChange", map[string]any{
+			"textDocument":   map[string]any{"uri": sdk.URI(c.path), "version": round + 2},
+			"contentChanges": []any{map[string]string{"text": text(round)}}, "wantDiagnostics": true,
+		})
+		c.awaitPush(server, round+2)
+	}}
+}
+
 func (c workCopy) position() sdk.Position {
 	above, _, _ := strings.Cut(c.text, " "+c.symbol+"(")
 	return sdk.Position{Line: strings.Count(above, "\n"), Character: len(above) - strings.LastIndex(above, "\n")}
@@ -111,17 +124,11 @@ func BenchmarkCheck(b *testing.B) {
 		host, server, quietServer := ours.serveIndexed(), direct.indexed(), quiet.indexed()
 		drivertest.Compare(b,
 			drivertest.Runner{Name: "houston-lsp", Run: func(round int) { ours.check(host, round) }},
-			drivertest.Runner{Name: "clangd, direct", Run: func(round int) {
-				server.Notify("textDocument/didChange", map[string]any{
-					"textDocument":   map[string]any{"uri": sdk.URI(direct.path), "version": round + 2},
-					"contentChanges": []any{map[string]string{"text": direct.write(round)}}, "wantDiagnostics": true,
-				})
-				direct.awaitPush(server, round+2)
-			}},
+			direct.changing(server, direct.edited),
 			drivertest.Runner{Name: "push, then 300 ms of quiet", Run: func(round int) { quietServer.PushThenQuiet(quiet.path, quiet.write(round)) }},
 			drivertest.Runner{Name: s.compiler[0] + " -fsyntax-only", Run: func(round int) {
 				batch.write(round)
-				s.compile(batch.root, s.file)
+				run(b, batch.root, slices.Concat(s.compiler, []string{"-fsyntax-only", s.file})...)
 			}},
 		)
 	})

@@ -22,13 +22,19 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
-// A project is the part of a Debian source package that builds on Linux.
+// A release is the upstream archive of a Debian source package.
+type release struct{ name, version, suite string }
+
+// A project is the part of a release that builds on Linux, with a database.
 type project struct {
-	name, version string
-	keep, drop    *regexp.Regexp // by relative path
-	compiler      []string
+	release
+	keep, drop *regexp.Regexp // by relative path
+	compiler   []string
+	links      bool // its judge also finds lost definitions
 
 	results sync.Map // by folder and unit: []compilation
+	symbols sync.Map // by folder and unit: the last compilation that had no error
+	known   sync.Map // the symbols that it has ever defined
 }
 
 func run(t testing.TB, dir string, args ...string) {
@@ -41,9 +47,9 @@ func run(t testing.TB, dir string, args ...string) {
 }
 
 // fetch returns the upstream archive. It gives apt a list and a state of its own.
-func (p *project) fetch(t testing.TB) string {
+func (p release) fetch(t testing.TB) string {
 	const keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
-	dir, err := filepath.Abs(filepath.Join(testrig.Tools("corpus"), "debian"))
+	dir, err := filepath.Abs(filepath.Join(testrig.Tools("corpus"), "debian-"+p.suite))
 	testrig.Must(t, err)
 	archive := filepath.Join(dir, p.name+"_"+p.version+".orig.tar.gz")
 	if _, err := os.Stat(archive); err == nil {
@@ -52,20 +58,26 @@ func (p *project) fetch(t testing.TB) string {
 	apt := drivertest.Need(t, "apt-get", "use Debian, or Ubuntu with debian-archive-keyring")
 	testrig.Must(t, os.MkdirAll(filepath.Join(dir, "lists", "partial"), 0o755))
 	list := filepath.Join(dir, "sources.list")
-	testrig.Must(t, os.WriteFile(list, []byte("deb-src [signed-by="+keyring+"] http://deb.debian.org/debian bookworm main\n"), 0o644))
+	testrig.Must(t, os.WriteFile(list, []byte("deb-src [signed-by="+keyring+"] http://deb.debian.org/debian "+p.suite+" main\n"), 0o644))
 	options := []string{
 		apt, "-o", "Dir::Etc::SourceList=" + list, "-o", "Dir::Etc::SourceParts=-",
 		"-o", "Dir::State::Lists=" + filepath.Join(dir, "lists"), "-o", "Dir::Cache=" + dir,
 	}
 	run(t, dir, slices.Concat(options, []string{"update"})...)
-	run(t, dir, slices.Concat(options, []string{"source", "--download-only", p.name})...)
+	run(t, dir, slices.Concat(options, []string{"source", "--download-only", "--tar-only", p.name})...)
 	return archive
 }
 
-func (p *project) install(t testing.TB, to string) {
+func (p release) unpack(t testing.TB, to string) {
 	needClangd(t)
-	drivertest.Need(t, p.compiler[0], "apt install g++")
+	drivertest.Need(t, "g++", "apt install g++")
 	run(t, to, "tar", "--extract", "--strip-components=1", "--no-same-owner", "--file", p.fetch(t))
+}
+
+func (p *project) install(t testing.TB, to string) { p.installRelease(t, p.release, to) }
+
+func (p *project) installRelease(t testing.TB, r release, to string) {
+	r.unpack(t, to)
 	for _, rel := range filesIn(to) {
 		if !p.keep.MatchString(rel) || p.drop.MatchString(rel) {
 			testrig.Must(t, os.Remove(filepath.Join(to, rel)))
@@ -100,6 +112,8 @@ type compilation struct {
 	inputs []string
 	digest [sha256.Size]byte
 	errors []drivertest.Place
+
+	defined, undefined []string
 }
 
 func digest(root string, inputs []string) [sha256.Size]byte {
@@ -113,31 +127,48 @@ func digest(root string, inputs []string) [sha256.Size]byte {
 
 var compilerError = regexp.MustCompile(`(?m)^([^\s:]+):(\d+):\d+: (?:fatal )?error: (.*)`)
 
-func (p *project) compile(root, unit string) []drivertest.Place {
+func (p *project) compile(root, unit string) compilation {
 	value, _ := p.results.Load(root + unit)
 	known, _ := value.([]compilation)
 	for _, c := range known {
 		if digest(root, c.inputs) == c.digest {
-			return c.errors
+			return c
 		}
 	}
+	output, object := []string{"-fsyntax-only"}, filepath.Join(root+"-objects", strings.ReplaceAll(unit, "/", "-")+".o")
+	if p.links {
+		_ = os.MkdirAll(filepath.Dir(object), 0o755)
+		output = []string{"-c", "-o", object}
+	}
 	// Without tracking, an error in a macro's use is placed there and not in its definition.
-	cmd := exec.Command(p.compiler[0], slices.Concat(p.compiler[1:], []string{"-fsyntax-only", "-ftrack-macro-expansion=0", "-MMD", "-MF", "-", unit})...)
+	cmd := exec.Command(p.compiler[0], slices.Concat(p.compiler[1:], output, []string{"-ftrack-macro-expansion=0", "-MMD", "-MF", "-", unit})...)
 	var stderr strings.Builder
 	cmd.Dir, cmd.Stderr = root, &stderr
-	rule, _ := cmd.Output()
+	rule, err := cmd.Output()
 	c := compilation{inputs: strings.Fields(string(rule))}
 	for _, m := range compilerError.FindAllStringSubmatch(stderr.String(), -1) {
 		place := drivertest.Place{Path: filepath.Clean(m[1]), Message: m[3]}
-		if place.Line, _ = strconv.Atoi(m[2]); filepath.IsAbs(place.Path) { // in a template of the standard library
+		place.Line, _ = strconv.Atoi(m[2])
+		if filepath.IsAbs(place.Path) { // in a template of the standard library
 			place.Path = unit
 		}
 		c.errors = append(c.errors, place)
 	}
-	if c.digest = digest(root, c.inputs); len(c.inputs) > 0 { // a missing header leaves no rule
+	if p.links && err == nil {
+		table, _ := exec.Command("nm", "--extern-only", "--portability", object).Output()
+		for line := range strings.Lines(string(table)) {
+			if fields := strings.Fields(line); fields[1] == "U" {
+				c.undefined = append(c.undefined, fields[0])
+			} else {
+				c.defined = append(c.defined, fields[0])
+			}
+		}
+	}
+	c.digest = digest(root, c.inputs)
+	if len(c.inputs) > 0 { // a missing header leaves no rule
 		p.results.Store(root+unit, append(known, c))
 	}
-	return c.errors
+	return c
 }
 
 // judge has gcc check every unit whose inputs it has not seen.
@@ -148,17 +179,68 @@ func (p *project) judge(t testing.TB, root string) []drivertest.Place {
 	group.SetLimit(runtime.NumCPU())
 	for i, unit := range units {
 		group.Go(func() error {
-			found[i] = p.compile(root, unit)
+			c := p.compile(root, unit)
+			found[i] = c.errors
+			if len(c.errors) == 0 {
+				p.symbols.Store(root+unit, c)
+			}
 			return nil
 		})
 	}
 	testrig.Must(t, group.Wait())
+	return distinct(append(slices.Concat(found...), p.undefinedReferences(t, root, units)...))
+}
+
+// undefinedReferences stands in for the linker, since only a part of the project is here.
+func (p *project) undefinedReferences(t testing.TB, root string, units []string) (places []drivertest.Place) {
+	defined, undefined := map[string]bool{}, map[string][]string{}
+	for _, unit := range units {
+		value, _ := p.symbols.Load(root + unit)
+		c, _ := value.(compilation)
+		undefined[unit] = c.undefined
+		for _, name := range c.defined {
+			defined[name] = true
+			p.known.Store(name, true)
+		}
+	}
+	for _, unit := range units {
+		for _, name := range undefined[unit] {
+			if _, ours := p.known.Load(name); ours && !defined[name] {
+				above, _, _ := strings.Cut(testrig.Read(t, filepath.Join(root, unit)), name+"(")
+				places = append(places, drivertest.Place{Path: unit, Line: strings.Count(above, "\n") + 1, Message: "undefined reference to " + name})
+			}
+		}
+	}
+	return places
+}
+
+func distinct(places []drivertest.Place) []drivertest.Place {
 	seen := map[drivertest.Place]bool{}
-	return slices.DeleteFunc(slices.Concat(found...), func(place drivertest.Place) bool {
+	return slices.DeleteFunc(places, func(place drivertest.Place) bool {
 		repeated := seen[place]
 		seen[place] = true
 		return repeated
 	})
 }
 
-func (p *project) String() string { return fmt.Sprintf("clangd, %s %s", p.name, p.version) }
+var buildError = regexp.MustCompile(`(?m)^(?:CMake Error at |\S*ld: )?([^\s:]+):(\d+)(?::\d+: (?:fatal )?error: |: (?:undefined)| \(\w+\):\n +)(.*)`)
+
+// judgeByCMake builds a project in a folder beside it.
+func judgeByCMake(t testing.TB, root string, args ...string) (places []drivertest.Place) {
+	folder := root + "-build"
+	flags := "-DCMAKE_C_FLAGS=-ftrack-macro-expansion=0 " + strictC
+	output, err := exec.Command("cmake", append([]string{"-S", root, "-B", folder, "-DCMAKE_BUILD_TYPE=Debug", flags}, args...)...).CombinedOutput()
+	if err == nil {
+		output, err = exec.Command("cmake", "--build", folder, "--parallel", strconv.Itoa(runtime.NumCPU()), "--", "--keep-going").CombinedOutput()
+	}
+	for _, m := range buildError.FindAllStringSubmatch(string(output), -1) {
+		line, _ := strconv.Atoi(m[2])
+		places = append(places, drivertest.Place{Path: strings.TrimPrefix(filepath.Clean(m[1]), root+"/"), Line: line, Message: m[3]})
+	}
+	if err != nil && len(places) == 0 {
+		t.Fatalf("the build failed in a way that the judge can't read:\n%s", output)
+	}
+	return distinct(places)
+}
+
+func (p release) String() string { return fmt.Sprintf("clangd, %s %s", p.name, p.version) }

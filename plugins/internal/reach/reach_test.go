@@ -105,23 +105,10 @@ func TestNamesThatAreNotImportedOrSpelled(t *testing.T) {
 	language := toy
 	language.Sees = func(path string) bool { return path == "beside" }
 	language.Aliases = func(name string) []string { return map[string][]string{"one": {"glue"}}[name] }
-	g := NewGraph(language)
-	g.importers, g.linked = map[string]map[string][]Import{}, map[string][]string{}
-	for path, text := range texts {
-		g.link(path, toy.Imports(path, text))
-	}
-	search := func(words []string) (map[string][]string, error) {
-		found := map[string][]string{}
-		for path, text := range texts {
-			found[path] = slices.DeleteFunc(slices.Clone(words), func(word string) bool { return Occurrences(text, word) == nil })
-		}
-		return found, nil
-	}
-	read := func(path string) string { return texts[path] }
-	got, err := g.dependents([]Change{toy.Compare("core", "def one int", texts["core"])}, read, search)
+	got := language.DependentsAmong(texts, toy.Compare("core", "def one int", texts["core"]))
 	slices.Sort(got)
-	if want := []string{"beside", "pasting", "unit"}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %v, %v; want %v", got, err, want)
+	if want := []string{"beside", "pasting", "unit"}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
