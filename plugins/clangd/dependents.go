@@ -24,10 +24,7 @@ func (d *diagnosis) readEdits() {
 		if isManifest(e.Path) && !d.isIncluded(e.Path) {
 			continue
 		}
-		change := d.Change(d.s, e)
-		// Every file that includes a header sees its new methods, as it does any other name.
-		change.Changed, change.Extended = slices.Concat(change.Changed, change.NewMembers), nil
-		d.edits = append(d.edits, edit{change, string(e.Before), textOf(d.s, e.Path), d.isIncluded(e.Path)})
+		d.edits = append(d.edits, edit{d.Change(d.s, e), string(e.Before), textOf(d.s, e.Path), d.isIncluded(e.Path)})
 	}
 }
 
@@ -64,7 +61,11 @@ func (d *diagnosis) includers(ctx context.Context) ([]string, error) {
 
 	var changes []reach.Change
 	for _, e := range edits {
-		changes = append(changes, d.widened(e.Change, defined))
+		change, err := d.widened(ctx, e.Change, defined)
+		if err != nil {
+			return nil, err
+		}
+		changes = append(changes, change)
 	}
 	files, err := d.Dependents(ctx, d.s, changes)
 	if err != nil {
@@ -92,7 +93,7 @@ func (d *diagnosis) includers(ctx context.Context) ([]string, error) {
 func (e edit) changesCode() bool { return spell(tokensOf(e.before)) != spell(tokensOf(e.after)) }
 
 // widened makes a change reach every includer, if a name of it may be used where no file of the project spells it.
-func (d *diagnosis) widened(c reach.Change, defined map[string]macros) reach.Change {
+func (d *diagnosis) widened(ctx context.Context, c reach.Change, defined map[string]macros) (reach.Change, error) {
 	// What looks like a function may be a macro that declares other names.
 	isMacro := func(name string) bool {
 		for _, m := range defined {
@@ -106,7 +107,13 @@ func (d *diagnosis) widened(c reach.Change, defined map[string]macros) reach.Cha
 	if slices.Contains(c.Changed, reach.All) || slices.ContainsFunc(c.Lost, isMacro) || slices.ContainsFunc(c.Changed, inLibrary) {
 		c.Changed = everything
 	}
-	return c
+	// A template can call a new method without naming its class.
+	users, err := d.s.Search(ctx, c.NewMembers, graphGlobs...)
+	delete(users, c.Path)
+	if slices.ContainsFunc(c.NewMembers, inLibrary) || slices.ContainsFunc(slices.Collect(maps.Keys(users)), d.isIncluded) {
+		c.Changed = slices.Concat(c.Changed, c.Extended)
+	}
+	return c, err
 }
 
 // pasters returns a function that lists the macros which can make a name with ##.
@@ -142,12 +149,8 @@ func (d *diagnosis) otherContexts(e edit, defined map[string]macros) (files []st
 		words = append(words, b.tested()...)
 	}
 	for _, path := range slices.Sorted(maps.Keys(defined)) {
-		defines := func(word string) bool {
-			_, ok := defined[path].takesArguments[word]
-			return ok
-		}
 		isEdited := func(includer string) bool { return includer == e.Path }
-		if path != e.Path && slices.ContainsFunc(words, defines) && d.nearestAbove(path, isEdited) == "" {
+		if path != e.Path && slices.ContainsFunc(words, defined[path].defines) && d.nearestAbove(path, isEdited) == "" {
 			files = append(files, path)
 		}
 	}

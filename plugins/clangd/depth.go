@@ -9,7 +9,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// This file decides when a C++ file gets the slow, whole parse.
+// This file decides when a file gets the slow, whole parse.
 
 // needsWhole reports whether a file's verdict must come from a whole parse.
 func (d *diagnosis) needsWhole(path string) bool {
@@ -18,8 +18,10 @@ func (d *diagnosis) needsWhole(path string) bool {
 		return false
 	case d.req.Dependents:
 		return true
-	case isC(path): // it has no templates, so what a preamble skips does not depend on the rest of the file
-		return false
+	case isC(path): // it has no templates, so what a preamble skips depends only on that preamble
+		return slices.ContainsFunc(d.edits, func(e edit) bool {
+			return e.Path == path && e.before != "" && spell(tokensOf(preambleOf(e.before))) != spell(tokensOf(preambleOf(e.after)))
+		})
 	}
 	var hidden bool
 	d.locked(func() { hidden = d.wholes[path].hidden })

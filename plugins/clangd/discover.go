@@ -34,6 +34,9 @@ Index:
   StandardLibrary: No
 `
 
+// With -pedantic, clangd takes the empty preamble of a whole parse for an empty unit.
+var ourFlags = []string{"-ferror-limit=0", "-Wno-unknown-warning-option", "-Wno-empty-translation-unit"}
+
 // Discover implements [sdk.Driver].
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
 	d, version := findServer(ctx, s, req)
@@ -115,7 +118,7 @@ func describeServer(s *sdk.Session, server *sdk.Server, version int, db *databas
 	if err != nil {
 		return err
 	}
-	added, err := json.Marshal(append([]string{"-ferror-limit=0", "-Wno-unknown-warning-option"}, db.options.absoluteFlags(s.Project)...))
+	added, err := json.Marshal(slices.Concat(ourFlags, db.options.absoluteFlags(s.Project)))
 	if err != nil {
 		return err
 	}

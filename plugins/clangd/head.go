@@ -41,7 +41,10 @@ func looksLikeMacro(word string) bool { return word == strings.ToUpper(word) }
 func (h *head) take(i, to int) int {
 	switch last := len(h.items) - 1; h.tokens[i].text {
 	case "<":
-		if end := h.templateArgumentsEnd(i, to); end > 0 && !h.assigned && h.text(last) != "operator" {
+		if h.assigned || h.text(last) == "operator" {
+			break
+		}
+		if end := h.templateArgumentsEnd(i, to); end > 0 {
 			return end
 		}
 	case "=":
@@ -195,6 +198,8 @@ func (h *head) declarator(from, to int, typed bool) (names []string, function bo
 		case called && (parenthesized[word] || typeOperators[word]):
 			typed = typed || typeOperators[word]
 			item++
+		case builtinTypes[word] && item+1 == to && h.has("typedef"):
+			return nil, false // it declares int32_t or the like
 		case builtinTypes[word] || word == "auto":
 			if !typed {
 				words = nil

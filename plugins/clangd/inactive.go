@@ -126,10 +126,10 @@ func (d *diagnosis) isReadElsewhere(header string, b block) bool {
 	if !simple || firstWord(macro) != macro {
 		return false
 	}
-	return "" != d.unitAbove(header, func(unit string) bool {
-		_, defines := d.macros.Get(d.s, unit).takesArguments[macro]
-		return defines || macro == "__cplusplus" && !isC(unit) && d.unitAbove(header, isC) != ""
-	})
+	switchesOn := func(unit string) bool {
+		return d.macros.Get(d.s, unit).defines(macro) || macro == "__cplusplus" && !isC(unit) && d.unitAbove(header, isC) != ""
+	}
+	return d.unitAbove(header, switchesOn) != ""
 }
 
 // inactiveLines asks clangd, which marks such lines as comments among a file's semantic tokens.

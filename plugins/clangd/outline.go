@@ -186,7 +186,8 @@ func (o *outline) declare(h *head, from, body, to int, in scope) {
 	}
 	names, function := h.declarators(0, false)
 	d := reach.Declaration{Names: names, Text: spell(o.tokens[from:to])}
-	if body > 0 && !in.generic && !h.exposesBody() {
+	byMacro := len(names) == 0 && len(in.names) == 0 && !h.has("operator") // it may make a template of the body
+	if body > 0 && !in.generic && !h.exposesBody() && !byMacro {
 		d.Text = spell(o.tokens[from:body]) + "{}"
 	}
 	class := in.class
@@ -243,7 +244,8 @@ func (o *outline) declareRecord(h *head, from, to int, in scope) {
 	around := spell(o.tokens[from:open]) + spell(o.tokens[end:to])
 	o.add(reach.Declaration{Names: inner.names, Members: own, Text: around})
 	for _, tokens := range enumerators {
-		o.add(reach.Declaration{Names: inner.names, Members: enumeratorNames(tokens), Text: spell(tokens)})
+		numbered := len(tokens) == 3 && tokens[1].text == "=" && tokens[2].isNumber()
+		o.add(reach.Declaration{Names: inner.names, Members: enumeratorNames(tokens), Text: spell(tokens), Inert: numbered})
 	}
 	if !h.has("enum") {
 		o.statements(open+1, end, inner)

@@ -44,6 +44,8 @@ var headerEdits = map[string]string{
 	"LIB_CONSTEXPR int size() { return [[1|2]]; }":                      "size",
 	"[[|bool operator<(Tank, Tank);]]":                                  "*",
 	"using Litres = [[int|long]];":                                      "Litres",
+	"typedef [[signed|unsigned]] __int32 int32_t;":                      "*",
+	"GENERIC(weigh) { return [[1|2]]; }":                                "*",
 	"[[|using namespace std;]]":                                         "*",
 }
 

@@ -122,6 +122,11 @@ type macros struct {
 	pastes         []paste
 }
 
+func (m macros) defines(name string) bool {
+	_, defined := m.takesArguments[name]
+	return defined
+}
+
 // A paste is a word that a macro makes with ##. What lies between its ends may be anything.
 type paste struct{ macro, prefix, suffix string }
 
