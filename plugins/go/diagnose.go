@@ -46,6 +46,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 			return sdk.Verdict{}, err
 		}
 		d.checkEmbeds()
+		d.checkPrograms()
 		d.nameUnbuilt(im)
 		verdict.Later, err = d.leaveForLater(ctx, im)
 	}

@@ -16,6 +16,7 @@ import (
 // A header is what the go command reads of a file.
 type header struct {
 	pkg        string // empty if the package clause does not parse
+	clause     int    // its offset
 	imports    []importSpec
 	constraint string // its //go:build and // +build lines
 	embeds     []embedPattern
@@ -32,7 +33,7 @@ type importSpec struct {
 
 func parseHeader(_, text string) header {
 	file, _ := parser.ParseFile(token.NewFileSet(), "", text, parser.ImportsOnly|parser.ParseComments|parser.SkipObjectResolution)
-	h := header{pkg: file.Name.Name}
+	h := header{pkg: file.Name.Name, clause: int(file.Package - file.FileStart)}
 	for _, group := range file.Comments {
 		for _, c := range group.List {
 			if c.Pos() < file.Package && (constraint.IsGoBuild(c.Text) || constraint.IsPlusBuild(c.Text)) {

@@ -45,6 +45,9 @@ func (d *diagnosis) measureImpact(ctx context.Context) (im impact, err error) {
 			im.wide = im.wide || d.reshapes(r)
 			im.revisions, changes = append(im.revisions, r), append(changes, r.Change)
 			im.dependents = append(im.dependents, d.clashesWithImports(r)...)
+			if slices.Contains(r.Changed, "main") {
+				im.dependents = append(im.dependents, d.program(filepath.Dir(r.Path))...)
+			}
 		default:
 			im.dependents = append(im.dependents, d.readersOf(edit.Path)...)
 		}
