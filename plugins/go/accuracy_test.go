@@ -22,8 +22,13 @@ func TestTheAccuracyRunCatchesADriverThatIgnoresDependents(t *testing.T) {
 	t.Parallel()
 	drivertest.Need(t, "gopls", "run `make test`")
 	small := grpc
-	small.Install = func(t testing.TB, to string) { testrig.Must(t, os.CopyFS(to, os.DirFS("../../testdata/demo"))) }
-	small.Reconfigurations, small.StopsEarly = nil, nil
+	small.Install = func(t testing.TB, to string) {
+		testrig.Must(t, os.CopyFS(to, os.DirFS("../../testdata/demo")))
+		// The compiler would hide the demo's old error behind a new one.
+		order := filepath.Join(to, "order", "order.go")
+		testrig.Must(t, os.WriteFile(order, []byte(strings.Replace(testrig.Read(t, order), `"ten"`, "10", 1)), 0o644))
+	}
+	small.Reconfigurations = nil
 	small.Source = func(rel string) bool { return rel == "stock/stock.go" }
 	small.Mutations = map[string]testrig.Mutation{"change a signature": grpc.Mutations["change a signature"]}
 	if score := testrig.Measure(t, small, 1, 0); score.Breaking != 1 || len(score.Faults) > 0 {
