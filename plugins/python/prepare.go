@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -62,6 +63,11 @@ type location struct {
 type span struct {
 	Start sdk.Position `json:"start"`
 	End   sdk.Position `json:"end"`
+}
+
+func (s span) in(text string) string {
+	start := reach.Offset(text, s.Start)
+	return text[start:max(start, reach.Offset(text, s.End))]
 }
 
 func (v server) locate(ctx context.Context, method string, at place) (found []location, err error) {

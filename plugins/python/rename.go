@@ -87,12 +87,17 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 			to.add(change.TextDocument.URI, e)
 		}
 	}
-	if len(to) == 0 || len(unseen) == 0 {
+	// The references have what a rename leaves out: pyright's unlisted files, and all that ty finds behind `import a as a`.
+	if len(to) == 0 || len(unseen) == 0 && !v.isTy() {
 		return nil
 	}
 	uses, err := v.locate(ctx, "textDocument/references", at)
 	for _, use := range uses {
-		if slices.Contains(unseen, sdk.Path(use.URI)) {
+		path := sdk.Path(use.URI)
+		if !slices.Contains(unseen, path) && !v.isTy() {
+			continue
+		}
+		if use.Range.in(v.read(path)) == req.Symbol {
 			to.add(use.URI, textEdit{use.Range, req.NewName})
 		}
 	}

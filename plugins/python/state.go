@@ -187,7 +187,8 @@ func (v server) rootOf(path string) string {
 // foreign reports whether another server serves a file.
 func (v server) foreign(path string) bool { return v.rootOf(path) != v.Root }
 
-// unlisted reports whether the server passes over a file. pyright does so in folders like .github too, but only unless the file is open.
+// unlisted reports whether the server passes over a file. pyright does so
+// in folders like .github too, and sees any file that is open.
 func (v server) unlisted(path string) bool {
 	return v.config.standing(v.Root, path) != included || !v.isTy() && strings.Contains(strings.TrimPrefix(path, v.Root), separator+".")
 }
