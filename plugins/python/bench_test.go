@@ -42,7 +42,11 @@ func (s subject) edit(b *testing.B, root string, round int) (string, string, []d
 
 func (s subject) check(b *testing.B, p *drivertest.Project, round int) {
 	_, _, changes := s.edit(b, p.Root, round)
-	if report := p.Check(changes); report.Status != "clean" || !report.Complete {
+	report := p.Check(changes)
+	if report.Status == "clean" && !report.Complete { // the time is that of the whole verdict
+		report = p.Outstanding()
+	}
+	if report.Status != "clean" || !report.Complete {
 		b.Fatalf("got %s, want clean and complete: %s", report.Status, report.Text)
 	}
 }

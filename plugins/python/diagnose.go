@@ -62,6 +62,9 @@ func (v server) diagnoseWithPyright(ctx context.Context, req sdk.DiagnoseRequest
 		if err != nil {
 			return err
 		}
+		if len(req.Edits) > 0 || req.Dependents { // not for a baseline
+			v.faulty[path] = slices.ContainsFunc(file.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity == sdk.Error })
+		}
 		i := slices.IndexFunc(req.Edits, func(edit sdk.Edit) bool { return edit.Path == path })
 		if i >= 0 && len(file.Diagnostics) > 0 && m.empty() {
 			file.Unaffected = onlyElsewhere(string(req.Edits[i].Before), v.read(path), file.Diagnostics)
@@ -99,6 +102,10 @@ func (v server) listDependents(ctx context.Context, req sdk.DiagnoseRequest, m i
 	if err != nil || len(dependents) == 0 {
 		return err
 	}
+	unlikely, err := v.unlikely(ctx, req.Edits, choose(req.Quick, dependents, nil))
+	if err != nil {
+		return err
+	}
 	mentions, err := v.Search(ctx, m.lost)
 	listed := set{}
 	listed.add(req.Files...)
@@ -112,6 +119,10 @@ func (v server) listDependents(ctx context.Context, req sdk.DiagnoseRequest, m i
 		case v.foreign(path):
 			file.Uncovered = whyForeign
 		case standing == included, standing == outside, standing == excluded && isTest(v.Root, path):
+			if unlikely[path] {
+				verdict.Later = sdk.Later{Files: append(verdict.Later.Files, path), Errors: true}
+				continue
+			}
 		case mentions[path] == nil:
 			continue
 		default:

@@ -145,7 +145,7 @@ func (g guesser) isGuess(ctx context.Context, path string, d sdk.Diagnostic) (bo
 		class, name, _ := strings.Cut(string(unknownAttribute.ExpandString(nil, "$class $name", d.Message, match)), " ")
 		kin, err := g.kinship(ctx, class)
 		if err != nil || kin == derived {
-			return g.adds.MatchString(name) || g.isAskedFor(ctx, name), err
+			return g.adds.MatchString(name) || g.isRequested(ctx, name), err
 		}
 	}
 	headline, _, _ := strings.Cut(d.Message, "\n")
@@ -170,8 +170,8 @@ func (g guesser) isGuess(ctx context.Context, path string, d sdk.Diagnostic) (bo
 	return false, nil
 }
 
-// isAskedFor reports whether the project has the framework add an attribute.
-func (g guesser) isAskedFor(ctx context.Context, attribute string) bool {
+// isRequested reports whether the project has the framework add an attribute.
+func (g guesser) isRequested(ctx context.Context, attribute string) bool {
 	request := regexp.MustCompile(strings.ReplaceAll(g.names, "NAME", attribute))
 	mentions, _ := g.Search(ctx, []string{attribute, "OneToOneField"})
 	for path := range mentions {

@@ -192,6 +192,7 @@ func FuzzSource(f *testing.F) {
 		src.lineage()
 		src.asksFor([]string{"x"})
 		onlyElsewhere(library, text, nil)
+		changedMembers("/a.py", library, text)
 		calleeAround(text, reach.Position(text, len(text)))
 		for _, manifest := range []string{"setup.py", "setup.cfg", "requirements.txt", pyproject} {
 			requirementsIn(manifest, text)

@@ -12,10 +12,10 @@ import (
 // A new method can break a file that never spells it in two ways: a protocol
 // asks for it, or a class with several bases now inherits it twice.
 
-// askedFor are the plain methods that the standard library's protocols have.
-var askedFor = strings.Fields(`aclose asend athrow close copy count decode detach digest encode fileno find_spec flush
-	get get_code hexdigest index isatty items keys load_module lower open read readable readinto readline readlines recv
-	seek seekable send sendall tell throw truncate update values writable write writelines`)
+// askedFor are the plain members that the standard library's protocols have.
+var askedFor = strings.Fields(`aclose asend athrow buffer close closed copy count decode detach digest encode encoding fileno
+	find_spec flush get get_code hexdigest index isatty items keys load_module lower mode name open read readable readinto
+	readline readlines recv seek seekable send sendall tell throw truncate update values writable write writelines`)
 
 // weighNewMembers counts a class as changed if a protocol may ask for one of its
 // new methods. Otherwise it returns the files that mix it with other classes.
@@ -24,13 +24,9 @@ func (v server) weighNewMembers(ctx context.Context, changes []reach.Change) (mi
 		if len(c.NewMembers) == 0 {
 			continue
 		}
-		mentions, err := v.Search(ctx, append([]string{"Protocol"}, c.NewMembers...))
+		asked, err := v.isAskedFor(ctx, c.NewMembers)
 		if err != nil {
 			return nil, err
-		}
-		asked := slices.ContainsFunc(c.NewMembers, func(name string) bool { return slices.Contains(askedFor, name) })
-		for path, words := range mentions {
-			asked = asked || len(words) > 1 && slices.Contains(words, "Protocol") && parse(v.read(path)).asksFor(c.NewMembers)
 		}
 		if asked {
 			changes[i].Changed = append(c.Changed, c.Extended...)
@@ -43,6 +39,20 @@ func (v server) weighNewMembers(ctx context.Context, changes []reach.Change) (mi
 		mixers = append(mixers, files...)
 	}
 	return mixers, nil
+}
+
+// isAskedFor reports whether a protocol of the standard library or the project has any of some members.
+func (v server) isAskedFor(ctx context.Context, members []string) (bool, error) {
+	if slices.ContainsFunc(members, func(name string) bool { return slices.Contains(askedFor, name) }) {
+		return true, nil
+	}
+	mentions, err := v.Search(ctx, append([]string{"Protocol"}, members...))
+	for path, words := range mentions {
+		if len(words) > 1 && slices.Contains(words, "Protocol") && parse(v.read(path)).asksFor(members) {
+			return true, nil
+		}
+	}
+	return false, err
 }
 
 // asksFor reports whether a protocol here has any of some members.

@@ -39,7 +39,7 @@ type scope struct {
 	guard    string   // the headers of the enclosing statements
 	classes  []string // outermost first
 	declared []string // the innermost class's attributes that have an annotation
-	open     bool     // a new method can't change what the innermost class is
+	open     bool     // a new member can't change what the innermost class is
 }
 
 // add records a declaration of names of the scope. A class is one type, which a
@@ -146,7 +146,7 @@ func (o *outliner) attributes(method *statement, header string, in scope) {
 		for s := range walk(top) {
 			for _, name := range s.attributes(method.receiver(), in.classes[len(in.classes)-1]) {
 				if slices.Contains(in.declared, name) || o.coarse {
-					o.add(in, name+" "+strings.Join(s.annotation(), " "), name)
+					o.add(in, name+" "+strings.Join(s.annotation(), " "), name).Additive = in.open && !isSpecial(name)
 				} else {
 					inferred, end = append(inferred, name), i+1
 				}
@@ -154,7 +154,7 @@ func (o *outliner) attributes(method *statement, header string, in scope) {
 		}
 	}
 	if end > 0 {
-		o.add(in, header+render(method.body[:end]), inferred...)
+		o.add(in, header+render(method.body[:end]), inferred...).Additive = in.open && !slices.ContainsFunc(inferred, isSpecial)
 	}
 }
 

@@ -27,6 +27,8 @@ type state struct {
 	env        environment
 	frameworks []*framework // those that lack stubs
 
+	faulty set // the files whose last verdict had errors
+
 	links    links
 	mirrored map[string]int // the version of each document that is open through a link
 
@@ -92,7 +94,7 @@ func attach(ctx context.Context, s *sdk.Session) (server, error) {
 
 func (v server) load(ctx context.Context) (err error) {
 	st := v.state
-	v.links, v.mirrored = links{}, map[string]int{}
+	v.faulty, v.links, v.mirrored = set{}, links{}, map[string]int{}
 	v.graph = reach.NewGraph(language(v.links, func(importer string, i reach.Import, path string) bool {
 		return server{st.current, st}.leadsTo(importer, i, path)
 	}))
