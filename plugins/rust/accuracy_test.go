@@ -15,14 +15,12 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
-const rayonVersion = "1.11.0"
-
 var cargoHome, _ = filepath.Abs(filepath.Join(testrig.Tools("corpus"), "cargo"))
 
 // rayon comes with a lock file, which pins its dependencies.
 var rayon = testrig.Corpus{
-	Name: "rust, rayon", Driver: driver, Install: installRayon, Judge: cargoCheck, Env: []string{"CARGO_HOME=" + cargoHome},
-	Source: func(rel string) bool { return strings.HasPrefix(rel, "src/") && strings.HasSuffix(rel, ".rs") },
+	Name: "rust, rayon", Driver: driver, Install: release("rayon", "1.11.0"), Judge: judge(""), Env: []string{"CARGO_HOME=" + cargoHome},
+	Source: isSource, Declaration: declaration,
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":   testrig.Replace(`(?m)^( *pub(?:\(\w+\))? fn \w+(?:<.*>)?\()(\w+: )`, "${1}_extra: u8, $2"),
 		"remove an export":     testrig.Replace(`(?m)^pub(?:\(\w+\))? (struct|fn|trait) `, "$1 "),
@@ -42,7 +40,50 @@ var rayon = testrig.Corpus{
 			}
 		},
 	},
-	Declaration: regexp.MustCompile(`(?m)^ *(?:pub(?:\(\w+\))? fn|(?:pub\S* )?(?:struct|trait|enum)) ([A-Za-z]\w{3,})\b`),
+}
+
+// semver is small, and has code for std, for its absence and for serde.
+var semver = testrig.Corpus{
+	Name: "rust, semver with features", Driver: driver, Env: rayon.Env, Source: isSource, Declaration: declaration,
+	Install: withoutBenchmarks(release("semver", "1.0.27")), Upgrade: release("semver", "1.0.28"),
+	Judge: judge("", "--no-default-features", "--features=serde", "--no-default-features --features=serde"),
+	Mutations: map[string]testrig.Mutation{
+		"change a signature":       testrig.Replace(`(?m)^( *pub(?:\(\w+\))? (?:const )?fn \w+\()(\w+: )`, "${1}_extra: u8, $2"),
+		"remove an export":         testrig.Replace(`(?m)^pub\(crate\) (struct|fn|enum) `, "$1 "),
+		"remove an impl":           testrig.Replace(`(?m)^impl (Display|FromStr) for \w+ \{\n(?:(?: .*)?\n)+?\}\n`, ""),
+		"remove an import":         testrig.Replace(`(?m)^use (core|alloc)::.*;\n`, ""),
+		"use std":                  testrig.Replace(`(?m)^use (?:core|alloc)::`, "use std::"),
+		"break code for a feature": testrig.Replace(`serializer.collect_str\(self\)|Result<Self::Value, E>`, "u8"),
+		"gate a function":          testrig.Replace(`(?m)^( *)(pub(?:\(crate\))? fn )`, "$1#[cfg(feature = \"std\")]\n$1$2"),
+		"change a body":            testrig.Replace(`(?m)^( +)(let \w+ = .*;)$`, "$1$2\n${1}let _ = 1;"),
+		"change a comment":         testrig.Replace(`(?m)^( *//.*)$`, "$1 Reworded."),
+	},
+	Reconfigurations: map[string]func(*rand.Rand, string) map[string]string{
+		"add a default feature":  inManifest(`default = \["std"\]`, `default = ["std", "serde"]`),
+		"change the edition":     inManifest(`edition = "2018"`, `edition = "2021"`),
+		"drop a default feature": inManifest(`default = \["std"\]`, `default = []`),
+	},
+}
+
+var declaration = regexp.MustCompile(`(?m)^ *(?:pub(?:\(\w+\))? fn|(?:pub\S* )?(?:struct|trait|enum)) ([A-Za-z]\w{3,})\b`)
+
+func isSource(rel string) bool {
+	return strings.HasPrefix(rel, "src/") && strings.HasSuffix(rel, ".rs")
+}
+
+func inManifest(pattern, template string) func(*rand.Rand, string) map[string]string {
+	return func(random *rand.Rand, root string) map[string]string {
+		content, _ := os.ReadFile(filepath.Join(root, "Cargo.toml"))
+		return testrig.Replace(pattern, template)(random, "Cargo.toml", string(content))
+	}
+}
+
+// withoutBenchmarks empties semver's, since they need a nightly compiler.
+func withoutBenchmarks(install func(testing.TB, string)) func(testing.TB, string) {
+	return func(t testing.TB, to string) {
+		install(t, to)
+		testrig.Must(t, os.WriteFile(filepath.Join(to, "benches", "parse.rs"), nil, 0o644))
+	}
 }
 
 func cargo(dir string, args ...string) (string, error) {
@@ -52,41 +93,47 @@ func cargo(dir string, args ...string) (string, error) {
 	return string(out), err
 }
 
-func installRayon(t testing.TB, to string) {
-	drivertest.Need(t, "rust-analyzer", installHint)
-	unpacked := filepath.Join(cargoHome, "registry", "src", "*", "rayon-"+rayonVersion)
-	found, _ := filepath.Glob(unpacked)
-	if len(found) == 0 {
-		out, err := cargo(to, "info", "rayon@"+rayonVersion)
-		if found, _ = filepath.Glob(unpacked); len(found) == 0 {
+// release returns the Install of a published crate.
+func release(name, version string) func(testing.TB, string) {
+	return func(t testing.TB, to string) {
+		drivertest.Need(t, "rust-analyzer", installHint)
+		unpacked := filepath.Join(cargoHome, "registry", "src", "*", name+"-"+version)
+		found, _ := filepath.Glob(unpacked)
+		if len(found) == 0 {
+			out, err := cargo(to, "info", name+"@"+version)
+			if found, _ = filepath.Glob(unpacked); len(found) == 0 {
+				t.Fatal(out, err)
+			}
+		}
+		testrig.Must(t, os.CopyFS(to, os.DirFS(found[0])))
+		if out, err := cargo(to, "fetch"); err != nil {
 			t.Fatal(out, err)
 		}
-	}
-	if err := os.CopyFS(to, os.DirFS(found[0])); err != nil {
-		t.Fatal(err)
-	}
-	if out, err := cargo(to, "fetch", "--locked"); err != nil {
-		t.Fatal(out, err)
 	}
 }
 
 var shortError = regexp.MustCompile(`(?m)^(\S+\.rs):(\d+):\d+: error(.*)`)
 
-// cargoCheck reads the text that cargo prints for people, so it shares no parser with the driver.
-func cargoCheck(t testing.TB, root string) []drivertest.Place {
-	out, err := cargo(root, "check", "--offline", "--all-targets", "--keep-going", "--message-format=short")
-	var found []drivertest.Place
-	seen := map[string]bool{}
-	for _, m := range shortError.FindAllStringSubmatch(out, -1) {
-		line, _ := strconv.Atoi(m[2])
-		if !seen[m[0]] && filepath.IsLocal(m[1]) {
-			seen[m[0]], found = true, append(found, drivertest.Place{Path: m[1], Line: line, Message: m[3]})
+// judge returns the errors of a build with each of some flags, or "" for none. It
+// reads the text that cargo prints for people, so it shares no parser with the driver.
+func judge(builds ...string) func(testing.TB, string) []drivertest.Place {
+	return func(t testing.TB, root string) (found []drivertest.Place) {
+		seen := map[string]bool{}
+		for _, flags := range builds {
+			out, err := cargo(root, strings.Fields("check --offline --all-targets --keep-going --message-format=short "+flags)...)
+			for _, m := range shortError.FindAllStringSubmatch(out, -1) {
+				line, _ := strconv.Atoi(m[2])
+				if !seen[m[0]] && filepath.IsLocal(m[1]) {
+					seen[m[0]], found = true, append(found, drivertest.Place{Path: m[1], Line: line, Message: m[3]})
+				}
+			}
+			if err != nil && len(found) == 0 {
+				t.Fatal(out, err)
+			}
 		}
+		return found
 	}
-	if err != nil && len(found) == 0 {
-		t.Fatal(out, err)
-	}
-	return found
 }
 
-func TestAccuracy(t *testing.T) { testrig.Accuracy(t, rayon) }
+func TestAccuracy(t *testing.T)         { testrig.Accuracy(t, rayon) }
+func TestAccuracyFeatures(t *testing.T) { testrig.Accuracy(t, semver) }

@@ -40,7 +40,7 @@ func batch(b *testing.B) drivertest.Runner {
 		if err := os.WriteFile(filepath.Join(root, editedFile), []byte(text(round)), 0o644); err != nil {
 			b.Fatal(err)
 		}
-		if found := cargoCheck(b, root); len(found) > 0 {
+		if found := rayon.Judge(b, root); len(found) > 0 {
 			b.Fatal(found)
 		}
 	}}
@@ -76,6 +76,25 @@ func BenchmarkCheck(b *testing.B) {
 		drivertest.Runner{Name: "houston-lsp", Run: func(round int) { checkClean(b, p, text(round)) }},
 		batch(b),
 		drivertest.Runner{Name: "push, then quiet", Run: func(round int) { d.PushThenQuiet(filepath.Join(d.Root, editedFile), text(round)) }},
+	)
+}
+
+// BenchmarkBreakingCheck has a host for each runner, so that each edit follows a verdict on sound code.
+func BenchmarkBreakingCheck(b *testing.B) {
+	breaking, clean := rayon.Serve(b, rayon.Lay(b)), rayon.Serve(b, rayon.Lay(b))
+	text := edits(b, clean.Root)
+	drivertest.Compare(b,
+		drivertest.Runner{
+			Name:   "a breaking edit",
+			Before: func(round int) { checkClean(b, breaking, text(round)) },
+			Run: func(round int) {
+				broken := strings.Replace(text(round), "_round() -> u32", "_round() -> bool", 1)
+				if report := breaking.Check(breaking.Write(map[string]string{editedFile: broken})); len(report.Problems) != 1 {
+					b.Fatalf("%s: %s", report.Status, report.Text)
+				}
+			},
+		},
+		drivertest.Runner{Name: "a clean edit", Run: func(round int) { checkClean(b, clean, text(round)) }},
 	)
 }
 

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -31,6 +32,16 @@ type build struct {
 	crates    map[string]*crate // by root file, as cargo names it
 	failure   string            // cargo's own first error, if the build failed
 	stderr    string
+
+	packages map[string]localPackage // by folder
+	unset    []string                // the variables that env! did not find
+}
+
+// A localPackage is how cargo configured one that comes from a folder.
+type localPackage struct {
+	features []string // nil if none of it was compiled
+	cfgs     []string // from its build script
+	outDir   string
 }
 
 // A crate is a target of a package. Cargo compiles most of them twice, once for their tests.
@@ -39,6 +50,7 @@ type crate struct {
 	local         bool // it comes from a folder, not from a registry or git
 	built, tested bool
 	depInfo       []string
+	sources       []string // read from those on first need
 	messages      []message
 }
 
@@ -49,9 +61,8 @@ type target struct {
 	Test    bool
 }
 
-func (st *state) cargo(ctx context.Context, s *sdk.Session, workspace string, env map[string]string, args ...string) (sdk.Output, error) {
+func (st *state) cargo(ctx context.Context, s *sdk.Session, dir string, env map[string]string, args ...string) (sdk.Output, error) {
 	args = append([]string{s.Server.Env["CARGO"]}, args...)
-	dir := workspace
 	if !fspath.Within(s.Project, dir) {
 		dir = s.Root // the project is a part of the workspace
 	}
@@ -60,17 +71,29 @@ func (st *state) cargo(ctx context.Context, s *sdk.Session, workspace string, en
 	return out, err
 }
 
-// check runs cargo check on the packages that the flags select.
-func (st *state) check(ctx context.Context, s *sdk.Session, workspace string, selection ...string) (*build, error) {
-	if st.tree == "" {
-		if _, err := st.cargo(ctx, s, workspace, nil, "--version"); err != nil {
+// checkAll runs the main build of a workspace.
+func (st *state) checkAll(ctx context.Context, s *sdk.Session, workspace string) (*build, error) {
+	return st.check(ctx, s, workspace, workspace, append(st.mainFlags(s, workspace, st.members(s, workspace)), "--workspace")...)
+}
+
+// check runs cargo check in a folder of a workspace, on the packages and features that the flags select.
+func (st *state) check(ctx context.Context, s *sdk.Session, workspace, dir string, selection ...string) (*build, error) {
+	if !st.recentCargo {
+		out, err := st.cargo(ctx, s, workspace, nil, "--version")
+		if err != nil {
 			return nil, err
 		}
+		if problem := tooOld(out.Stdout); problem != "" {
+			return nil, errors.New(problem + "; " + cargoUpgrade)
+		}
+		st.recentCargo = true
 	}
 	// Cargo goes by time stamps, so it would take one copy's results for those of another host's.
 	targetDir := filepath.Join(s.Cache, "check", digest(st.tree+workspace))
 	b := &build{session: s, workspace: workspace, tree: st.tree, targetDir: targetDir, began: time.Now()}
-	out, err := st.cargo(ctx, s, workspace, map[string]string{"CARGO_TARGET_DIR": targetDir, "CARGO_BUILD_BUILD_DIR": targetDir},
+	env := map[string]string{"CARGO_TARGET_DIR": targetDir, "CARGO_BUILD_BUILD_DIR": targetDir}
+	maps.Copy(env, st.standIns)
+	out, err := st.cargo(ctx, s, dir, env,
 		append([]string{"check", "--quiet", "--all-targets", "--keep-going", "--message-format=json-diagnostic-short"}, selection...)...)
 	if err != nil {
 		return nil, err
@@ -79,12 +102,16 @@ func (st *state) check(ctx context.Context, s *sdk.Session, workspace string, se
 	if !b.succeeded && b.failure == "" {
 		return nil, errors.New("cargo check failed: " + out.Failure().Error())
 	}
-	return b, nil
+	if st.noteVariables(b) {
+		return st.check(ctx, s, workspace, dir, selection...)
+	}
+	return b, st.track(ctx, s, b.inputs())
 }
 
 // read takes in cargo's output. A procedural macro can print among its lines.
 func (b *build) read(out sdk.Output) {
 	b.crates, b.stderr = map[string]*crate{}, string(out.Stderr)
+	packages, folders := map[string]localPackage{}, map[string]string{} // by id
 	for line := range bytes.Lines(out.Stdout) {
 		var event struct {
 			Reason    string
@@ -94,6 +121,10 @@ func (b *build) read(out sdk.Output) {
 			Filenames []string
 			Message   *message
 			Success   bool
+
+			Manifest       string `json:"manifest_path"`
+			OutDir         string `json:"out_dir"`
+			Features, Cfgs []string
 		}
 		if json.Unmarshal(line, &event) != nil {
 			continue
@@ -101,10 +132,20 @@ func (b *build) read(out sdk.Output) {
 		if event.Reason == "build-finished" {
 			b.succeeded = event.Success && out.ExitCode == 0
 		}
+		local, p := strings.Contains(event.PackageID, "path+file:"), packages[event.PackageID]
+		if event.Reason == "build-script-executed" {
+			p.cfgs, p.outDir = event.Cfgs, event.OutDir
+		} else if event.Features != nil {
+			p.features = event.Features
+		}
+		packages[event.PackageID] = p
+		if local && event.Manifest != "" {
+			folders[event.PackageID] = b.original(filepath.Dir(event.Manifest))
+		}
 		if event.Target.SrcPath == "" {
 			continue
 		}
-		c := cmp.Or(b.crates[event.Target.SrcPath], &crate{target: event.Target, local: strings.Contains(event.PackageID, "path+file:")})
+		c := cmp.Or(b.crates[event.Target.SrcPath], &crate{target: event.Target, local: local})
 		b.crates[c.SrcPath] = c
 		if event.Message != nil {
 			c.messages = append(c.messages, *event.Message)
@@ -112,6 +153,10 @@ func (b *build) read(out sdk.Output) {
 			c.built, c.tested = c.built || !event.Profile.Test, c.tested || event.Profile.Test
 			c.depInfo = append(c.depInfo, c.depInfoBeside(event.Filenames[0]))
 		}
+	}
+	b.packages = map[string]localPackage{}
+	for id, dir := range folders {
+		b.packages[dir] = packages[id]
 	}
 	if complaints := complaintsIn(b.stderr); !b.succeeded && len(complaints) > 0 {
 		b.failure = complaints[0].text
@@ -134,7 +179,10 @@ func (c *crate) depInfoBeside(artifact string) string {
 }
 
 // sources returns the files that rustc read for a crate. There are none if it could not parse them.
-func (b *build) sources(c *crate) (files []string) {
+func (b *build) sources(c *crate) []string {
+	if c.sources != nil {
+		return c.sources
+	}
 	depInfo := c.depInfo
 	if c.failed() {
 		depInfo = slices.Concat(depInfo, b.freshDepInfo(c))
@@ -142,10 +190,10 @@ func (b *build) sources(c *crate) (files []string) {
 	for _, file := range depInfo {
 		content, _ := b.session.ReadFile(file)
 		if listed := parseDepInfo(string(content)); len(listed) > 0 && b.original(listed[0]) == b.original(c.SrcPath) {
-			files = append(files, listed...)
+			c.sources = append(c.sources, listed...)
 		}
 	}
-	return files
+	return c.sources
 }
 
 // freshDepInfo finds what this build wrote under a crate's name. Cargo tells of no file for one that fails.

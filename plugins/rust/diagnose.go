@@ -6,8 +6,10 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -32,7 +34,11 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	}
 	var workspaces []string
 	for _, path := range d.asked {
-		workspaces = appendNew(workspaces, st.workspaceOf(s, path))
+		if isSource(path) || filepath.Base(path) == manifestName {
+			workspaces = appendNew(workspaces, st.workspaceOf(s, path))
+		} else { // an included file may lie anywhere
+			workspaces = appendNew(workspaces, st.workspaceOf(s, filepath.Join(s.Root, manifestName)))
+		}
 	}
 	if len(workspaces) == 0 { // a baseline for a manifest
 		workspaces = appendNew(nil, st.workspaceOf(s, filepath.Join(s.Root, manifestName)))
@@ -42,15 +48,33 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 			return sdk.Verdict{}, err
 		}
 	}
+	d.related = workspaces
 	if len(req.Edits) > 0 {
-		if err := d.checkUsers(ctx, st.users(s, appendNew(workspaces, s.Root)...)); err != nil {
+		users := st.users(s, appendNew(workspaces, s.Root)...)
+		d.related = slices.Concat(workspaces, users)
+		if err := d.checkUsers(ctx, users); err != nil {
 			return sdk.Verdict{}, err
 		}
 	}
-	for _, path := range req.Files {
+	changes := changesOf(s, req.Edits)
+	d.verdict.Names = reach.Lost(changes)
+	if !d.unloaded {
+		if err := d.checkVariants(ctx, changes); err != nil {
+			return sdk.Verdict{}, err
+		}
+	}
+	return d.finish(), nil
+}
+
+// finish turns the findings into the verdict.
+func (d *diagnosis) finish() sdk.Verdict {
+	for _, name := range slices.Sorted(maps.Keys(d.standIns)) {
+		d.verdict.Notices = append(d.verdict.Notices, variableNotice(name, true))
+	}
+	for _, path := range d.req.Files {
 		switch {
-		case d.files[path] != nil || req.Dependents:
-		case st.packageOf(s, path) == "":
+		case d.files[path] != nil || d.req.Dependents:
+		case d.packageOf(d.session, path) == "":
 			d.files.limit(path, sdk.Unreached, noManifest)
 		default:
 			d.files.limit(path, sdk.Unreached, notInBuild)
@@ -61,11 +85,11 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		slices.SortStableFunc(file.Diagnostics, func(a, b sdk.Diagnostic) int {
 			return cmp.Or(a.Start.Line-b.Start.Line, a.Start.Character-b.Start.Character, cmp.Compare(a.Message, b.Message))
 		})
-		if d.verdict.Rest != sdk.Final || file.State != sdk.Final || len(file.Diagnostics) > 0 {
+		if d.verdict.Rest != sdk.Final || file.State != sdk.Final || len(file.Diagnostics) > 0 || file.Uncovered != "" {
 			d.verdict.Files = append(d.verdict.Files, *file)
 		}
 	}
-	return d.verdict, nil
+	return d.verdict
 }
 
 // A diagnosis is a verdict in the making.
@@ -76,6 +100,12 @@ type diagnosis struct {
 	asked   []string // the request's files and edits
 	files   findings
 	verdict sdk.Verdict
+
+	related  []string // the workspaces asked about, and those that use them
+	unloaded bool     // cargo could not load one of the first
+
+	inMain    map[string]bool       // the files that the main build looked at
+	builtSets map[featureSet]string // each with its obstacle, if any
 }
 
 // checkOwn checks a workspace that holds an edit. It tries the whole at once,
@@ -88,10 +118,10 @@ func (d *diagnosis) checkOwn(ctx context.Context, workspace string) error {
 		limited, cancel = context.WithTimeout(ctx, d.ownTime[workspace]+d.req.DependentsTimeout)
 		defer cancel()
 	}
-	b, err := d.check(limited, s, workspace, "--workspace")
+	b, err := d.checkAll(limited, s, workspace)
 	partial := err != nil && limited.Err() != nil && ctx.Err() == nil
 	if partial {
-		if b, err = d.check(ctx, s, workspace, selection...); err == nil {
+		if b, err = d.check(ctx, s, workspace, workspace, append(selection, d.mainFlags(s, workspace, edited)...)...); err == nil {
 			d.ownTime[workspace] = time.Since(b.began)
 		}
 	}
@@ -99,6 +129,7 @@ func (d *diagnosis) checkOwn(ctx context.Context, workspace string) error {
 		return err
 	}
 	d.built[workspace] = d.built[workspace] || len(b.crates) > 0
+	d.unloaded = d.unloaded || len(b.crates) == 0
 	if !b.succeeded && len(d.verdict.Missing.Names) == 0 {
 		d.verdict.Missing = d.missing(s, workspace, b.stderr)
 	}
@@ -124,7 +155,7 @@ func (d *diagnosis) editedPackages(workspace string) (dirs, flags []string) {
 			continue
 		}
 		name := d.at(d.session, dir).Package.Name
-		if name == "" || filepath.Base(path) == manifestName {
+		if name == "" || !isSource(path) {
 			return nil, nil
 		}
 		dirs, flags = append(dirs, dir), append(flags, "--package="+name)
@@ -138,7 +169,7 @@ func (d *diagnosis) checkUsers(ctx context.Context, workspaces []string) error {
 	limited, cancel := context.WithTimeout(ctx, d.req.DependentsTimeout)
 	defer cancel()
 	for _, workspace := range workspaces {
-		b, err := d.check(limited, s, workspace, "--workspace")
+		b, err := d.checkAll(limited, s, workspace)
 		if err == nil && len(b.crates) > 0 {
 			// It compiles the edited crate too, perhaps with other features.
 			if err := d.take(ctx, b, func(path string) bool { return d.workspaceOf(s, path) == workspace }); err != nil {
@@ -173,6 +204,17 @@ func (d *diagnosis) take(ctx context.Context, b *build, wanted func(path string)
 		if d.files[path] == nil && wanted(path) {
 			d.files[path] = file
 		}
+	}
+	for dir, p := range b.packages {
+		if p.features != nil && wanted(filepath.Join(dir, manifestName)) {
+			d.compiled[dir] = p
+		}
+	}
+	for _, name := range slices.Sorted(slices.Values(b.unset)) {
+		d.verdict.Notices = appendNew(d.verdict.Notices, variableNotice(name, false))
+	}
+	if strings.Contains(b.stderr, "NotPresent") {
+		d.verdict.Notices = appendNew(d.verdict.Notices, scriptVariableNotice)
 	}
 	obstacle := b.obstacle()
 	if obstacle == "" {

@@ -9,6 +9,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -35,6 +36,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Manifests:   []string{manifestName},
 		RootMarkers: slices.Concat(toolchainFiles, configFiles),
 		Inputs:      slices.Concat(configFiles, []string{lockName}),
+		Reads:       []string{"*"},
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),
 	}}, nil
@@ -48,6 +50,10 @@ const capabilities = `{
 
 // Discover implements [sdk.Driver]. A server serves one Cargo workspace.
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
+	var chosen options
+	if err := s.Options(&chosen); err != nil {
+		return sdk.Discovery{}, err
+	}
 	known := manifests{}
 	workspace := known.workspaceOf(s, req.Path)
 	root := s.Project
@@ -74,10 +80,16 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 
 	d.Root, d.Server.Standalone = root, true
 	d.Server.Env = tools.env()
+	maps.Copy(d.Server.Env, chosen.Env)
 	d.Server.Read = []string{tools.cargoHome, tools.rustupHome, tools.sysroot, cmp.Or(library, tools.sysroot)}
 	d.Server.Capabilities = json.RawMessage(capabilities)
-	if err := configure(s, d.Server, workspace, library); err != nil {
+	if err := configure(ctx, s, d.Server, chosen, workspace, library); err != nil {
 		return d, err
+	}
+	if req.Verify {
+		if err := describe(ctx, s, &d, chosen, workspace); err != nil {
+			return d, err
+		}
 	}
 	// rust-analyzer reloads a manifest by itself, but nothing says when it has,
 	// and it never sees the new output of a build script.
@@ -95,7 +107,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 }
 
 // configure sets rust-analyzer's options, and the files that they name.
-func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (err error) {
+func configure(ctx context.Context, s *sdk.Session, server *sdk.Server, chosen options, workspace, library string) (err error) {
 	build := filepath.Join(s.Cache, "analyzer", digest(workspace))
 	env := map[string]string{"CARGO_TARGET_DIR": build, "CARGO_BUILD_BUILD_DIR": build}
 	if !fspath.Exists(filepath.Join(workspace, lockName)) {
@@ -104,7 +116,14 @@ func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (e
 		env["CARGO_RESOLVER_LOCKFILE_PATH"] = filepath.Join(build, lockName)
 		env["CARGO_UNSTABLE_LOCKFILE_PATH"], env["__CARGO_TEST_CHANNEL_OVERRIDE_DO_NOT_USE_THIS"] = "true", "nightly"
 	}
-	cargo := map[string]any{"extraEnv": env}
+	cargo := map[string]any{"extraEnv": env, "noDefaultFeatures": chosen.NoDefaultFeatures}
+	if len(chosen.Features) > 0 {
+		l, err := readLayout(ctx, s)
+		if err != nil {
+			return err
+		}
+		cargo["features"] = append([]string{}, chosen.featuresIn(s, l.manifests, workspace, l.members(s, workspace))...)
+	}
 	if library != "" {
 		// Given the library's Cargo.toml, rust-analyzer would want its dependencies from the network.
 		farm := filepath.Join("library", digest(library))
@@ -116,7 +135,7 @@ func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (e
 			}
 		}
 	}
-	options := map[string]any{
+	settings := map[string]any{
 		"cargo": cargo, "checkOnSave": false,
 		"cachePriming": map[string]any{"enable": false},
 		"diagnostics":  map[string]any{"enable": false},
@@ -124,10 +143,10 @@ func configure(s *sdk.Session, server *sdk.Server, workspace, library string) (e
 		"workspace":    map[string]any{"symbol": map[string]any{"search": map[string]any{"kind": "all_symbols", "limit": 1000}}},
 	}
 	if workspace != "" {
-		options["linkedProjects"] = []string{filepath.Join(workspace, manifestName)}
+		settings["linkedProjects"] = []string{filepath.Join(workspace, manifestName)}
 	}
-	if server.InitializationOptions, err = json.Marshal(options); err == nil {
-		server.Settings, err = json.Marshal(map[string]any{"rust-analyzer": options})
+	if server.InitializationOptions, err = json.Marshal(settings); err == nil {
+		server.Settings, err = json.Marshal(map[string]any{"rust-analyzer": settings})
 	}
 	return err
 }

@@ -26,6 +26,7 @@ func TestConformance(t *testing.T) {
 			"src/route.rs": "pub fn longest() -> String {\n    format!(\"{} km\", crate::fuel::range(40))\n}\n",
 		}},
 		Language: "rust", File: "src/route.rs", Old: "range(40)", New: "range(true)", Symbol: "range", NewName: "reach",
+		Dependent: drivertest.Breakage{File: "src/fuel.rs", Old: "litres: u32", New: "litres: u32, _load: u32", Broken: "src/route.rs"},
 	})
 }
 

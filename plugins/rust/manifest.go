@@ -24,6 +24,7 @@ type manifest struct {
 	Lib struct {
 		ProcMacro bool `toml:"proc-macro"`
 	}
+	Features  map[string][]string
 	Workspace *workspaceTable
 	Target    map[string]dependencyTables
 	Patch     map[string]map[string]any
@@ -41,8 +42,12 @@ type dependencyTables struct {
 	Build        map[string]any `toml:"build-dependencies"`
 }
 
-// A dependency is a package's name, and its folder if it is given by path.
-type dependency struct{ name, path string }
+type dependency struct {
+	name, key string // of its package, and in the manifest
+	path      string // its folder, if it is given by one
+	optional  bool
+	inherited bool // the workspace has the details
+}
 
 func (m *manifest) dependencies() []dependency {
 	tables := slices.Collect(maps.Values(m.Patch))
@@ -57,9 +62,8 @@ func (m *manifest) dependencies() []dependency {
 		for key, value := range table {
 			details, _ := value.(map[string]any)
 			name, _ := details["package"].(string)
-			if path, _ := details["path"].(string); details["workspace"] != true {
-				found = append(found, dependency{cmp.Or(name, key), path})
-			}
+			path, _ := details["path"].(string)
+			found = append(found, dependency{cmp.Or(name, key), key, path, details["optional"] == true, details["workspace"] == true})
 		}
 	}
 	return found

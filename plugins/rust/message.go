@@ -7,8 +7,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf16"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -60,11 +60,15 @@ func (m message) diagnostic(ours func(file string) bool) (d sdk.Diagnostic, at *
 	return d, at
 }
 
-func (s *span) start() sdk.Position {
+func (s span) isCompileError() bool {
+	return len(s.Text) > 0 && strings.Contains(s.Text[0].Text, "compile_error!")
+}
+
+func (s span) start() sdk.Position {
 	column := max(0, s.Column-1)
 	if len(s.Text) > 0 {
 		line := []rune(s.Text[0].Text)
-		column = len(utf16.Encode(line[:min(column, len(line))]))
+		column = reach.Units(string(line[:min(column, len(line))]))
 	}
 	return sdk.Position{Line: max(0, s.Line-1), Character: column}
 }

@@ -25,7 +25,8 @@ func (st *state) findMissing(ctx context.Context, s *sdk.Session, workspace stri
 	if workspace == "" {
 		return sdk.Missing{}, nil
 	}
-	out, err := st.cargo(ctx, s, workspace, nil, "tree", "--quiet", "--workspace", "--depth=0")
+	flags := st.mainFlags(s, workspace, st.members(s, workspace))
+	out, err := st.cargo(ctx, s, workspace, nil, append([]string{"tree", "--quiet", "--workspace", "--depth=0"}, flags...)...)
 	if err != nil || out.ExitCode == 0 {
 		return sdk.Missing{}, err
 	}
@@ -59,7 +60,7 @@ func (l *layout) missing(s *sdk.Session, workspace, stderr string) sdk.Missing {
 	var direct []string
 	for _, dir := range l.members(s, workspace) {
 		for _, d := range l.at(s, dir).dependencies() {
-			if d.path == "" && (slices.Contains(indirect, d.name) || !slices.Contains(locked, d.name) && lacks(d.name+"-")) {
+			if d.path == "" && !d.inherited && (slices.Contains(indirect, d.name) || !slices.Contains(locked, d.name) && lacks(d.name+"-")) {
 				direct = append(direct, d.name)
 			}
 		}

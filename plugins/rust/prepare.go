@@ -16,7 +16,7 @@ const statusMethod = "experimental/serverStatus"
 
 // analyzer is what the driver knows of a running rust-analyzer.
 type analyzer struct {
-	untold  map[string]bool // the files that it may have yet to read again, and whether they came or went
+	unread  map[string]bool // the files that it may have yet to read again, and whether they came or went
 	missing *sdk.Missing    // nil until cargo has been asked
 
 	heard  sdk.Cursor // of the latest status
@@ -25,12 +25,11 @@ type analyzer struct {
 		Quiescent       bool
 	}
 
-	words  map[string]map[string][]use // by file and name; read on first need
-	linked map[string]bool             // whether a file is in a crate, until the next change
+	linked map[string]bool // whether a file is in a crate, until the next change
 }
 
 func (a *analyzer) note(change sdk.Change) {
-	a.untold[change.Path] = a.untold[change.Path] || change.Kind != sdk.Changed
+	a.unread[change.Path] = a.unread[change.Path] || change.Kind != sdk.Changed
 }
 
 // Prepare implements [sdk.Preparer].
@@ -45,7 +44,7 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 		return sdk.Readiness{Missing: missing}, err
 	}
 	if st.analyzer == nil {
-		st.analyzer = &analyzer{untold: map[string]bool{}, linked: map[string]bool{}}
+		st.analyzer = &analyzer{unread: map[string]bool{}, linked: map[string]bool{}}
 	}
 	a := st.analyzer
 	if a.missing == nil {
@@ -82,11 +81,11 @@ var targetPlace = regexp.MustCompile(`^(src/(lib|main)|(src/bin|tests|examples|b
 // files in the background, with no word of when it is done.
 func (st *state) catchUp(ctx context.Context, s *sdk.Session) error {
 	a := st.analyzer
-	if err := a.awaitQuiescence(ctx, s); err != nil || len(a.untold) == 0 {
+	if err := a.awaitQuiescence(ctx, s); err != nil || len(a.unread) == 0 {
 		return err
 	}
 	var requests []string
-	for _, path := range slices.Sorted(maps.Keys(a.untold)) {
+	for _, path := range slices.Sorted(maps.Keys(a.unread)) {
 		if err := a.tell(ctx, s, path); err != nil {
 			return err
 		}
@@ -94,7 +93,7 @@ func (st *state) catchUp(ctx context.Context, s *sdk.Session) error {
 		if dir == "" {
 			continue
 		}
-		if rel, _ := filepath.Rel(dir, path); a.untold[path] && targetPlace.MatchString(filepath.ToSlash(rel)) {
+		if rel, _ := filepath.Rel(dir, path); a.unread[path] && targetPlace.MatchString(filepath.ToSlash(rel)) {
 			requests = appendNew(requests, "rust-analyzer/reloadWorkspace")
 		}
 		if st.at(s, dir).Lib.ProcMacro {
@@ -106,16 +105,13 @@ func (st *state) catchUp(ctx context.Context, s *sdk.Session) error {
 			return err
 		}
 	}
-	clear(a.untold)
+	clear(a.unread)
 	clear(a.linked)
 	return nil
 }
 
 // tell returns once the server has a file's text, or has dropped a file that is gone.
 func (a *analyzer) tell(ctx context.Context, s *sdk.Session, path string) error {
-	if a.words != nil {
-		a.scan(s, path)
-	}
 	if fspath.Exists(path) {
 		_, _ = s.Open(ctx, path) // one that can't be opened is left to the watched event
 		return ctx.Err()

@@ -183,6 +183,9 @@ func (t toolchain) fault(ctx context.Context, s *sdk.Session, verify bool) (brok
 	if err != nil {
 		return fmt.Sprintf("%s does not run: %v", t.cargo, err), "install Rust again"
 	}
+	if problem := tooOld(out.Stdout); problem != "" {
+		return problem, cargoUpgrade
+	}
 	return "", ""
 }
 

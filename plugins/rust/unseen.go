@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -20,49 +21,51 @@ func (st *state) unseen(ctx context.Context, s *sdk.Session, req sdk.PrepareRequ
 	if req.Method != "textDocument/references" && req.Method != "textDocument/rename" {
 		return "", nil
 	}
-	if a.words == nil {
-		files, err := st.sources(ctx, s, append(st.users(s, workspace), workspace)...)
+	users, err := s.Search(ctx, []string{req.Symbol})
+	if err != nil {
+		return "", err
+	}
+	workspaces := append(st.users(s, workspace), workspace)
+	var visible *scope
+	for _, path := range slices.Sorted(maps.Keys(users)) {
+		if !slices.Contains(workspaces, st.workspaceOf(s, path)) {
+			continue
+		}
+		doubtful, err := st.doubtfulUses(ctx, s, path, req.Symbol)
+		if err == nil && len(doubtful) > 0 && visible == nil {
+			visible, err = scopeOf(ctx, s, req)
+		}
 		if err != nil {
 			return "", err
 		}
-		a.words = map[string]map[string][]use{}
-		for _, path := range files {
-			a.scan(s, path)
-		}
-	}
-
-	var reach *scope
-	for _, path := range slices.Sorted(maps.Keys(a.words)) {
-		for _, u := range a.words[path][req.Symbol] {
-			linked, err := a.isLinked(ctx, s, path)
-			if err != nil {
-				return "", err
-			} else if linked && !u.guarded {
-				continue
-			}
-			if reach == nil {
-				if reach, err = scopeOf(ctx, s, req); err != nil {
-					return "", err
-				}
-			}
-			if !reach.holds(path, u.Line) {
+		for _, at := range doubtful {
+			if !visible.holds(path, at.Line) {
 				continue
 			}
 			// A name that has a definition is one that the server has looked at.
-			if homes, err := locate(ctx, s, "textDocument/definition", path, u.Position); err != nil || len(homes) == 0 {
+			if homes, err := locate(ctx, s, "textDocument/definition", path, at); err != nil || len(homes) == 0 {
 				return fmt.Sprintf("%s:%d mentions %s where rust-analyzer does not look: in a macro's definition, under a cfg that is off, "+
-					"or outside this workspace's crates; search the text", path, u.Line+1, req.Symbol), err
+					"or outside this workspace's crates; search the text, or turn a feature on in the setting languages.rust.features", path, at.Line+1, req.Symbol), err
 			}
 		}
 	}
 	return "", nil
 }
 
-func (a *analyzer) scan(s *sdk.Session, path string) {
-	delete(a.words, path)
-	if content, err := s.ReadFile(path); err == nil {
-		a.words[path] = usesIn(string(content))
+// doubtfulUses returns the places of a name in a file that rust-analyzer may pass over.
+func (st *state) doubtfulUses(ctx context.Context, s *sdk.Session, path, name string) (places []sdk.Position, err error) {
+	linked, err := st.analyzer.isLinked(ctx, s, path)
+	o := st.outlines.Get(s, path)
+	if err != nil || linked && len(o.regions)+len(o.macros) == 0 {
+		return nil, err
 	}
+	text, _ := reach.Read(s, path)
+	for _, offset := range o.uses(text, name) {
+		if !linked || o.guards(offset) {
+			places = append(places, reach.Position(text, offset))
+		}
+	}
+	return places, nil
 }
 
 func (a *analyzer) isLinked(ctx context.Context, s *sdk.Session, path string) (bool, error) {

@@ -50,7 +50,7 @@ func (b *build) findings(l *layout) (findings, error) {
 				if filepath.IsAbs(file) && b.session.Overridden(file) {
 					return nil, fmt.Errorf("cargo reads %s by an absolute path, so it can't be shown another text", file)
 				}
-				if filepath.Ext(file) == ".rs" && b.ours(file) {
+				if isSource(file) && b.ours(file) {
 					f.limit(b.original(file), state, reason)
 				}
 			}
@@ -132,6 +132,26 @@ func (b *build) obstacle() string {
 	}
 	if explained == 0 {
 		return "cargo failed: " + b.failure
+	}
+	return ""
+}
+
+// refusal says why a set of features can't be built here at all, or returns "".
+func (b *build) refusal() string {
+	for _, root := range slices.Sorted(maps.Keys(b.crates)) {
+		for _, m := range b.crates[root].messages {
+			switch {
+			case m.Code.Code == "E0554":
+				return "that takes a nightly compiler"
+			case m.uncoded() && slices.ContainsFunc(m.Spans, span.isCompileError):
+				return "the crate refuses that: " + m.Message
+			case m.isError() && !b.ours(root):
+				return b.obstacle()
+			}
+		}
+	}
+	if obstacle := b.obstacle(); strings.HasPrefix(obstacle, "cargo failed") {
+		return obstacle
 	}
 	return ""
 }
