@@ -1,0 +1,12 @@
+package java
+
+import "github.com/houstonlsp/houston-lsp/sdk"
+
+// Command starts jdtls as the driver does, for a benchmark with no host. It is nil if jdtls is broken.
+func Command(script, home string) []string {
+	t, problem := findTools(script)
+	if problem != nil {
+		return nil
+	}
+	return append(t.command(&sdk.Session{Home: home, Cache: home}, nil), "-data", home+"/workspace")
+}

@@ -1,0 +1,246 @@
+package java
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+const (
+	compilerPlugin = "maven-compiler-plugin"
+	pluginGroup    = "org.apache.maven.plugins"
+	fetchHint      = "run `mvn test-compile`"
+)
+
+// An artifact is a dependency, as Maven has resolved it.
+type artifact struct{ group, name, kind, classifier, version, scope string }
+
+func (a artifact) id() string { return a.group + ":" + a.name }
+
+func (a artifact) path(repository string) string {
+	file := a.name + "-" + a.version
+	if a.classifier != "" {
+		file += "-" + a.classifier
+	}
+	extension := ".jar"
+	if a.kind == "pom" {
+		extension = ".pom"
+	}
+	return filepath.Join(repository, strings.ReplaceAll(a.group, ".", "/"), a.name, a.version, file+extension)
+}
+
+// loadMaven returns the modules of a reactor. Discovery runs for every folder, so Maven's answer is kept in the cache.
+func loadMaven(ctx context.Context, s *sdk.Session, reactor []*pom, java jdk, chosen options) ([]module, error) {
+	m := maven{session: s, reactor: reactor, java: java, repository: localRepository(s, chosen)}
+	config, _ := s.ReadFile(filepath.Join(reactor[0].dir, ".mvn", "maven.config"))
+	inputs := fmt.Sprint(java, m.repository, string(config))
+	for _, p := range reactor {
+		p.inherit(s, m.repository)
+		inputs += fmt.Sprint(string(p.content), p.parents)
+	}
+	log := filepath.Join(s.Cache, "maven-"+digest(inputs)+".log")
+	if modules, err := m.modules(log); err == nil {
+		return modules, nil
+	}
+	if err := m.run(ctx, log); err != nil {
+		return nil, err
+	}
+	return m.modules(log)
+}
+
+// localRepository reads the user's settings here, since the sandbox hides them for their passwords.
+func localRepository(s *sdk.Session, chosen options) string {
+	home, _ := os.UserHomeDir()
+	settings, _ := s.ReadFile(filepath.Join(home, ".m2", "settings.xml"))
+	named := strings.ReplaceAll(parseXML(settings).text("localRepository"), "${user.home}", home)
+	return fspath.Resolve(s.Origin, cmp.Or(chosen.Repository, named, filepath.Join(home, ".m2", "repository")))
+}
+
+type maven struct {
+	session    *sdk.Session
+	reactor    []*pom
+	java       jdk
+	repository string
+}
+
+// run has Maven log the dependencies of each module. It runs no phase, since the
+// plugins of a phase write to the project, and asks only for a plugin that every build has fetched.
+func (m maven) run(ctx context.Context, log string) error {
+	home, _ := os.UserHomeDir()
+	places := append(sdk.OnPath("mvn"), glob(home, ".m2/wrapper/dists/*/{*,*/*}/bin/mvn")...)
+	i := slices.IndexFunc(places, func(place string) bool { _, err := exec.LookPath(place); return err == nil })
+	if i < 0 {
+		return errors.New("this is a Maven project, and mvn is not on PATH; install Maven, or run ./mvnw once")
+	}
+	plugins := glob(filepath.Dir(filepath.Dir(artifact{group: pluginGroup, name: compilerPlugin, version: "any"}.path(m.repository))), "*/*.jar")
+	if len(plugins) == 0 {
+		return missing([]string{compilerPlugin})
+	}
+	goal := strings.Join([]string{pluginGroup, compilerPlugin, filepath.Base(filepath.Dir(plugins[0])), "testCompile"}, ":")
+	out, err := m.session.Run(ctx, sdk.Command{
+		Dir: m.reactor[0].dir,
+		Env: map[string]string{"JAVA_HOME": m.java.home, "MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"},
+		Args: []string{
+			places[i], "--batch-mode", "--offline", "-X", "--fail-never", "--threads=1", "--log-file", log, goal,
+			"-Dmaven.test.skip", "-Dmaven.repo.local=" + m.repository,
+			// Maven would else refuse what came from a mirror, which only the hidden settings name.
+			"-Daether.enhancedLocalRepository.trackingFilename=untracked",
+		},
+	})
+	if err == nil && !fspath.Exists(log) {
+		return fmt.Errorf("mvn does not run: %w", out.Failure())
+	}
+	return err
+}
+
+func missing(names []string) error {
+	slices.Sort(names)
+	names = slices.Compact(names)
+	const most = 10
+	if len(names) > most {
+		names = append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return fmt.Errorf("missing dependencies: %s; %s", strings.Join(names, ", "), fetchHint)
+}
+
+var (
+	// A tree's top has no indent and no scope: group:name:kind[:classifier]:version[:scope].
+	treeLine    = regexp.MustCompile(`^\[DEBUG\] ( *)([\w.-]+(?::[^\s:]+){3,5})(?:\s|$)`)
+	loadFailure = regexp.MustCompile(`(?m)^\[(?:FATAL|ERROR)\] +(?:\[ERROR\] )?((?:Non-|Malformed|Child module|Unresolv|'|The projects in|.*Failed to collect dep).*)`)
+	anyFailure  = regexp.MustCompile(`(?m)^\[ERROR\] +(\S.*)`)
+	offline     = regexp.MustCompile(`offline mode and the artifact ([\w.-]+:[\w.-]+)`)
+)
+
+// parseTrees returns the dependencies that Maven logged, by the project or plugin that has them.
+func parseTrees(log string) map[string][]artifact {
+	trees := map[string][]artifact{}
+	var top string
+	for line := range strings.Lines(log) {
+		m := treeLine.FindStringSubmatch(line)
+		if m == nil {
+			continue
+		}
+		parts := strings.Split(m[2], ":")
+		a := artifact{group: parts[0], name: parts[1], kind: parts[2], version: parts[len(parts)-2], scope: parts[len(parts)-1]}
+		if len(parts) == 6 {
+			a.classifier = parts[3]
+		}
+		if m[1] == "" {
+			top = a.id()
+			trees[top] = nil
+		} else {
+			trees[top] = append(trees[top], a)
+		}
+	}
+	return trees
+}
+
+// modules reads Maven's log. It fails unless every class path is whole.
+func (m maven) modules(log string) ([]module, error) {
+	content, _ := m.session.ReadFile(log)
+	trees := parseTrees(string(content))
+	_, loaded := trees[m.reactor[0].id()]
+	if failure := loadFailure.FindSubmatch(content); failure != nil || !loaded || !strings.Contains(string(content), "[INFO] Total time") {
+		if failure == nil {
+			failure = anyFailure.FindSubmatch(content)
+		}
+		return nil, m.explain(failure)
+	}
+	var modules []module
+	var absent []string
+	for _, p := range m.reactor {
+		dependencies, active := trees[p.id()]
+		if !active { // its profile is off
+			continue
+		}
+		made := m.module(p)
+		for _, a := range dependencies {
+			e := entry{test: a.scope == "test" || a.scope == "runtime", withTests: a.classifier == "tests"}
+			_, isModule := trees[a.id()]
+			switch {
+			case a.kind != "jar" && a.kind != "test-jar" && a.kind != "bundle" && a.kind != "maven-plugin", a.scope == "system":
+				continue
+			case isModule && slices.ContainsFunc(m.reactor, func(other *pom) bool { return other.id() == a.id() }):
+				e.module = projectName(a.id())
+			case fspath.Exists(a.path(m.repository)):
+				e.jar = a.path(m.repository)
+			default:
+				absent = append(absent, a.id())
+			}
+			made.add(e)
+		}
+		modules = append(modules, made)
+	}
+	if len(absent) > 0 {
+		return nil, missing(absent)
+	}
+	return modules, nil
+}
+
+func (m maven) explain(failure [][]byte) error {
+	if failure == nil {
+		return errors.New("mvn did not list the project's dependencies; see that `mvn --offline test-compile` works")
+	}
+	if absent := offline.FindSubmatch(failure[1]); absent != nil {
+		return missing([]string{string(absent[1])})
+	}
+	cause := strings.ReplaceAll(string(failure[1]), m.session.Project+string(filepath.Separator), "")
+	return fmt.Errorf("mvn can't load the project: %.400s", cause)
+}
+
+func projectName(id string) string { return strings.ReplaceAll(id, ":", "-") }
+
+// add keeps one entry for a module that is used both with its tests and without, as Eclipse demands.
+func (m *module) add(e entry) {
+	i := slices.IndexFunc(m.classpath, func(other entry) bool { return e.module != "" && other.module == e.module })
+	if i < 0 {
+		m.classpath = append(m.classpath, e)
+		return
+	}
+	m.classpath[i].test = m.classpath[i].test && e.test
+	m.classpath[i].withTests = m.classpath[i].withTests || e.withTests
+}
+
+var mayGenerate = regexp.MustCompile(`(?i)generate|processor|protobuf|antlr|avro|xjc`)
+
+// module returns all but the class path.
+func (m maven) module(p *pom) module {
+	release := p.compilerOption("release")
+	made := module{name: projectName(p.id()), level: cmp.Or(release, p.compilerOption("source"), leastLevel), release: release > 0}
+	roots := p.declaredRoots()
+	// Generators can't run here, so what they made in the user's last build stands in.
+	for _, generated := range []root{{"target/generated-sources", false}, {"target/generated-test-sources", true}} {
+		dir := filepath.Join(p.dir, generated.dir)
+		files := glob(dir, "**/*.java")
+		// Every clean build makes this folder anew, which is worth a restart only if it may get sources.
+		if len(files) > 0 || mayGenerate.Match(p.content) {
+			made.watched = append(made.watched, dir)
+		}
+		for _, found := range rootsOf(m.session, files) {
+			roots = append(roots, root{found, generated.test})
+		}
+	}
+	for _, r := range roots {
+		if !fspath.Exists(r.dir) {
+			made.watched = append(made.watched, r.dir)
+		} else if !slices.ContainsFunc(made.roots, func(other root) bool { return other.dir == r.dir }) {
+			made.roots = append(made.roots, r)
+		}
+	}
+	for _, dependency := range p.all("dependencies/dependency") {
+		if jar := p.expand(dependency.text("systemPath")); jar != "" {
+			made.add(entry{jar: jar})
+		}
+	}
+	return made
+}
