@@ -27,6 +27,10 @@ type Corpus struct {
 	// left others unsaid, as a compiler does for the users of a package that fails.
 	StopsEarly func(errors []drivertest.Place) bool
 
+	// ErrorsBlock says that an error keeps the build from other files, for the driver as for
+	// the judge. To say so while one stands then counts as neither incomplete nor noise.
+	ErrorsBlock bool
+
 	// Mutations, by kind, are edits in the language's syntax. Deleting a file, moving
 	// one and editing two at once are added to them.
 	Mutations map[string]Mutation

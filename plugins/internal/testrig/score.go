@@ -110,10 +110,14 @@ func (r *run) answer(changes []drivertest.Change) answer {
 
 // isNoise reports whether a text holds more than a real conversation would have heard only once.
 func (r *run) isNoise(report drivertest.Report) bool {
+	once := slices.Clone(report.Notices)
+	for _, gap := range report.Uncovered {
+		once = append(once, gap.Path+" may be affected")
+	}
 	lines := slices.DeleteFunc(strings.Split(report.Text, "\n"), func(line string) bool {
-		return line == "" || slices.ContainsFunc(report.Notices, func(notice string) bool { return r.said[notice] && strings.Contains(line, notice) })
+		return line == "" || slices.ContainsFunc(once, func(notice string) bool { return r.said[notice] && strings.Contains(line, notice) })
 	})
-	for _, notice := range report.Notices {
+	for _, notice := range once {
 		r.said[notice] = true
 	}
 	return len(lines) > 0
@@ -133,7 +137,8 @@ func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.P
 	if a.report.Status == "unchecked" {
 		r.Unchecked++
 	}
-	if !a.complete {
+	blocked := r.ErrorsBlock && len(now) > 0
+	if !a.complete && !blocked {
 		r.Incomplete++
 		r.t.Logf("edit %d, %s in %s, broke %d files and %d were named: %s",
 			r.Edits, kind, changes[0].Path, len(broken), len(a.lines), a.text[strings.LastIndexByte(a.text, '\n')+1:])
@@ -141,7 +146,7 @@ func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.P
 	noise := r.isNoise(a.report)
 	if len(broken) > 0 {
 		r.scoreBreaking(a, broken, fault)
-	} else if noise {
+	} else if noise && !blocked {
 		r.Noisy++
 		r.Warned += min(1, len(a.report.Problems))
 		r.t.Logf("edit %d, %s in %s, is harmless: %s", r.Edits, kind, changes[0].Path, a.report.Text)
