@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 
@@ -27,6 +28,9 @@ type state struct {
 	heard    sdk.Cursor // of the latest status
 	ready    bool
 	failure  string
+
+	// The texts of pom.xml that this run has served. Any that gives other class paths ends the run.
+	poms map[string]bool
 }
 
 // catchUp returns once the server has loaded the projects, and has taken in all that changed.
@@ -113,10 +117,13 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		verdict.Files = append(verdict.Files, file)
 	}
 
+	if err := st.notePOMs(ctx, s); err != nil {
+		return sdk.Verdict{}, err
+	}
 	var changes []reach.Change
 	for _, edit := range req.Edits {
 		if filepath.Base(edit.Path) == pomName {
-			verdict.RestUnknown = true
+			verdict.RestUnknown = verdict.RestUnknown || !st.poms[digest(edit.Path+string(edit.Before))]
 			continue
 		}
 		after, _ := reach.Read(s, edit.Path)
@@ -133,6 +140,24 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	}
 	return verdict, err
 }
+
+func (st *state) notePOMs(ctx context.Context, s *sdk.Session) error {
+	if st.poms != nil && !slices.ContainsFunc(s.Changes, func(c sdk.Change) bool { return filepath.Base(c.Path) == pomName }) {
+		return nil
+	}
+	if st.poms == nil {
+		st.poms = map[string]bool{}
+	}
+	files, err := s.Files(ctx, pomName)
+	for _, path := range files {
+		text, _ := reach.Read(s, path)
+		st.poms[digest(path+text)] = true
+	}
+	return err
+}
+
+// The compiler numbers captured wildcards through the file, so any edit above one would make its problem seem new.
+var captureNumber = regexp.MustCompile(`capture#\d+-of`)
 
 func diagnoseFile(ctx context.Context, s *sdk.Session, path string, isDependent bool) (sdk.FileVerdict, error) {
 	file := sdk.FileVerdict{Path: path}
@@ -161,7 +186,8 @@ func diagnoseFile(ctx context.Context, s *sdk.Session, path string, isDependent 
 		return file, err
 	}
 	file.State, file.Diagnostics = sdk.Final, published[path].Diagnostics
-	for _, d := range file.Diagnostics {
+	for i, d := range file.Diagnostics {
+		file.Diagnostics[i].Message = captureNumber.ReplaceAllString(d.Message, "capture of")
 		code, _ := strconv.Atoi(d.Code)
 		switch {
 		case d.Code == notInProject:

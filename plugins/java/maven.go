@@ -43,12 +43,12 @@ func (a artifact) path(repository string) string {
 func loadMaven(ctx context.Context, s *sdk.Session, reactor []*pom, java jdk, chosen options) ([]module, error) {
 	m := maven{session: s, reactor: reactor, java: java, repository: localRepository(s, chosen)}
 	config, _ := s.ReadFile(filepath.Join(reactor[0].dir, ".mvn", "maven.config"))
-	inputs := fmt.Sprint(java, m.repository, string(config))
+	inputs := []any{java, m.repository, string(config)}
 	for _, p := range reactor {
 		p.inherit(s, m.repository)
-		inputs += fmt.Sprint(string(p.content), p.parents)
+		inputs = append(inputs, string(p.content), p.parents)
 	}
-	log := filepath.Join(s.Cache, "maven-"+digest(inputs)+".log")
+	log := filepath.Join(s.Cache, "maven-"+digest(fmt.Sprint(inputs...))+".log")
 	if modules, err := m.modules(log); err == nil {
 		return modules, nil
 	}

@@ -20,7 +20,7 @@ var cargoHome, _ = filepath.Abs(filepath.Join(testrig.Tools("corpus"), "cargo"))
 // rayon comes with a lock file, which pins its dependencies.
 var rayon = testrig.Corpus{
 	Name: "rust, rayon", Driver: driver, Install: release("rayon", "1.11.0"), Judge: judge(""), Env: []string{"CARGO_HOME=" + cargoHome},
-	Source: isSource, Declaration: declaration,
+	Source: isSource, Declaration: declaration, ErrorsBlock: true,
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":   testrig.Replace(`(?m)^( *pub(?:\(\w+\))? fn \w+(?:<.*>)?\()(\w+: )`, "${1}_extra: u8, $2"),
 		"remove an export":     testrig.Replace(`(?m)^pub(?:\(\w+\))? (struct|fn|trait) `, "$1 "),
@@ -44,8 +44,8 @@ var rayon = testrig.Corpus{
 
 // semver is small, and has code for std, for its absence and for serde.
 var semver = testrig.Corpus{
-	Name: "rust, semver with features", Driver: driver, Env: rayon.Env, Source: isSource, Declaration: declaration,
-	Install: withoutBenchmarks(release("semver", "1.0.27")), Upgrade: release("semver", "1.0.28"),
+	Name: "rust, semver with features", Driver: driver, Env: rayon.Env, Source: isSource, Declaration: declaration, ErrorsBlock: true,
+	Install: installSemver, Upgrade: release("semver", "1.0.28"),
 	Judge: judge("", "--no-default-features", "--features=serde", "--no-default-features --features=serde"),
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":       testrig.Replace(`(?m)^( *pub(?:\(\w+\))? (?:const )?fn \w+\()(\w+: )`, "${1}_extra: u8, $2"),
@@ -78,11 +78,11 @@ func inManifest(pattern, template string) func(*rand.Rand, string) map[string]st
 	}
 }
 
-// withoutBenchmarks empties semver's, since they need a nightly compiler.
-func withoutBenchmarks(install func(testing.TB, string)) func(testing.TB, string) {
-	return func(t testing.TB, to string) {
-		install(t, to)
-		testrig.Must(t, os.WriteFile(filepath.Join(to, "benches", "parse.rs"), nil, 0o644))
+// installSemver empties the benchmarks, which need a nightly compiler, and the tests that can call Node.js.
+func installSemver(t testing.TB, to string) {
+	release("semver", "1.0.27")(t, to)
+	for _, rel := range []string{"benches/parse.rs", "tests/node/mod.rs", "tests/test_version_req.rs"} {
+		testrig.Must(t, os.WriteFile(filepath.Join(to, rel), nil, 0o644))
 	}
 }
 

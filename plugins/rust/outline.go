@@ -145,7 +145,8 @@ func (o *outline) addRegion(code stream, when predicate, attributeOnly bool) {
 }
 
 func (o *outline) addModule(name string, when predicate) {
-	o.modules[strings.Clone(name)] = append(o.modules[name], when)
+	name = strings.Clone(name)
+	o.modules[name] = append(o.modules[name], when)
 }
 
 // moduleName returns the name under which a file, given with slashes, is declared.
