@@ -32,7 +32,8 @@ type Job struct {
 	shares    []*share
 	outcome   *check.Outcome // since it was last taken
 	changed   chan struct{}  // closed and replaced at each step
-	waiters   int
+	answered  bool           // its first caller has stopped waiting
+	waiters   int            // besides that one
 	cancelled bool
 }
 
@@ -52,7 +53,7 @@ func (s *share) reported() bool { return len(s.Unjudged)+s.Owed == 0 }
 func (s *share) done() bool { return s.reported() && s.Later == 0 }
 
 func newJob() *Job {
-	return &Job{began: time.Now(), outcome: &check.Outcome{}, changed: make(chan struct{}), waiters: 1}
+	return &Job{began: time.Now(), outcome: &check.Outcome{}, changed: make(chan struct{})}
 }
 
 func (j *Job) add(o *owner, t *pool.Target, request check.Request) *share {
@@ -81,10 +82,11 @@ func (s *share) fail(err error) {
 	s.publish(failure, check.Progress{})
 }
 
+// hasWaiter does not count a first caller who has all that it waits for, and has only yet to wake.
 func (s *share) hasWaiter() bool {
 	s.job.mu.Lock()
 	defer s.job.mu.Unlock()
-	return s.job.waiters > 0
+	return s.job.waiters > 0 || !s.job.answered && !s.reported()
 }
 
 func (s *share) isCancelled() bool {
@@ -117,7 +119,6 @@ func (j *Job) Cancel() {
 // Wait is the wait of the job's first caller. It returns what has been found by
 // then, and the named files that are still without a result.
 func (j *Job) Wait(ctx context.Context, limits Limits) (outcome *check.Outcome, overdue []check.Failure) {
-	defer j.addWaiters(-1)
 	judged := func(s *share) bool { return len(s.Unjudged) == 0 }
 	loading := func(s *share) bool { return s.owner.server.LoadingSince(j.began) }
 	inTime := j.await(ctx, j.began, limits.Edits, judged)
@@ -130,6 +131,7 @@ func (j *Job) Wait(ctx context.Context, limits Limits) (outcome *check.Outcome, 
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
+	j.answered = true
 	outcome = j.take()
 	for _, s := range j.shares {
 		outcome.Pending += s.Owed
