@@ -28,13 +28,13 @@ func (d *diagnosis) needsWhole(path string) bool {
 	return !d.req.Quick || hidden // or else the cure would be counted late
 }
 
-// noteWhole remembers a whole parse of the text on disk.
-func (d *diagnosis) noteWhole(unit string, r reading) {
+// noteWhole remembers a whole parse, unless it is of a baseline.
+func (d *diagnosis) noteWhole(unit, text string, r reading) {
 	if isC(unit) || !d.req.Dependents && len(d.req.Edits) == 0 {
 		return
 	}
 	inTemplate := func(problem sdk.Diagnostic) bool { return strings.HasPrefix(problem.Message, "In template") }
-	w := whole{sha256.Sum256([]byte(templateUses(textOf(d.s, unit)))), len(r.included) > 0 || slices.ContainsFunc(r.own, inTemplate)}
+	w := whole{sha256.Sum256([]byte(templateUses(text))), len(r.included) > 0 || slices.ContainsFunc(r.own, inTemplate)}
 	d.locked(func() { d.wholes[unit] = w })
 }
 

@@ -118,10 +118,14 @@ func (d *diagnosis) judge(ctx context.Context, path string) (reading, error) {
 
 func (d *diagnosis) compile(ctx context.Context, unit string) (reading, error) {
 	once, _ := d.compiles.LoadOrStore(unit, sync.OnceValues(func() (reading, error) {
-		r, err := d.parseWhole(ctx, d.s, unit)
+		content, err := d.s.ReadFile(unit)
+		if err != nil {
+			return reading{}, err
+		}
+		r, err := d.parseWhole(ctx, d.s, unit, string(content))
 		if err == nil {
 			d.locked(func() { d.compiled[unit] = r })
-			d.noteWhole(unit, r)
+			d.noteWhole(unit, string(content), r)
 		}
 		return r, err
 	}))

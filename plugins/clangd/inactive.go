@@ -51,7 +51,7 @@ func (d *diagnosis) noteLostNames(ctx context.Context, dependents []string) erro
 		if e.included {
 			changes = append(changes, e.Change)
 		} else if len(e.Lost) > 0 {
-			d.sought[e.Path] = e.Lost
+			d.sought[e.Path] = append(d.sought[e.Path], e.Lost...)
 		}
 	}
 	d.names = reach.Lost(changes)

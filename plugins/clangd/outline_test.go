@@ -110,7 +110,7 @@ func FuzzOutline(f *testing.F) {
 		blocksOf(tokensOf(text))
 		commandsInDryRun("/", text, func(string) (string, bool) { return "", false })
 		o := outlineOf(text)
-		o.useOf("f")
+		o.usesOf("f")
 		o.hasNewMacroCall(outlineOf(""))
 		commented := "// A comment.\n" + text
 		if templateUses(text) != templateUses(commented) {

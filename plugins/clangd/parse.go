@@ -123,18 +123,14 @@ func awaitPush(ctx context.Context, s *sdk.Session, d sdk.Document) (sdk.Publica
 // their errors, and those of instantiating their templates. An empty directive
 // on a line before them prevents that. Such a text is no longer the file's, so
 // it goes under another spelling of the path, which gets the same command.
-func (st *state) parseWhole(ctx context.Context, s *sdk.Session, path string) (reading, error) {
-	content, err := s.ReadFile(path)
-	if err == nil {
-		err = st.lend(ctx, s, path)
-	}
-	if err != nil {
+func (st *state) parseWhole(ctx context.Context, s *sdk.Session, path, text string) (reading, error) {
+	if err := st.lend(ctx, s, path); err != nil {
 		return reading{}, err
 	}
 	alias := aliasOf(path)
 	st.locked(func() { st.changed[alias] = true })
 	defer st.closeDraft(ctx, s, alias)
-	diagnostics, err := st.openDraft(ctx, s, alias, "#\n"+string(content))
+	diagnostics, err := st.openDraft(ctx, s, alias, "#\n"+text)
 	if err != nil {
 		return reading{}, err
 	}
