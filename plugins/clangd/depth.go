@@ -38,14 +38,16 @@ func (d *diagnosis) noteWhole(unit, text string, r reading) {
 	d.locked(func() { d.wholes[unit] = w })
 }
 
-// later returns the whole parses that the edited files still need.
-func (d *diagnosis) later(ctx context.Context) (later sdk.Later, err error) {
+// later returns the whole parses that the edited files still need, besides those of the dependents.
+func (d *diagnosis) later(ctx context.Context, dependents []string) (later sdk.Later, err error) {
 	for _, e := range d.edits {
 		unit := e.Path
 		if e.included {
 			unit = d.unitAbove(e.Path, func(unit string) bool { return !isC(unit) })
 		}
-		if _, compiled := d.compiled[unit]; compiled || !isSource(unit) || isC(unit) || !d.has(e.Path) {
+		_, compiled := d.compiled[unit]
+		owed := slices.Contains(dependents, unit) && !d.examined(unit)
+		if compiled || owed || !isSource(unit) || isC(unit) || !d.has(e.Path) {
 			continue
 		}
 		uses := templateUses(e.after)

@@ -28,29 +28,18 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := inParallel(ctx, req.Files, d.examine); err != nil {
 		return sdk.Verdict{}, err
 	}
-	verdict := sdk.Verdict{Batch: runtime.NumCPU(), Names: d.names}
-	for _, file := range d.verdicts(req.Files) {
-		keep, err := d.markUncovered(ctx, &file)
-		if err != nil {
-			return sdk.Verdict{}, err
-		}
-		if keep {
-			verdict.Files = append(verdict.Files, file)
-		}
-	}
+	files, foreign := d.setAsideForeign()
+	verdict := sdk.Verdict{Files: d.verdicts(files), Batch: runtime.NumCPU(), Names: d.names}
 	if err := d.linkProblems(ctx, verdict.Files); err != nil {
 		return sdk.Verdict{}, err
 	}
-	verdict.Notices = d.soften(verdict.Files)
-	verdict.Files = append(verdict.Files, d.buildVerdicts()...)
-	d.listDependents(&verdict, dependents)
-	verdict.Later, err = d.later(ctx)
-	verdict.Later.Files = slices.DeleteFunc(verdict.Later.Files, func(path string) bool {
-		return slices.Contains(dependents, path) && !slices.Contains(req.Files, path)
-	})
-	if req.Dependents || len(req.Edits) > 0 {
-		maps.DeleteFunc(d.sought, func(path string, _ []string) bool { return d.examined(path) })
+	if err := d.markLeftOut(ctx, verdict.Files); err != nil {
+		return sdk.Verdict{}, err
 	}
+	verdict.Notices = d.soften(verdict.Files)
+	verdict.Files = slices.Concat(verdict.Files, foreign, d.buildVerdicts())
+	d.listDependents(&verdict, dependents)
+	verdict.Later, err = d.later(ctx, dependents)
 	return verdict, cmp.Or(err, ctx.Err())
 }
 

@@ -60,7 +60,7 @@ func (st *state) configure(ctx context.Context, s *sdk.Session) error {
 		return err
 	}
 	g := newGraph(db)
-	if err := g.update(ctx, s); err != nil {
+	if err := g.updateGraph(ctx, s); err != nil {
 		return err
 	}
 	st.graph = g

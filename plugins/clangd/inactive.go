@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -48,6 +49,9 @@ func (d *diagnosis) editedBlocks(e edit) []block {
 func (d *diagnosis) noteLostNames(ctx context.Context, dependents []string) error {
 	var changes []reach.Change
 	for _, e := range d.edits {
+		if len(e.Lost) > 0 {
+			maps.Copy(d.fields, outlineOf(e.before).fields())
+		}
 		if e.included {
 			changes = append(changes, e.Change)
 		} else if len(e.Lost) > 0 {
@@ -81,8 +85,12 @@ func (d *diagnosis) leftOut(ctx context.Context, path string) (string, error) {
 		}
 	}
 	if names := d.sought[path]; len(names) > 0 {
+		var fields set
+		if isC(path) { // in C++, a method spells a field bare
+			fields = d.fields
+		}
 		for _, b := range blocksOf(tokensOf(textOf(d.s, path))) {
-			if name := b.uses(names); name != "" && b.canBreak() {
+			if name := b.uses(names, fields); name != "" && b.canBreak() {
 				suspects = append(suspects, suspect{b, "a use of " + name})
 			}
 		}
@@ -100,11 +108,12 @@ func (d *diagnosis) leftOut(ctx context.Context, path string) (string, error) {
 	return "", err
 }
 
-// uses returns one of some names that a block has in its code or its macros, or "".
-func (b block) uses(names []string) string {
-	for _, t := range b.tokens {
+// uses returns one of some names that a block has in its code or its macros, or "". Some are known to be only fields.
+func (b block) uses(names []string, fields set) string {
+	for i, t := range b.tokens {
 		directive, rest := t.directive()
-		if t.isWord() && slices.Contains(names, t.text) {
+		selected := i > 0 && (b.tokens[i-1].text == "." || b.tokens[i-1].text == "->")
+		if t.isWord() && slices.Contains(names, t.text) && (selected || !fields[t.text]) {
 			return t.text
 		}
 		if directive != "define" {
@@ -117,6 +126,23 @@ func (b block) uses(names []string) string {
 		}
 	}
 	return ""
+}
+
+// fields says of each declared name whether it is only that of a member.
+func (o *outline) fields() set {
+	fields := set{}
+	for _, d := range o.declarations {
+		for _, name := range d.Members {
+			if _, seen := fields[name]; !seen {
+				fields[name] = true
+			}
+			fields[name] = fields[name] && !slices.Contains(d.Names, name)
+		}
+		if len(d.Members) == 0 && len(d.Names) > 0 {
+			fields[d.Names[0]] = false
+		}
+	}
+	return fields
 }
 
 // isReadElsewhere reports whether a unit switches on a header's block, as one does for a
@@ -162,18 +188,47 @@ func (d *diagnosis) inactiveLines(ctx context.Context, path string) (map[int]boo
 	return inactive, nil
 }
 
-// markUncovered notes in a file's verdict what can't be checked in it. It reports whether the verdict is worth giving.
-func (d *diagnosis) markUncovered(ctx context.Context, file *sdk.FileVerdict) (keep bool, err error) {
-	r := d.readings[file.Path]
-	// A file for another system, which the build leaves out, says nothing true once a header is missing.
-	if missing := r.missingHeader(); d.req.Dependents && missing != "" && !d.isInBuild(file.Path) && !d.wasOurs(missing) {
-		*file = sdk.FileVerdict{Path: file.Path, Uncovered: "it mentions a changed name, but the build leaves it out and its headers are not here"}
-		return len(d.sought[file.Path]) > 0, nil
+// setAsideForeign drops the readings of dependents that the build leaves out and that can't be
+// parsed here, such as those for another system. It returns the other files, and verdicts on these.
+func (d *diagnosis) setAsideForeign() (files []string, foreign []sdk.FileVerdict) {
+	isForeign := func(path string, r reading) bool {
+		if missing := r.missingHeader(); missing != "" {
+			return !d.wasOurs(missing) && !d.isInBuild(path)
+		}
+		return r.verdict(path).State == sdk.Masked && !d.mayBeLinked(path)
 	}
-	if d.req.Dependents || len(d.req.Edits) > 0 {
-		file.Uncovered, err = d.leftOut(ctx, file.Path)
+	if !d.req.Dependents {
+		return d.req.Files, nil
 	}
-	return true, err
+	maps.DeleteFunc(d.compiled, isForeign)
+	for _, path := range d.req.Files {
+		if !isForeign(path, d.readings[path]) {
+			files = append(files, path)
+			continue
+		}
+		delete(d.readings, path)
+		if len(d.sought[path]) > 0 {
+			foreign = append(foreign, sdk.FileVerdict{Path: path, Uncovered: "it mentions a changed name, but the build leaves it out and it does not compile here"})
+		}
+	}
+	return files, foreign
+}
+
+// markLeftOut notes in the verdicts on the edited files and their dependents what an #if keeps from being checked.
+func (d *diagnosis) markLeftOut(ctx context.Context, files []sdk.FileVerdict) (err error) {
+	if !d.req.Dependents && len(d.req.Edits) == 0 {
+		return nil
+	}
+	for i, file := range files {
+		files[i].Uncovered, err = d.leftOut(ctx, file.Path)
+		if err != nil {
+			return err
+		}
+	}
+	for _, path := range d.req.Files {
+		delete(d.sought, path)
+	}
+	return nil
 }
 
 // isInBuild reports whether the build compiles or includes a file, or may.

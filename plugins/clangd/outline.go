@@ -63,6 +63,8 @@ func declarationsOf(path, text string) ([]reach.Declaration, bool) {
 	return o.declarations, o.certain
 }
 
+var bracketPairs = setOf("() [] {}")
+
 // pairBrackets reports whether they all match, which the branches of an #if can prevent.
 func (o *outline) pairBrackets() bool {
 	o.closer = make([]int, len(o.tokens))
@@ -73,7 +75,7 @@ func (o *outline) pairBrackets() bool {
 			open = append(open, i)
 		case ")", "]", "}":
 			last := len(open) - 1
-			if last < 0 || !strings.Contains("() [] {}", o.tokens[open[last]].text+t.text) {
+			if last < 0 || !bracketPairs[o.tokens[open[last]].text+t.text] {
 				return false
 			}
 			o.closer[open[last]] = i

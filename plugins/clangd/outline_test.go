@@ -50,10 +50,10 @@ var headerEdits = map[string]string{
 }
 
 func versions(text string) (before, after string) {
-	start := strings.LastIndex(text[:strings.Index(text, "|")], "[[")
-	old, rest, _ := strings.Cut(text[start+2:], "|")
-	replacement, tail, _ := strings.Cut(rest, "]]")
-	return text[:start] + old + tail, text[:start] + replacement + tail
+	left, right, _ := strings.Cut(text, "|")
+	start := strings.LastIndex(left, "[[")
+	replacement, tail, _ := strings.Cut(right, "]]")
+	return left[:start] + left[start+2:] + tail, left[:start] + replacement + tail
 }
 
 func TestChangedNames(t *testing.T) {

@@ -22,6 +22,7 @@ type state struct {
 
 	witnesses map[string][]string // by included file: the units that last showed errors in it
 	sought    map[string][]string // by file that is owed a verdict: the changed names that it has
+	fields    set                 // whether such a name is only a field's
 	deleted   set                 // the last elements of the paths of deleted files
 	lost      map[symbol]bool     // definitions that edits took away, and whether from C
 	reported  map[symbol]bool     // those of them that have been a problem
@@ -51,7 +52,7 @@ type whole struct {
 func newState() state {
 	return state{
 		macros:    reach.Cache[macros]{Parse: macrosOf, Globs: graphGlobs},
-		witnesses: map[string][]string{}, sought: map[string][]string{}, deleted: set{}, lost: map[symbol]bool{}, reported: map[symbol]bool{},
+		witnesses: map[string][]string{}, sought: map[string][]string{}, fields: set{}, deleted: set{}, lost: map[symbol]bool{}, reported: map[symbol]bool{},
 		sent: map[string]command{}, preambles: map[string]string{}, wholes: map[string]whole{},
 		drafts: set{}, parsable: set{}, outdated: set{}, changed: set{}, doubtful: set{}, flawed: set{},
 	}
@@ -68,7 +69,7 @@ func update(ctx context.Context, s *sdk.Session) (*state, error) {
 	if st.graph == nil || slices.ContainsFunc(s.Changes, func(c sdk.Change) bool { return st.needsConfiguring(s, c) }) {
 		err = st.configure(ctx, s)
 	} else {
-		err = st.graph.update(ctx, s)
+		err = st.updateGraph(ctx, s)
 	}
 	if err != nil {
 		return nil, err

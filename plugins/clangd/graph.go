@@ -105,8 +105,8 @@ func (g *graph) files() []string {
 	return slices.DeleteFunc(g.Files(), func(path string) bool { return !g.has(path) })
 }
 
-// update takes in a session's changes.
-func (g *graph) update(ctx context.Context, s *sdk.Session) error {
+// updateGraph takes in a session's changes.
+func (g *graph) updateGraph(ctx context.Context, s *sdk.Session) error {
 	g.Update(s)
 	var edited []string
 	afresh := g.outside == nil
