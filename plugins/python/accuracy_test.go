@@ -65,10 +65,10 @@ var pip = testrig.Corpus{
 func TestAccuracy(t *testing.T) { testrig.Accuracy(t, pip) }
 
 // reconfigure replaces a text in pyproject.toml.
-func reconfigure(old, new string) func(*rand.Rand, string) map[string]string {
+func reconfigure(old, replacement string) func(*rand.Rand, string) map[string]string {
 	return func(_ *rand.Rand, root string) map[string]string {
 		content, _ := os.ReadFile(filepath.Join(root, "pyproject.toml"))
-		return map[string]string{"pyproject.toml": strings.Replace(string(content), old, new, 1)}
+		return map[string]string{"pyproject.toml": strings.Replace(string(content), old, replacement, 1)}
 	}
 }
 

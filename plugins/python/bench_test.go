@@ -154,7 +154,7 @@ func BenchmarkRestart(b *testing.B) {
 }
 
 // swap makes an edit in each round, having undone the last one outside the time.
-func swap(b *testing.B, p *drivertest.Project, name, rel, old, new, status string) drivertest.Runner {
+func swap(b *testing.B, p *drivertest.Project, name, rel, old, replacement, status string) drivertest.Runner {
 	original := testrig.Read(b, filepath.Join(p.Root, rel))
 	if !strings.Contains(original, old) {
 		b.Fatalf("%s lacks %q", rel, old)
@@ -166,7 +166,7 @@ func swap(b *testing.B, p *drivertest.Project, name, rel, old, new, status strin
 			p.Outstanding()
 		},
 		Run: func(round int) {
-			text := strings.Replace(original, old, strings.ReplaceAll(new, "ROUND", fmt.Sprint(round)), 1)
+			text := strings.Replace(original, old, strings.ReplaceAll(replacement, "ROUND", fmt.Sprint(round)), 1)
 			if report := p.Check(p.Write(map[string]string{rel: text})); report.Status != status || !report.Complete {
 				b.Fatalf("got %s, want %s and complete: %s", report.Status, status, report.Text)
 			}

@@ -67,6 +67,7 @@ func TestScripts(t *testing.T) {
 	if _, err := exec.LookPath("python3"); err == nil {
 		installDjango(t)
 		installTy(t)
+		installed(t, "pyright==1.1.414", "typing_extensions==4.15.0")
 	}
 	testrig.Scripts(t, "python", driver)
 }

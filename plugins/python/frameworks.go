@@ -151,23 +151,52 @@ func (g guesser) isGuess(ctx context.Context, path string, d sdk.Diagnostic) (bo
 	headline, _, _ := strings.Cut(d.Message, "\n")
 	for _, match := range quotedType.FindAllStringSubmatch(headline, -1) {
 		for word := range reach.Words(literalType.ReplaceAllString(match[1], "")) {
-			if word == "Unknown" && reach.Occurrences(text, g.module) != nil {
-				return true, nil
-			}
 			if kin, err := g.kinship(ctx, word); err != nil || kin != unrelated {
 				return true, err
 			}
 		}
 	}
 	// The type may be inferred from the framework's code, like that of a parameter from its default.
-	for _, position := range []sdk.Position{d.Start, calleeAround(text, d.Start)} {
+	if strings.Contains(headline, "Unknown") {
+		return g.leadsHere(ctx, path, namesOnLine(text, d.Start.Line), true)
+	}
+	return g.leadsHere(ctx, path, []sdk.Position{d.Start, calleeAround(text, d.Start)}, false)
+}
+
+// leadsHere reports whether the framework declares any of some names of a file
+// or, if asked to look further, any name on the lines that assign them.
+func (g guesser) leadsHere(ctx context.Context, path string, names []sdk.Position, further bool) (bool, error) {
+	var sources []sdk.Position
+	for _, position := range names {
 		homes, err := g.definitions(ctx, place{path, position})
-		inFramework := func(home place) bool { return strings.Contains(home.path, "-packages"+separator+g.module+separator) }
-		if err != nil || slices.ContainsFunc(homes, inFramework) {
-			return true, err
+		if err != nil {
+			return false, err
+		}
+		for _, home := range homes {
+			if strings.Contains(home.path, "-packages"+separator+g.module+separator) {
+				return true, nil
+			}
+			if further && home.path == path {
+				sources = append(sources, namesOnLine(g.read(path), home.position.Line)...)
+			}
 		}
 	}
-	return false, nil
+	if len(sources) == 0 {
+		return false, nil
+	}
+	return g.leadsHere(ctx, path, sources, false)
+}
+
+var nameEnd = regexp.MustCompile(`\w\b`)
+
+// namesOnLine returns a place in each of the first words of a line.
+func namesOnLine(text string, line int) (names []sdk.Position) {
+	start := reach.Offset(text, sdk.Position{Line: line})
+	content, _, _ := strings.Cut(text[start:], "\n")
+	for _, match := range nameEnd.FindAllStringIndex(content, 20) {
+		names = append(names, reach.Position(text, start+match[0]))
+	}
+	return names
 }
 
 // isRequested reports whether the project has the framework add an attribute.

@@ -189,10 +189,10 @@ func (l *linker) bind(i imported) {
 var dottedName = regexp.MustCompile(`[\pL_][\pL\pN_]*(\.[\pL_][\pL\pN_]*)+`)
 
 func (l *linker) findUses(s *statement) {
-	quoted := s.hint // an annotation or an f-string's field
+	quoted := []string{s.hint} // an annotation or an f-string's field
 	for i, token := range s.tokens {
 		if isQuote(token[len(token)-1]) {
-			quoted += token
+			quoted = append(quoted, token)
 		}
 		if l.bound[token] == nil || at(s.tokens, i-1) == "." {
 			continue
@@ -204,8 +204,8 @@ func (l *linker) findUses(s *statement) {
 		next := at(s.tokens, i+1)
 		l.use(chain, next != "(" && next != "=")
 	}
-	if strings.Contains(quoted, ".") {
-		for _, name := range dottedName.FindAllString(quoted, -1) {
+	if text := strings.Join(quoted, " "); strings.Contains(text, ".") {
+		for _, name := range dottedName.FindAllString(text, -1) {
 			l.use(strings.Split(name, "."), true)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
@@ -44,7 +45,9 @@ func judgeDjango(t testing.TB, root string) []drivertest.Place {
 	stubs := installed(t, "django-stubs==5.2.5", "django-stubs-ext==5.2.5")
 	proven := pyright(t, root, stubs, "--pythonpath", ".venv/bin/python")
 	return slices.DeleteFunc(pyright(t, root, "", "--pythonpath", ".venv/bin/python"), func(p drivertest.Place) bool {
-		return !slices.ContainsFunc(proven, func(q drivertest.Place) bool { return p.Path == q.Path && p.Line == q.Line })
+		return !slices.ContainsFunc(proven, func(q drivertest.Place) bool {
+			return p.Path == q.Path && p.Line == q.Line && subjectOf(p) == subjectOf(q)
+		})
 	})
 }
 
@@ -66,4 +69,10 @@ func judgeWithTy(t testing.TB, root string) (errs []drivertest.Place) {
 		}
 	}
 	return errs
+}
+
+// subjectOf returns a message up to the end of its first quotation.
+func subjectOf(p drivertest.Place) string {
+	parts := strings.SplitN(p.Message, `"`, 3)
+	return strings.Join(parts[:min(2, len(parts))], `"`)
 }

@@ -29,7 +29,7 @@ func (v server) weighNewMembers(ctx context.Context, changes []reach.Change) (mi
 			return nil, err
 		}
 		if asked {
-			changes[i].Changed = append(c.Changed, c.Extended...)
+			changes[i].Changed = slices.Concat(c.Changed, c.Extended)
 			continue
 		}
 		files, err := v.mixersOf(ctx, c.Extended)
