@@ -21,13 +21,14 @@ type impact struct {
 	certain  []string // files that are affected, whatever they import
 	doubtful []string // files that are affected only if an installed package declares globals
 	global   set      // the edited files that declare globals, or did
+	settled  set      // the files that count as wholly changed
 	relinked bool     // a file, an import or an export has come or gone
 }
 
 // addDependents lists the files that some edits can affect, likeliest and nearest
 // first. Garbled files have had syntax errors, so the compiler may read them otherwise than we do.
 func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, edits []sdk.Edit, garbled set) error {
-	im := &impact{server: v, global: set{}}
+	im := &impact{server: v, global: set{}, settled: set{}}
 	edited := set{}
 	for _, edit := range edits {
 		edited[edit.Path] = true
@@ -108,55 +109,56 @@ func samePackage(before, after []byte) bool {
 // follow returns the files that the changes reach, through imports and through globals.
 func (im *impact) follow(ctx context.Context) ([]string, error) {
 	changes, spread := slices.Clone(im.changes), set{}
+	var files []string
 	for {
-		files, err := im.index.graph.Dependents(ctx, im.Session, changes)
+		reached, err := im.index.graph.Dependents(ctx, im.Session, changes)
 		if err != nil {
 			return nil, err
 		}
-		var more []reach.Change
-		for _, c := range slices.Concat(im.changes, unknownChanges(keep(files, im.index.isGlobal))) {
-			if spread[c.Path] || c.Empty() || !im.global[c.Path] && !im.index.isGlobal(c.Path) {
-				continue
+		files = distinct(slices.Concat(files, reached, im.certain))
+		known := len(changes)
+		for _, c := range slices.Concat(changes, im.reachedGlobals(files)) {
+			isGlobal := im.global[c.Path] || im.index.graph.Has(c.Path) && im.index.isGlobal(c.Path)
+			if key := fmt.Sprint(c); isGlobal && !c.Empty() && !spread[key] {
+				spread[key] = true
+				users, err := im.usersOfGlobals(ctx, c)
+				if err != nil {
+					return nil, err
+				}
+				changes = append(changes, users...)
 			}
-			spread[c.Path] = true
-			users, err := im.usersOfGlobals(ctx, c)
-			if err != nil {
-				return nil, err
-			}
-			more = append(more, users...)
 		}
-		if len(more) == 0 {
-			return closure(slices.Concat(files, im.certain), func(string) []string { return nil }), nil
+		if len(changes) == known {
+			return files, nil
 		}
-		for _, c := range more {
-			im.certain = append(im.certain, c.Path)
-		}
-		changes = append(changes, more...)
 	}
 }
 
-func unknownChanges(paths []string) (changes []reach.Change) {
-	for _, path := range paths {
-		changes = append(changes, reach.Change{Path: path, Private: []string{reach.All}})
+// importsFrom returns what some files take from the edited and the reached ones.
+func (im *impact) importsFrom(reached, importers []string) map[string][]reach.Import {
+	if len(importers) == 0 {
+		return nil
 	}
-	return changes
+	changed, found := slices.Clone(reached), map[string][]reach.Import{}
+	for _, c := range im.changes {
+		changed = append(changed, c.Path)
+	}
+	wanted := setOf(importers...)
+	for _, path := range changed {
+		for importer, imports := range im.index.graph.Importers(path) {
+			if wanted[importer] {
+				found[importer] = append(found[importer], imports...)
+			}
+		}
+	}
+	return found
 }
 
 // names returns the words by which a component may depend on the edits, given the files that they reach.
 func (im *impact) names(reached []string) []string {
 	names := reach.Lost(im.changes)
-	if components := keep(reached, isComponent); len(components) > 0 {
-		changed := slices.Clone(reached)
-		for _, c := range im.changes {
-			changed = append(changed, c.Path)
-		}
-		for _, path := range changed {
-			for importer, imports := range im.index.graph.Importers(path) {
-				if slices.Contains(components, importer) {
-					names = append(names, imports[0].As)
-				}
-			}
-		}
+	for _, imports := range im.importsFrom(reached, keep(reached, isComponent)) {
+		names = append(names, imports[0].As)
 	}
 	return keep(names, func(name string) bool { return identifier.MatchString(name) && !slices.Contains(keywords, name) })
 }

@@ -83,6 +83,8 @@ func keep[T any](items []T, match func(T) bool) []T {
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !match(item) })
 }
 
+func distinct(items []string) []string { return closure(items, func(string) []string { return nil }) }
+
 // closure returns some items and then all that they lead to, nearest first.
 func closure[T comparable](start []T, next func(T) []T) (all []T) {
 	seen := map[T]bool{}

@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,19 @@ import (
 )
 
 // This file is about the declarations that reach other files with no import.
+
+// reachedGlobals returns the global files among some, each with the words that may mean something else there.
+func (im *impact) reachedGlobals(reached []string) (changes []reach.Change) {
+	imports := im.importsFrom(reached, keep(reached, im.index.isGlobal))
+	for _, path := range sorted(imports) {
+		c := reach.Change{Path: path}
+		for _, i := range imports[path] {
+			c.Private = append(c.Private, cmp.Or(i.As, reach.All))
+		}
+		changes = append(changes, c)
+	}
+	return changes
+}
 
 // usersOfGlobals returns the files that a change to a global file affects, each with the words that it has changed there.
 func (im *impact) usersOfGlobals(ctx context.Context, c reach.Change) (users []reach.Change, err error) {
@@ -21,14 +35,20 @@ func (im *impact) usersOfGlobals(ctx context.Context, c reach.Change) (users []r
 	if len(names) == 0 {
 		return nil, nil
 	}
-	audience := im.plan.compiledWith(c.Path)
-	if slices.Contains(names, reach.All) {
-		return unknownChanges(audience), nil
+	audience := keep(im.plan.compiledWith(c.Path), func(path string) bool { return !im.settled[path] && path != c.Path })
+	anyName := slices.Contains(names, reach.All)
+	var mentions map[string][]string
+	if !anyName {
+		mentions, err = im.Search(ctx, distinct(names))
 	}
-	mentions, err := im.Search(ctx, names)
 	for _, path := range audience {
-		if len(mentions[path]) > 0 && path != c.Path {
-			users = append(users, reach.Change{Path: path, Private: mentions[path]})
+		words := slices.Sorted(slices.Values(mentions[path]))
+		if anyName {
+			words, im.settled[path] = []string{reach.All}, true
+		}
+		if len(words) > 0 {
+			users = append(users, reach.Change{Path: path, Private: words})
+			im.certain = append(im.certain, path)
 		}
 	}
 	return users, err

@@ -4,7 +4,6 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
@@ -12,9 +11,6 @@ import (
 )
 
 // An index knows what each source imports, and where that leads.
-//
-// A key of its graph is a path with no extension, or a package's folder with a
-// final slash for all that is in it.
 type index struct {
 	*layout
 	graph *reach.Graph
@@ -25,12 +21,16 @@ type index struct {
 	modules     map[string][]string            // by file: its specifiers
 	edges       map[string][]string            // by file: the sources that it brings into its program
 	entryPoints map[string]map[string][]string // by package folder
+	entryFiles  map[[2]string][]string         // by package folder and subpath
+
+	namespaces set // the names under which any is exported; nil until needed
 }
 
 func newIndex() *index {
 	x := &index{links: map[string]string{}}
 	x.graph = reach.NewGraph(reach.Language{
-		Imports: importsOf, Declarations: outliner.Declarations, Keys: x.keysOf, Resolve: x.resolve, Globs: graphGlobs(),
+		Imports: importsOf, Declarations: outliner.Declarations, Keys: x.keysOf, Resolve: x.resolve, LeadsTo: x.leadsTo,
+		Globs: graphGlobs(),
 	})
 	return x
 }
@@ -50,13 +50,14 @@ func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bo
 	var unread []string
 	if reshaped {
 		x.files, x.modules, x.edges = map[string][]string{}, map[string][]string{}, map[string][]string{}
-		x.entryPoints = map[string]map[string][]string{}
+		x.entryPoints, x.entryFiles = map[string]map[string][]string{}, map[[2]string][]string{}
 		unread = x.graph.Files()
 		for _, path := range unread {
 			x.enter(path)
 		}
 	}
 	for _, change := range s.Changes {
+		x.namespaces = nil
 		if was, known := x.modules[change.Path]; known {
 			delete(x.modules, change.Path)
 			if !slices.Equal(was, x.modulesOf(change.Path)) {
@@ -188,65 +189,3 @@ func (x *index) aliasesOf(path string) (aliases []string) {
 	}
 	return aliases
 }
-
-func (x *index) keyOf(target string) string {
-	key := stem(target)
-	for link, end := range x.links {
-		if fspath.Within(stem(link), key) {
-			return stem(end) + key[len(stem(link)):]
-		}
-	}
-	return key
-}
-
-func (x *index) keysOf(path string) []string {
-	if !filepath.IsAbs(path) {
-		return []string{strings.TrimPrefix(path, dataKey(""))}
-	}
-	keys := []string{stem(path)}
-	for _, c := range x.configsNear(path) {
-		for _, suffix := range c.suffixes {
-			if plain := strings.TrimSuffix(keys[0], suffix); !slices.Contains(keys, plain) {
-				keys = append(keys, plain)
-			}
-		}
-	}
-	if !isSource(path) { // require() and bundlers add its extension
-		keys = append(keys, strings.TrimSuffix(path, filepath.Ext(path)))
-	}
-	if slices.Contains(keys, filepath.Join(filepath.Dir(path), "index")) {
-		keys = append(keys, filepath.Dir(path))
-	}
-	for dir := nearest(x.packages, path); dir != ""; dir = nearest(x.packages, dir) {
-		keys = append(keys, dir+"/")
-	}
-	return keys
-}
-
-// resolve returns the keys of all that an import may mean.
-func (x *index) resolve(path, specifier string) (keys []string) {
-	if isMark(specifier) {
-		return nil
-	}
-	if !isRelative(specifier) {
-		keys = append(keys, installedKey(packageName(specifier)))
-		for _, dir := range x.byName[packageName(specifier)] {
-			keys = append(keys, dir+"/")
-		}
-	}
-	for _, target := range x.targets(path, specifier) {
-		keys = append(keys, x.keyOf(target))
-		if x.packages[target] != nil {
-			keys = append(keys, target+"/")
-		}
-	}
-	return keys
-}
-
-// The graph takes these in place of a changed file's path.
-
-// dataKey stands for a file that changed only for those who import it by its path.
-func dataKey(path string) string { return "data:" + path }
-
-// installedKey stands for a package of some name, wherever it is installed.
-func installedKey(name string) string { return "node_modules/" + name + "/" }

@@ -96,6 +96,7 @@ func TestImports(t *testing.T) {
 		{"a.ts", "import * as ns from 'm'; export { ns as a };", "*>+ ->ns >a.*+"},
 		{"a.ts", "export * as a from 'm';", "*>+ >a.*+"},
 		{"a.ts", "export { a as b } from 'm';", "a.*>b+ a>b+"},
+		{"a.ts", "export { a } from 'm';", "*>a+ a.*>a.*+ a>a+"},
 		{"a.ts", "import ns = require('m'); ns.a();", "->ns a>a"},
 		{"a.ts", "export const a = import('m');", "->import >import"},
 		{"a.tsx", "import * as ns from 'm';\nconst a = <p>it's {ns.b}, isn't it</p>;", "->ns >ns"},

@@ -157,6 +157,11 @@ func (l *lexer) after(i int) int {
 // isMember reports whether a token follows a dot that is not part of a spread.
 func (l *lexer) isMember(i int) bool { return l.at(i-1).is(".") && !l.at(i-2).is(".") }
 
+// isKey reports whether a token is the name of a property or parameter that is being declared.
+func (l *lexer) isKey(i int) bool {
+	return l.at(i-1).is("{", ",", ";", "(") && (l.at(i+1).is(":") || l.at(i+1).is("?") && l.at(i+2).is(":"))
+}
+
 // isAssigned reports whether a plain = follows a token.
 func (l *lexer) isAssigned(i int) bool { return l.at(i+1).is("=") && !l.at(i+2).is("=") }
 
