@@ -62,12 +62,12 @@ func describeCoverage(ctx context.Context, s *sdk.Session, d *sdk.Discovery) err
 		d.Gaps = append(d.Gaps, sdk.Gap{Problem: "nothing checks the Deno sources " + brief(deno), Fix: "run `deno check`"})
 	}
 	d.Coverage = strings.Join(depths, "; ")
-	d.Gaps = append(d.Gaps, p.gaps(s, d.Root)...)
+	d.Gaps = append(d.Gaps, p.gaps(d.Root)...)
 	return nil
 }
 
 // gaps lists the configurations that don't load, and the packages that are not connected to their users.
-func (p *plan) gaps(s *sdk.Session, root string) (gaps []sdk.Gap) {
+func (p *plan) gaps(root string) (gaps []sdk.Gap) {
 	for _, program := range p.programs {
 		if !program.guessed && program.config.failure != "" && fspath.Within(root, program.dir) {
 			gaps = append(gaps, sdk.Gap{Problem: program.config.failure, Fix: "fix that, or install the project's dependencies"})

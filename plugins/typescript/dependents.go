@@ -27,11 +27,11 @@ type impact struct {
 
 // addDependents lists the files that some edits can affect, likeliest and nearest
 // first. Garbled files have had syntax errors, so the compiler may read them otherwise than we do.
-func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, edits []sdk.Edit, garbled set) error {
+func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, req sdk.DiagnoseRequest, garbled set) error {
 	im := &impact{server: v, global: set{}, settled: set{}}
-	edited := set{}
-	for _, edit := range edits {
-		edited[edit.Path] = true
+	done := setOf(req.Files...)
+	for _, edit := range req.Edits {
+		done[edit.Path] = true
 		for _, path := range uncoveredTemplates(v.Session, edit) {
 			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: templateGap})
 		}
@@ -50,10 +50,10 @@ func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, edits 
 	listed := setOf(files...)
 	matters := func(path string) bool {
 		// Plain JavaScript is held to no types.
-		return isSource(path) && !edited[path] && fspath.Within(v.Project, path) && (im.relinked || !v.plan.isPlain(path))
+		return isSource(path) && !done[path] && fspath.Within(v.Project, path) && (im.relinked || !v.plan.isPlain(path))
 	}
 	for _, path := range keep(files, matters) {
-		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: v.whyBlind(path, edits)})
+		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: v.whyBlind(path, req.Edits)})
 	}
 	if later := keep(im.doubtful, func(path string) bool { return matters(path) && !listed[path] }); len(later) > 0 {
 		verdict.Later = sdk.Later{Files: append(verdict.Later.Files, later...), Errors: true}

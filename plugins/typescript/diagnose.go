@@ -47,9 +47,11 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		garbled[path] = garbled[path] || file.State == sdk.Masked
 	}
 	if len(req.Edits) == 0 {
-		return verdict, v.doubtOldPackages(ctx, verdict.Files)
+		err = v.doubtOldPackages(ctx, verdict.Files)
+	} else {
+		err = v.addDependents(ctx, &verdict, req, garbled)
 	}
-	return verdict, v.addDependents(ctx, &verdict, req.Edits, garbled)
+	return verdict, err
 }
 
 // problems are those of one file in one program.

@@ -38,7 +38,8 @@ type options struct{ PlainJavaScript bool }
 
 func optionsOf(s *sdk.Session) (options, error) {
 	o := options{PlainJavaScript: true}
-	return o, s.Options(&o)
+	err := s.Options(&o)
+	return o, err
 }
 
 // A project is a program as the server has it.
