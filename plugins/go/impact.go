@@ -91,8 +91,8 @@ func (d *diagnosis) revise(ctx context.Context, edit sdk.Edit) (revision, error)
 		}
 	}
 
-	nested, err := d.isAnyNested(ctx, r.Extended)
-	if nested {
+	hides, err := d.mayHidePromoted(ctx, filepath.Dir(r.Path), r.Extended)
+	if hides {
 		r.Changed, r.Extended = append(r.Changed, r.Extended...), nil
 	}
 	return r, err
@@ -120,16 +120,31 @@ func (r revision) changedImports() []importSpec {
 	})
 }
 
-// isAnyNested reports whether a new method of some types could hide a promoted one.
-func (d *diagnosis) isAnyNested(ctx context.Context, types []string) (bool, error) {
-	users, err := d.Search(ctx, types)
-	for path, mentioned := range users {
-		nested := d.outline(path).nested
-		if slices.ContainsFunc(mentioned, func(name string) bool { return slices.Contains(nested, name) }) {
-			return true, err
+// mayHidePromoted reports whether a new method of some types can take the place of a promoted one, or make
+// it ambiguous. That breaks code which needs the old method for an interface, and so never spells it.
+func (d *diagnosis) mayHidePromoted(ctx context.Context, dir string, types []string) (bool, error) {
+	seen := set{}
+	for wave := types; len(wave) > 0; {
+		users, err := d.Search(ctx, wave)
+		if err != nil {
+			return false, err
+		}
+		wave = nil
+		for path, mentioned := range users {
+			for _, c := range d.outline(path).compounds {
+				isOwn := filepath.Dir(path) == dir && slices.Contains(types, c.name)
+				holds := slices.ContainsFunc(c.parts, func(part string) bool { return slices.Contains(mentioned, part) })
+				if isOwn || holds && (len(c.parts) > 1 || c.name == "") {
+					return true, nil
+				}
+				if holds && !seen[c.name] {
+					seen[c.name] = true
+					wave = append(wave, c.name)
+				}
+			}
 		}
 	}
-	return false, err
+	return false, nil
 }
 
 // reshapes reports whether an edit can close an import cycle, lose a package or break one that the graph lacks.

@@ -17,9 +17,13 @@ type outline struct {
 	declarations []reach.Declaration // by name, since their order means nothing
 	parses       bool
 
-	// nested holds the types that embed, or are embedded or aliased. A new method
-	// of one can hide a promoted method from code that spells neither.
-	nested []string
+	compounds []compound
+}
+
+// A compound is a type that takes methods from others: by embedding them, as their alias, or by being made from them.
+type compound struct {
+	name  string // empty for a struct that has none
+	parts []string
 }
 
 // A piece is the whole text of a top-level declaration.
@@ -56,10 +60,37 @@ func parseOutline(text string) (outline, []piece) {
 		}
 		pieces = append(pieces, p)
 	}
+	o.compounds = findCompounds(file)
 	slices.SortStableFunc(o.declarations, func(a, b reach.Declaration) int {
 		return strings.Compare(sortKey(a), sortKey(b))
 	})
 	return o.outline, pieces
+}
+
+// findCompounds looks into functions too.
+func findCompounds(file *ast.File) (found []compound) {
+	named := map[ast.Expr]string{}
+	for node := range ast.Preorder(file) {
+		var c compound
+		switch node := node.(type) {
+		case *ast.TypeSpec:
+			named[node.Type] = node.Name.Name
+			if from := typeName(node.Type); from != "" && !isPredeclared(from) {
+				c = compound{node.Name.Name, []string{from}}
+			}
+		case *ast.StructType:
+			c.name = named[node]
+			for _, field := range node.Fields.List {
+				if len(field.Names) == 0 {
+					c.parts = append(c.parts, typeName(field.Type))
+				}
+			}
+		}
+		if len(c.parts) > 0 {
+			found = append(found, c)
+		}
+	}
+	return found
 }
 
 // sortKey keeps the order of a struct's fields, which literals and conversions depend on.
@@ -111,14 +142,8 @@ func (o *outliner) addGroup(group *ast.GenDecl) {
 func (o *outliner) addType(spec *ast.TypeSpec) {
 	names := []string{spec.Name.Name}
 	structure, isStruct := spec.Type.(*ast.StructType)
-	if _, isInterface := spec.Type.(*ast.InterfaceType); !isStruct && !isInterface && typeName(spec.Type) != "" {
-		o.nested = append(o.nested, spec.Name.Name) // it has the fields of the type that it is made from
-	}
 	if target, ok := spec.Type.(*ast.Ident); ok && spec.Assign.IsValid() && !isPredeclared(target.Name) {
 		names = append(names, target.Name) // methods can be declared through an alias
-	}
-	if spec.Assign.IsValid() {
-		o.nested = append(o.nested, typeName(spec.Type))
 	}
 	if !isStruct {
 		o.add(names, nil, "type "+o.spell(spec))
@@ -143,7 +168,6 @@ func (o *outliner) addFields(owner []string, fields *ast.FieldList) {
 		}
 		if len(members) == 0 {
 			members = []string{typeName(field.Type)}
-			o.nested = append(o.nested, owner[0], members[0])
 		}
 		o.add(owner, members, o.spell(field))
 	}

@@ -1,6 +1,7 @@
 package golang
 
 import (
+	"go/token"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -145,7 +146,11 @@ func (p *planner) differingFor(path string, names set) (targets []target) {
 			differing = append(differing, system...)
 		}
 		for _, dir := range folders {
-			differing = append(differing, p.variantNames(dir, home, t)...)
+			for _, name := range p.variantNames(dir, home, t) {
+				if dir == filepath.Dir(path) || token.IsExported(name) {
+					differing = append(differing, name)
+				}
+			}
 		}
 		if names == nil && len(differing) > 0 {
 			names = p.identifiersIn(path)
