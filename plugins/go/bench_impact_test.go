@@ -33,7 +33,7 @@ func editor(b *testing.B, rel string) func(form) drivertest.Runner {
 		}
 		return drivertest.Runner{Name: f.name, Before: restore, Run: func(round int) {
 			report := host.Check(host.Write(map[string]string{rel: f.text(original, round)}))
-			if round > 0 && (!report.Complete || (report.Status == "problems") != f.breaks) {
+			if round > 0 && (report.Status == "unchecked" || (report.Status == "problems") != f.breaks) {
 				b.Fatalf("%s: %s: %s", f.name, report.Status, report.Text)
 			}
 		}}

@@ -15,7 +15,6 @@ const (
 	// Analyzers run on every package with an open file, and cost as much again as type checking.
 	openBesideEdit = 2 // other packages, those used last
 
-	vettedLater    = 16  // packages, the likeliest to be affected
 	dependentBatch = 256 // files; one run for another target checks any number of them
 )
 
@@ -202,15 +201,10 @@ func (d *diagnosis) leaveForLater(ctx context.Context, im impact) (sdk.Later, er
 		return later, nil
 	}
 	callers, err := d.callersOfVariadics(ctx, im)
-	folders := set{}
-	for _, path := range slices.Concat(callers, im.dependents) {
-		dir := filepath.Dir(path)
-		vetted := d.files[path].State == sdk.Final
-		if d.state.inMain(path) && !vetted && (folders[dir] || len(folders) < vettedLater) {
-			folders[dir] = true
-			later.Files = append(later.Files, path)
-		}
-	}
+	unvetted := slices.DeleteFunc(slices.Concat(callers, im.dependents), func(path string) bool {
+		return !d.state.inMain(path) || d.files[path].State == sdk.Final
+	})
+	later.Files = append(later.Files, d.withinVetting(unvetted, im.folders())...)
 	return later, err
 }
 

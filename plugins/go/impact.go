@@ -23,10 +23,20 @@ type impact struct {
 	manifest bool // one was edited
 }
 
+// folders returns those of the edited Go files.
+func (im impact) folders() set {
+	folders := set{}
+	for _, r := range im.revisions {
+		folders[filepath.Dir(r.Path)] = true
+	}
+	return folders
+}
+
 // A revision is an edit of a Go file.
 type revision struct {
 	reach.Change
 	before, after header
+	onlyFunctions bool     // no type, variable or constant has changed
 	touched       set      // the names in the declarations that differ, bodies included
 	variadics     []string // those declarations that vet may take for wrappers of printf
 }
@@ -95,6 +105,8 @@ func (d *diagnosis) revise(ctx context.Context, edit sdk.Edit) (revision, error)
 	if hides {
 		r.Changed, r.Extended = append(r.Changed, r.Extended...), nil
 	}
+	isOther := func(name string) bool { return !was.declaresFunction(name) && !is.declaresFunction(name) }
+	r.onlyFunctions = len(r.Extended) == 0 && !slices.ContainsFunc(r.Changed, isOther)
 	return r, err
 }
 

@@ -1,10 +1,11 @@
 package golang
 
 import (
-	"go/token"
+	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 )
 
 // A plan says which files to check for other targets than the main one, and when.
@@ -20,23 +21,17 @@ func (p *plan) check(t target, path string) {
 	}
 }
 
-// A planner knows which names have other declarations for other targets.
 type planner struct {
 	*diagnosis
 	plan
-	variants map[variantKey][]string
-}
-
-type variantKey struct {
-	dir  string
-	a, b target
+	variants map[variantKey]variant
 }
 
 func (d *diagnosis) planOthers(im impact) plan {
 	st := d.state
-	p := &planner{d, plan{now: map[target][]string{}}, map[variantKey][]string{}}
+	p := &planner{d, plan{now: map[target][]string{}}, map[variantKey]variant{}}
 	// A server on a copy has no findings to say where the errors were.
-	thorough := d.req.Dependents || d.Project != d.Origin && len(d.req.Edits) == 0
+	onCopy := d.Project != d.Origin && len(d.req.Edits) == 0
 	for _, path := range d.req.Files {
 		if st.isForeign(path) {
 			p.check(st.home(path), path)
@@ -46,7 +41,7 @@ func (d *diagnosis) planOthers(im impact) plan {
 				p.check(t, path)
 			}
 		}
-		if thorough {
+		if onCopy || d.req.Dependents && (st.owed == nil || st.owed[path]) {
 			for _, t := range p.differingFor(path, nil) {
 				p.check(t, path)
 			}
@@ -62,6 +57,12 @@ func (d *diagnosis) planOthers(im impact) plan {
 	}
 	if im.manifest {
 		p.planAllForeign()
+	}
+	if st.owed == nil && len(d.req.Edits) > 0 {
+		st.owed = set{}
+	}
+	for _, path := range slices.Concat(p.queued, p.later) {
+		st.owed[path] = true
 	}
 	return p.plan
 }
@@ -83,9 +84,31 @@ func (p *planner) planDependent(path string, im impact) {
 	switch {
 	case pending(home) && p.isLikelyBroken(path, im) && !p.isCheckedNow(path):
 		p.queued = append(p.queued, path)
-	case pending(home) || slices.ContainsFunc(p.differingFor(path, nil), pending):
+	case pending(home) || slices.ContainsFunc(p.differingFor(path, nil), pending) && p.meetsVariant(path, im):
 		p.later = append(p.later, path)
 	}
+}
+
+// meetsVariant reports whether the edits may meet a name that differs between targets, in a file that has one.
+// A type can meet it anywhere, but a function only in a declaration that mentions it.
+func (p *planner) meetsVariant(path string, im impact) bool {
+	var functions []string
+	for _, r := range im.revisions {
+		if !r.onlyFunctions {
+			return true
+		}
+		functions = append(functions, r.Changed...)
+	}
+	text, _ := reach.Read(p.Session, path)
+	_, pieces := parseOutline(text)
+	near := set{}
+	for _, piece := range pieces {
+		if names := identifiers(piece.code); names.hasAny(functions) {
+			maps.Copy(near, names)
+		}
+	}
+	// A file that mentions none of them is affected through an inferred type.
+	return len(near) == 0 || len(p.differingFor(path, near)) > 0
 }
 
 func (p *planner) isCheckedNow(path string) bool {
@@ -122,77 +145,4 @@ func (p *planner) planAllForeign() {
 		}
 	}
 	slices.Sort(p.later)
-}
-
-// differingFor returns the other targets for which some names in a file (all, if nil) mean something else than at its home.
-func (p *planner) differingFor(path string, names set) (targets []target) {
-	st, h := p.state, p.header(path)
-	home, built := st.layout.homes[path]
-	folders, system := []string{filepath.Dir(path)}, []string{}
-	for _, i := range h.imports {
-		if dir := st.modules.folder(i.path); dir != "" {
-			folders = append(folders, dir)
-		}
-		if i.path == "syscall" || i.path == "log/syslog" || strings.HasPrefix(i.path, "syscall/") || strings.HasPrefix(i.path, "golang.org/x/sys/") {
-			system = append(system, i.qualifier())
-		}
-	}
-	for _, t := range st.layout.others {
-		if !built || t == home || !t.takes(path, h) {
-			continue
-		}
-		var differing []string
-		if t.port() != home.port() {
-			differing = append(differing, system...)
-		}
-		for _, dir := range folders {
-			for _, name := range p.variantNames(dir, home, t) {
-				if dir == filepath.Dir(path) || token.IsExported(name) {
-					differing = append(differing, name)
-				}
-			}
-		}
-		if names == nil && len(differing) > 0 {
-			names = p.identifiersIn(path)
-		}
-		if names.hasAny(differing) {
-			targets = append(targets, t)
-		}
-	}
-	return targets
-}
-
-// variantNames returns the names and members of a folder whose declarations differ between two targets.
-func (p *planner) variantNames(dir string, a, b target) []string {
-	key := variantKey{dir, a, b}
-	if names, known := p.variants[key]; known {
-		return names
-	}
-	type declaration struct{ owner, name, text string }
-	balance := map[declaration]int{}
-	for _, path := range p.state.layout.folders[dir] {
-		h, weight := p.header(path), 0
-		if a.takes(path, h) {
-			weight++
-		}
-		if b.takes(path, h) {
-			weight--
-		}
-		if weight == 0 {
-			continue
-		}
-		for _, d := range p.outline(path).declarations {
-			for _, name := range spelled(d) {
-				balance[declaration{d.Names[0], name, d.Text}] += weight
-			}
-		}
-	}
-	var names []string
-	for d, n := range balance {
-		if n != 0 {
-			names = append(names, d.owner, d.name)
-		}
-	}
-	p.variants[key] = names
-	return names
 }

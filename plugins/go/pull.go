@@ -12,30 +12,28 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A pull type-checks and vets the narrowest package of one file. Beyond so many, a sweep is quicker.
+// A pull type-checks and vets the narrowest package of one file, and every package
+// between that and an edit. Beyond so many, a sweep is quicker, since it only type-checks.
 const (
-	mostPulledPackages = vettedLater
-	mostPulledFiles    = 64
+	mostVetted = 16 // packages
+	mostPulled = 64 // files
 )
 
 // mayPull reports whether pulls of some files can tell all that a sweep would, and sooner.
 func (d *diagnosis) mayPull(paths []string, im impact) bool {
 	st, folders := d.state, foldersOf(paths)
 	switch {
-	case !st.loads || len(folders) > mostPulledPackages:
+	case !st.loads || len(folders) > mostVetted:
 		return false
 	case !d.followsEdits() && (st.swept && len(paths) > 0 || len(d.req.Files) == 0):
 		return false
-	case !d.req.Dependents && len(paths) > mostPulledFiles:
+	case !d.req.Dependents && len(paths) > mostPulled:
 		return false
 	}
-	edited := set{}
-	for _, r := range im.revisions {
-		edited[filepath.Dir(r.Path)] = true
-		if d.testsChangeMeaning(r) {
-			return false
-		}
+	if slices.ContainsFunc(im.revisions, d.testsChangeMeaning) {
+		return false
 	}
+	edited := im.folders()
 	for dir := range folders {
 		// The first pull of a package vets all that it imports, which can take many seconds.
 		cold := !st.analyzed[dir] && !edited[dir] && len(edited) > 0
@@ -43,7 +41,53 @@ func (d *diagnosis) mayPull(paths []string, im impact) bool {
 			return false
 		}
 	}
-	return true
+	return len(d.withinVetting(paths, edited)) == len(paths)
+}
+
+// withinVetting returns as many of some files as can be pulled without vetting too many packages anew.
+func (d *diagnosis) withinVetting(paths []string, edited set) (within []string) {
+	st := d.state
+	stale := map[string]bool{} // by folder: whether it is edited, or imports one that is
+	var isStale func(dir string) bool
+	importsStale := func(path string) (found bool) {
+		for _, i := range d.header(path).imports {
+			found = isStale(st.modules.folder(i.path)) || found
+		}
+		return found
+	}
+	count := 0
+	isStale = func(dir string) bool {
+		if _, known := stale[dir]; known || edited[dir] {
+			return stale[dir] || edited[dir]
+		}
+		stale[dir] = false
+		for _, path := range st.layout.folders[dir] {
+			if !isTest(path) && importsStale(path) {
+				stale[dir] = true
+			}
+		}
+		if stale[dir] {
+			count++
+		}
+		return stale[dir]
+	}
+	tested := set{}
+	for _, path := range paths {
+		dir := filepath.Dir(path)
+		isStale(dir)
+		if isTest(path) && !tested[dir] {
+			tested[dir] = true
+			count++
+			for _, other := range st.layout.folders[dir] {
+				importsStale(other)
+			}
+		}
+		if count > mostVetted {
+			break
+		}
+		within = append(within, path)
+	}
+	return within
 }
 
 // allParse reports whether a folder has no syntax error. One can swallow declarations, and so hide errors in the files beside it.
