@@ -9,7 +9,10 @@ APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
 PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0
+# The agents need a newer Node.js than the servers do, so they get their own.
+NPM_AGENTS := node@22.22.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 CLIENT := host/client/typescript
+PLUGIN := host/internal/front/setup/opencode.ts
 NPM_INSTALL := npm install --silent --no-package-lock --no-audit --no-fund
 
 VERSION ?= $(shell git describe --tags --always --dirty)
@@ -18,7 +21,7 @@ EDITS ?= 48
 RENAMES ?= 30
 ROUNDS ?= 10
 
-.PHONY: build demo test lint servers accuracy bench soak fuzz dist
+.PHONY: build demo test lint servers agents accuracy bench soak fuzz dist
 
 build:
 	go build -o bin/ ./...
@@ -38,6 +41,11 @@ lint: .tools/bin/golangci-lint $(CLIENT)/node_modules
 	GOOS=windows go vet ./...
 	shellcheck .ci/run testdata/demo/run
 	npm --prefix $(CLIENT) run --silent lint
+	$(CLIENT)/node_modules/.bin/tsc --noEmit --strict --skipLibCheck --target es2022 --module nodenext --typeRoots $(CLIENT)/node_modules/@types $(PLUGIN)
+	cd $(CLIENT) && node_modules/.bin/eslint --stdin --stdin-filename src/opencode.ts <$(CURDIR)/$(PLUGIN)
+
+agents: .tools/bin/gopls .tools/agents/done
+	go test -count=1 -timeout=30m -v -exec 'unshare -rn sh -c "ip link set lo up && exec $$0 $$@"' ./host/e2e/realagents -agents=$(TOOLS)/agents
 
 accuracy: servers
 	go test -count=1 -p=1 -timeout=0 -v -run '^TestAccuracy' $(filter-out %/generic/,$(dir $(wildcard ./plugins/*/cmd))) \
@@ -76,6 +84,10 @@ servers: .tools/bin/gopls $(if $(shell command -v npm),.tools/npm/done $(CLIENT)
 	$(NPM_INSTALL) --prefix .tools/npm $(NPM_SERVERS)
 	$(NPM_INSTALL) --prefix .tools/basedpyright basedpyright@1.40.1
 	$(NPM_INSTALL) --prefix .tools/ts7 typescript@7.1.2
+	touch $@
+
+.tools/agents/done:
+	$(NPM_INSTALL) --prefix .tools/agents $(NPM_AGENTS)
 	touch $@
 
 .tools/py/done:

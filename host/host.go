@@ -25,6 +25,7 @@ import (
 	"github.com/hashicorp/go-hclog"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
@@ -111,12 +112,13 @@ func public(err error) error {
 
 // A Host serves any number of projects and sessions. Its methods may be called concurrently.
 type Host struct {
-	root     workspace.Root
-	readOnly bool
-	log      hclog.Logger
-	pool     *pool.Pool
-	queues   queue.Queues
-	sessions *session.Store
+	root      workspace.Root
+	readOnly  bool
+	log       hclog.Logger
+	pool      *pool.Pool
+	queues    queue.Queues
+	navigator *navigate.Navigator
+	sessions  *session.Store
 
 	life  context.Context // ends at Close
 	end   context.CancelFunc
@@ -155,6 +157,7 @@ func New(options Options) (*Host, error) {
 	}
 	h.life, h.end = context.WithCancel(context.Background())
 	h.pool = pool.New(poolOptions, s)
+	h.navigator = navigate.New(&h.queues)
 	h.recoverPatch(h.life, root)
 	return h, nil
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
@@ -32,7 +31,7 @@ func (h *Host) Tools(ctx context.Context, scope Scope) ([]Tool, error) {
 			return []Tool{}, ctx.Err()
 		}
 		return convert(navigate.Tools, func(t navigate.Tool) Tool {
-			return Tool{t.Name, t.Description, t.Schema(), t.Name != navigate.Rename}
+			return Tool{t.Name, t.Description, t.Schema(), !t.Plans}
 		}), nil
 	})
 }
@@ -42,6 +41,9 @@ type ToolRequest struct {
 	Scope
 	Name      string          `json:"name"`
 	Arguments json.RawMessage `json:"arguments"`
+
+	// Rows asks for text that a script can read: each place on a line that begins path:line:column.
+	Rows bool `json:"rows,omitempty"`
 }
 
 // A ToolResult is a tool's answer.
@@ -51,7 +53,7 @@ type ToolResult struct {
 	Complete  bool       `json:"complete"` // if not, Text says why; it is not about truncation
 	Locations []Location `json:"locations"`
 	Notices   []string   `json:"notices"`
-	Plan      *Plan      `json:"plan,omitempty"` // from lsp_rename
+	Plan      *Plan      `json:"plan,omitempty"` // from lsp_rename, lsp_move and lsp_fix
 
 	// Kind is set with IsError. It is an [Error]'s kind, or "unavailable" if no server could answer.
 	Kind string `json:"kind,omitempty"`
@@ -64,7 +66,7 @@ type Location struct {
 	Column int    `json:"column"`
 }
 
-// A Plan is a rename that has not been written. Either pass its ID to
+// A Plan is a rename, a move or a fix that has not been written. Either pass its ID to
 // [Host.Apply], or apply its Patch with an approval and undo of your own.
 type Plan struct {
 	ID    string     `json:"id"`
@@ -89,13 +91,14 @@ func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error
 	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (ToolResult, error) {
 		result := ToolResult{Locations: []Location{}, Notices: []string{}}
 		args, err := navigate.Parse(req.Name, req.Arguments)
-		if err == nil && req.Name == navigate.Rename {
-			err = c.rename(ctx, args, &result)
+		args.Rows = req.Rows
+		if err == nil && args.Tool.Plans {
+			err = c.plan(ctx, args, &result)
 		} else if err == nil {
-			err = c.query(ctx, req.Name, args, &result)
+			err = c.query(ctx, args, &result)
 		}
 		if err != nil {
-			result.IsError, result.Text = true, text.Cut(text.Printable(err.Error()), 2000)
+			result.IsError, result.Text = true, text.Cut(text.Printable(err.Error()), 8000)
 			result.Kind = string(fault.KindOf(err))
 			if fault.KindOf(err) == fault.Internal {
 				result.Kind = string(fault.Refused)
@@ -105,12 +108,12 @@ func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error
 	})
 }
 
-func (c call) query(ctx context.Context, tool string, args navigate.Arguments, result *ToolResult) error {
-	answer, err := navigate.Query(ctx, &c.host.queues, c.Project, tool, args)
+func (c call) query(ctx context.Context, args navigate.Arguments, result *ToolResult) error {
+	answer, err := c.host.navigator.Query(ctx, c.Project, args)
 	if err != nil {
 		return err
 	}
-	result.Text, result.Complete = answer.Text, len(answer.Incomplete) == 0
+	result.Text, result.Complete = answer.Text, len(answer.Incomplete) == 0 && !answer.Doubtful
 	result.Locations = convert(answer.Locations, func(l navigate.Location) Location { return Location(l) })
 	for _, reason := range slices.Compact(answer.Incomplete) {
 		result.Text += "\n[may be incomplete: " + reason + "]"
@@ -128,37 +131,47 @@ func (c call) notify(result *ToolResult, notices []string) {
 	}
 }
 
-func (c call) rename(ctx context.Context, args navigate.Arguments, result *ToolResult) error {
-	renaming, err := navigate.PlanRename(ctx, &c.host.queues, c.Project, args)
+func (c call) plan(ctx context.Context, args navigate.Arguments, result *ToolResult) error {
+	draft, err := c.host.navigator.Plan(ctx, c.Project, args)
 	if err != nil {
 		return err
 	}
-	rules, title := c.Config().ApplyPatch, fmt.Sprintf("Rename %s to %s", strings.TrimSpace(args.Symbol), strings.TrimSpace(args.NewName))
-	stored, err := patch.Propose(c.Root, rules, title, renaming.Files)
+	rules := c.Config().ApplyPatch
+	stored, err := patch.Propose(c.Root, rules, draft.Title, draft.Files)
 	if err != nil {
 		return err
 	}
 	plan := &Plan{ID: stored.ID, Patch: patch.Envelope(stored.Files), Diff: patch.Diff(stored.Files)}
-	plan.Files = convert(stored.Files, func(f patch.File) PlanFile { return PlanFile{f.Path, patch.Decide(rules, f.Path)} })
-	plan.Check = c.report(renaming.Proof, nil, check.Wording{Adjective: "new ", Occasion: " if this rename is applied", Unsaid: c.session.Unsaid})
+	paths := patch.Paths(stored.Files)
+	plan.Files = convert(paths, func(path string) PlanFile {
+		if len(draft.Incomplete) > 0 {
+			return PlanFile{path, patch.Ask}
+		}
+		return PlanFile{path, patch.Decide(rules, path)}
+	})
+	for _, reason := range draft.Incomplete {
+		draft.Proof.Caveats = append(draft.Proof.Caveats, "this "+draft.Noun+" may be incomplete: "+reason)
+	}
+	plan.Check = c.report(draft.Proof, nil, check.Wording{Adjective: "new ", Occasion: " if this " + draft.Noun + " is applied", Unsaid: c.session.Unsaid})
 
-	paths := convert(plan.Files, func(f PlanFile) string { return f.Path })
-	result.Plan, result.Complete = plan, true
-	result.Text = text.Printable(fmt.Sprintf("%s: %s in %s (%s).", title, text.Count(renaming.Edits, "edit"), text.Count(len(paths), "file"), text.List(paths, 20)))
-	switch {
-	case plan.Check.Text != "":
-		result.Text += "\n" + plan.Check.Text
-	case plan.Check.Complete:
-		result.Text += " The renamed text has no new errors."
-	default:
-		result.Text += " Old errors may hide problems in the renamed text."
-	}
-	if renaming.Left > 0 {
-		result.Text += text.Printable(fmt.Sprintf("\nThe word %s is left in %s: in comments, as another symbol, or where the server sees no use.",
-			strings.TrimSpace(args.Symbol), text.Count(renaming.Left, "file")))
-	}
-	c.notify(result, renaming.Notices)
+	result.Plan, result.Complete = plan, len(draft.Incomplete) == 0
+	summary := fmt.Sprintf("%s: %s in %s (%s).", draft.Title, text.Count(draft.Edits, "edit"), text.Count(len(stored.Files), "file"), text.List(paths, 20))
+	result.Text = text.Printable(summary) + verdictOn(plan.Check, draft.Doubtful) + draft.Details
+	plan.Check.Complete = plan.Check.Complete && result.Complete && !draft.Doubtful
+	c.notify(result, draft.Notices)
 	return nil
+}
+
+func verdictOn(proof Report, doubtful bool) string {
+	switch {
+	case proof.Text != "":
+		return "\n" + proof.Text
+	case !proof.Complete:
+		return " Not all that it may affect could be checked."
+	case doubtful:
+		return " The server finds no new errors, but the plan leaves the possible uses below as they are."
+	}
+	return " The new text has no new errors."
 }
 
 // A PatchRequest names a [Plan], made by this process or an earlier one.
@@ -198,7 +211,7 @@ func (h *Host) write(ctx context.Context, req PatchRequest,
 		}
 		plan, err := do(ctx, root, h.pool.Config().ApplyPatch, req.ID)
 		if err == nil {
-			result = PatchResult{plan.ID, convert(plan.Files, func(f patch.File) string { return f.Path })}
+			result = PatchResult{plan.ID, patch.Paths(plan.Files)}
 		}
 		return err
 	})

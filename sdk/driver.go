@@ -18,8 +18,8 @@ import (
 )
 
 // A Driver knows one or more languages. It may also be a [Diagnoser], a
-// [Preparer] or a [Renamer]; where it is not, [Diagnose], [Prepare] and
-// [Rename] stand in. It may be a [Tracer] too.
+// [Preparer], a [Renamer], a [Mover] or a [Fixer]; where it is not, [Diagnose],
+// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [Tracer] too.
 //
 // Operations on one server never overlap. Those on different servers do.
 type Driver interface {
@@ -49,6 +49,20 @@ type Preparer interface {
 type Renamer interface {
 	// Rename returns an LSP WorkspaceEdit, which the host validates.
 	Rename(ctx context.Context, s *Session, req RenameRequest) (json.RawMessage, error)
+}
+
+// A Mover mends the imports of a moved file by its own means. It is asked only
+// if workspace/willRenameFiles is among its [Capabilities.Queries].
+type Mover interface {
+	// Move returns an LSP WorkspaceEdit of the texts as they stand, at their old paths. The host moves the file.
+	Move(ctx context.Context, s *Session, req MoveRequest) (json.RawMessage, error)
+}
+
+// A Fixer has its own way to the quick fixes for an error. It is asked only if
+// textDocument/codeAction is among its [Capabilities.Queries].
+type Fixer interface {
+	// Fix answers the params of textDocument/codeAction, which have one diagnostic, about the session's view.
+	Fix(ctx context.Context, s *Session, params json.RawMessage) (actions json.RawMessage, err error)
 }
 
 // A Tracer knows which files of other kinds its language's build reads.
@@ -133,7 +147,8 @@ type Capabilities struct {
 	// will be complete. The answer to any other is marked as perhaps incomplete.
 	//
 	// If it is empty, they are workspace/symbol and these of textDocument:
-	// definition, references, hover, documentSymbol and rename.
+	// definition, references, hover, documentSymbol and rename. The host also asks
+	// for implementation, prepareCallHierarchy, codeAction and workspace/willRenameFiles.
 	Queries []string
 }
 
@@ -247,4 +262,13 @@ type RenameRequest struct {
 	Position Position
 	Symbol   string
 	NewName  string
+
+	// AllowIncomplete asks for the edits that can be had, though Prepare said that some may be missing.
+	AllowIncomplete bool
+}
+
+// MoveRequest is the argument of [Mover.Move].
+type MoveRequest struct {
+	Path    string // an open document
+	NewPath string // where there is no file yet
 }

@@ -113,7 +113,7 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 			err = fmt.Errorf("the %s driver panicked: %v", s.Language, p)
 		}
 	}()
-	diagnose, prepare, rename := Diagnose, Prepare, Rename
+	diagnose, prepare, rename, move, fix := Diagnose, Prepare, Rename, Move, Fix
 	if d, ok := v.driver.(Diagnoser); ok {
 		diagnose = d.Diagnose
 	}
@@ -122,6 +122,12 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 	}
 	if d, ok := v.driver.(Renamer); ok {
 		rename = d.Rename
+	}
+	if d, ok := v.driver.(Mover); ok {
+		move = d.Move
+	}
+	if d, ok := v.driver.(Fixer); ok {
+		fix = d.Fix
 	}
 
 	switch op := start.GetOperation().(type) {
@@ -140,6 +146,14 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 	case *driverpb.Start_Rename:
 		edit, err := rename(ctx, s, renameFrom(op.Rename))
 		result.Result = &driverpb.Result_EditJson{EditJson: edit}
+		return err
+	case *driverpb.Start_Move:
+		edit, err := move(ctx, s, MoveRequest{op.Move.GetPath(), op.Move.GetNewPath()})
+		result.Result = &driverpb.Result_EditJson{EditJson: edit}
+		return err
+	case *driverpb.Start_FixJson:
+		actions, err := fix(ctx, s, op.FixJson)
+		result.Result = &driverpb.Result_EditJson{EditJson: actions}
 		return err
 	case *driverpb.Start_Trace:
 		if d, ok := v.driver.(Tracer); ok {

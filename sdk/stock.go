@@ -197,3 +197,17 @@ func Rename(ctx context.Context, s *Session, req RenameRequest) (json.RawMessage
 	err := s.Call(ctx, "textDocument/rename", params, &edit)
 	return edit, err
 }
+
+// Move sends workspace/willRenameFiles, and returns the server's WorkspaceEdit.
+func Move(ctx context.Context, s *Session, req MoveRequest) (json.RawMessage, error) {
+	files := []map[string]string{{"oldUri": URI(req.Path), "newUri": URI(req.NewPath)}}
+	var edit json.RawMessage
+	err := s.Call(ctx, "workspace/willRenameFiles", map[string]any{"files": files}, &edit)
+	return edit, err
+}
+
+// Fix sends textDocument/codeAction, and returns the server's actions.
+func Fix(ctx context.Context, s *Session, params json.RawMessage) (actions json.RawMessage, err error) {
+	err = s.Call(ctx, "textDocument/codeAction", params, &actions)
+	return actions, err
+}

@@ -154,7 +154,7 @@ func readinessTo(r Readiness) *driverpb.Readiness {
 }
 
 func renameFrom(r *driverpb.RenameRequest) RenameRequest {
-	return RenameRequest{r.GetPath(), positionFrom(r.GetPosition()), r.GetSymbol(), r.GetNewName()}
+	return RenameRequest{r.GetPath(), positionFrom(r.GetPosition()), r.GetSymbol(), r.GetNewName(), r.GetAllowIncomplete()}
 }
 
 func documentFrom(d *driverpb.Document) Document {

@@ -6,7 +6,9 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -14,12 +16,14 @@ import (
 )
 
 // hook sends an event, and returns what the model or the person is told.
-func (w *world) hook(name string, call object) string {
+func (w *world) hook(name string, call object, flags ...string) string {
 	w.t.Helper()
-	got := w.run(toJSON(with(with(with(call, "hook_event_name", name), "cwd", w.root), "session_id", "one")), "hook")
+	event := object{"hook_event_name": name, "cwd": w.root, "session_id": "one"}
+	maps.Copy(event, call)
+	got := w.run(toJSON(event), append([]string{"hook"}, flags...)...)
 	var said struct {
-		SystemMessage      string
-		HookSpecificOutput struct{ HookEventName, AdditionalContext string }
+		SystemMessage, Decision, Reason string
+		HookSpecificOutput              struct{ HookEventName, AdditionalContext string }
 	}
 	if got.status != 0 || got.stdout != "" && json.Unmarshal([]byte(got.stdout), &said) != nil {
 		w.t.Fatalf("%s: %+v", name, got)
@@ -27,12 +31,15 @@ func (w *world) hook(name string, call object) string {
 	if output := said.HookSpecificOutput; output.AdditionalContext != "" && output.HookEventName != name {
 		w.t.Fatalf("%s was answered as %s", name, output.HookEventName)
 	}
+	if said.Decision == "block" {
+		return "sent back: " + said.Reason
+	}
 	return said.SystemMessage + said.HookSpecificOutput.AdditionalContext
 }
 
-func (w *world) silentHook(name string, call object) {
+func (w *world) silentHook(name string, call object, flags ...string) {
 	w.t.Helper()
-	if said := w.hook(name, call); said != "" {
+	if said := w.hook(name, call, flags...); said != "" {
 		w.t.Fatalf("%s said: %s", name, said)
 	}
 }
@@ -61,7 +68,8 @@ func TestHooks(t *testing.T) {
 			w.breakGo()
 			wantText(t, w.hook(agent.after, agent.call), "1 new error", "route/route.go:5")
 			w.run("", "stop")
-			wantText(t, w.hook(agent.stop, object{}), "1 error left by this session", "route/route.go:5", "!old.go")
+			wantText(t, w.hook(agent.stop, object{}), "sent back", "1 error left by this session", "route/route.go:5", "!old.go")
+			wantText(t, w.hook(agent.stop, object{}), "!sent back", "route/route.go:5")
 
 			w.silentHook(agent.before, agent.call)
 			w.write(goProject)
@@ -82,8 +90,8 @@ func TestAHookNeverFailsTheCall(t *testing.T) {
 	write := func(path string) object { return object{"tool_name": "Write", "tool_input": object{"file_path": path}} }
 	w.silentHook("PostToolUse", write("notes.txt"))
 	w.silentHook("PostToolUse", write("../outside.s1"))
-	if len(w.processes("")) > 0 {
-		t.Error("a file that no server covers started something")
+	if len(w.processes("server")) > 0 {
+		t.Error("a file that no server covers started one")
 	}
 	w.settings["maxServers"] = 0
 	wantText(t, w.hook("PostToolUse", write("a.s1")), "not checked", "maxServers")
@@ -108,19 +116,20 @@ func TestMCP(t *testing.T) {
 	t.Parallel()
 	w := goWorld(t)
 	w.commit()
-	answer := "decline"
+	answer := &mcp.ElicitResult{Action: "decline"}
 	session := w.mcp(&mcp.ClientOptions{ElicitationHandler: func(_ context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 		wantText(t, req.Params.Message, "+++ b/fuel/fuel.go", "+++ b/route/route.go")
-		return &mcp.ElicitResult{Action: answer}, nil
+		wantText(t, strings.Join(strings.Split(req.Params.Message, "\n")[:2], " "), "Rename Range to Reach", "2 files", "no errors")
+		return answer, nil
 	}})
 	list, err := session.ListTools(t.Context(), nil)
 	must(t, err)
 	for _, tool := range list.Tools {
-		if tool.Annotations.ReadOnlyHint != (tool.Name != "lsp_rename") {
+		if tool.Annotations.ReadOnlyHint != !slices.Contains([]string{"lsp_rename", "lsp_move", "lsp_fix"}, tool.Name) {
 			t.Errorf("%s: read-only is %t", tool.Name, tool.Annotations.ReadOnlyHint)
 		}
 	}
-	if size := len(toJSON(list)); len(list.Tools) != 7 || size > 4300 {
+	if size := len(toJSON(list)); len(list.Tools) != 11 || size > 6500 {
 		t.Errorf("%d tools in %d bytes", len(list.Tools), size)
 	}
 
@@ -136,6 +145,8 @@ func TestMCP(t *testing.T) {
 	forged := rename()
 	forged.RequestState, forged.InputResponses = "made up", mcp.InputResponseMap{"approval": &mcp.ElicitResult{Action: "accept"}}
 	wantText(t, callMCP(t, session, forged), "isError true", "unknown or already used")
+	wantText(t, callMCP(t, session, rename())+w.read("route/route.go"), "did not approve", "+func Reach", "houston-lsp apply", "fuel.Range")
+	answer = &mcp.ElicitResult{Action: "accept", Content: object{"apply": false}}
 	wantText(t, callMCP(t, session, rename())+w.read("route/route.go"), "did not approve", "fuel.Range")
 
 	proposal := callMCP(t, w.mcp(nil), rename())
@@ -143,7 +154,7 @@ func TestMCP(t *testing.T) {
 	wantText(t, w.output(w.command("sh", "-c", proposal[strings.LastIndex(proposal, "\n"):]), "").stdout+w.read("route/route.go"), "Applied", "fuel.Reach")
 	w.expect(0, "Reverted", "revert")
 
-	answer = "accept"
+	answer.Content["apply"] = true
 	wantText(t, callMCP(t, session, rename())+w.read("route/route.go"), "Applied", "fuel.Reach")
 	if servers := w.processes("gopls"); len(servers) != 1 {
 		t.Errorf("the two clients have servers %v, want one between them", servers)

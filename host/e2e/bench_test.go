@@ -89,6 +89,59 @@ func BenchmarkHook(b *testing.B) {
 	})
 }
 
+func BenchmarkCommandThatChangesNothing(b *testing.B) {
+	w := polyglot(b, 50_000)
+	w.commit()
+	call := object{"tool_name": "Bash", "tool_use_id": "1", "tool_input": object{"command": "ls"}}
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "both hooks", Run: func(int) {
+			w.silentHook("PreToolUse", call)
+			w.silentHook("PostToolUse", call)
+		}},
+		drivertest.Runner{Name: "--version", Run: func(int) { w.expect(0, "houston-lsp", "--version") }},
+	)
+}
+
+func BenchmarkTurnOfTenEdits(b *testing.B) {
+	hooked, served, l := polyglot(b, 0), polyglot(b, 0), soakLanguages[0]
+	edits := func(round int) map[string]string {
+		files := map[string]string{}
+		for client := range 10 {
+			files[own(l.lib, client)] = l.libText + fmt.Sprintf("\nconst round%d = 1\n\nvar _ = round%[1]d\n", round)
+		}
+		return files
+	}
+	for client := range 10 {
+		hooked.write(l.files(client))
+		served.write(l.files(client))
+	}
+	p := served.serve()
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "21 hooks", Run: func(round int) {
+			for rel, content := range edits(round) {
+				hooked.silentHook("PreToolUse", editOf(rel))
+				hooked.write(map[string]string{rel: content})
+				hooked.silentHook("PostToolUse", editOf(rel), "--batch")
+			}
+			hooked.silentHook("PostToolBatch", object{})
+		}},
+		drivertest.Runner{Name: "one check of all ten", Run: func(round int) { wantReport(b, p.Check(p.Write(edits(round))), "clean") }},
+	)
+}
+
+func BenchmarkReferencesWithPossibleUses(b *testing.B) {
+	w, l := polyglot(b, 0), soakLanguages[0]
+	for n := range 5000 {
+		w.write(map[string]string{fmt.Sprintf("notes/%d/%d.md", n/50, n): strings.Repeat(fmt.Sprintf("A line of note%d.\n", n), 50)})
+	}
+	w.write(map[string]string{"page.html": "{{ size }}\n"})
+	p, at := w.serve(), object{"path": own(l.user, 0), "line": 3, "symbol": "size"}
+	drivertest.Compare(b,
+		drivertest.Runner{Name: "references", Run: func(int) { wantText(b, p.Tool("lsp_references", at).Text, "page.html:1") }},
+		drivertest.Runner{Name: "hover, one request", Run: func(int) { p.Tool("lsp_hover", at) }},
+	)
+}
+
 // status returns a field of a process's status, in MB.
 func status(t testing.TB, pid int, file, field string) float64 {
 	content, err := os.ReadFile(fmt.Sprintf("/proc/%d/%s", pid, file))

@@ -164,8 +164,8 @@ func TestReadsWarmAndIdleServersStop(t *testing.T) {
 	p := w.serve()
 	must(t, p.Call("files/read", object{"path": "a.s1"}, nil))
 	var list struct{ Tools []struct{ Name string } }
-	if must(t, p.Call("tools/list", nil, &list)); len(list.Tools) != 6 || len(w.processes("server")) > 0 {
-		t.Fatalf("tools %v, servers %v; want six and none", list.Tools, w.processes("server"))
+	if must(t, p.Call("tools/list", nil, &list)); len(list.Tools) != 10 || len(w.processes("server")) > 0 {
+		t.Fatalf("tools %v, servers %v; want ten and none", list.Tools, w.processes("server"))
 	}
 	p.Tool("lsp_hover", atName)
 	must(t, p.Call("files/read", object{"path": "b.s1"}, nil))

@@ -90,6 +90,7 @@ func newWorld(t testing.TB, files map[string]string) *world {
 	w := &world{t: t, dir: dir, root: filepath.Join(dir, "my #1 50% @é"), settings: object{"checkTimeout": "2m", "dependentsTimeout": "2m"}}
 	w.env = []string{
 		"XDG_CONFIG_HOME=" + dir + "/config", "XDG_STATE_HOME=" + dir + "/state", "XDG_CACHE_HOME=" + dir + "/cache",
+		"CLAUDE_CONFIG_DIR=" + dir + "/claude", "CODEX_HOME=" + dir + "/codex", "GEMINI_CLI_HOME=" + dir + "/gemini",
 		"XDG_RUNTIME_DIR=" + sockets, "GORACE=halt_on_error=1 atexit_sleep_ms=0",
 	}
 	must(t, os.Mkdir(w.root, 0o755))

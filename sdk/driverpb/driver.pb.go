@@ -124,7 +124,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33, 0}
+	return file_driver_proto_rawDescGZIP(), []int{34, 0}
 }
 
 type DescribeRequest struct {
@@ -720,6 +720,8 @@ type Start struct {
 	//	*Start_Prepare
 	//	*Start_Rename
 	//	*Start_Trace
+	//	*Start_Move
+	//	*Start_FixJson
 	Operation     isStart_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -898,6 +900,24 @@ func (x *Start) GetTrace() *Strings {
 	return nil
 }
 
+func (x *Start) GetMove() *MoveRequest {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_Move); ok {
+			return x.Move
+		}
+	}
+	return nil
+}
+
+func (x *Start) GetFixJson() []byte {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_FixJson); ok {
+			return x.FixJson
+		}
+	}
+	return nil
+}
+
 type isStart_Operation interface {
 	isStart_Operation()
 }
@@ -923,6 +943,15 @@ type Start_Trace struct {
 	Trace *Strings `protobuf:"bytes,24,opt,name=trace,proto3,oneof"`
 }
 
+type Start_Move struct {
+	Move *MoveRequest `protobuf:"bytes,25,opt,name=move,proto3,oneof"`
+}
+
+type Start_FixJson struct {
+	// LSP CodeActionParams. The result is in edit_json.
+	FixJson []byte `protobuf:"bytes,26,opt,name=fix_json,json=fixJson,proto3,oneof"`
+}
+
 func (*Start_Discover) isStart_Operation() {}
 
 func (*Start_Diagnose) isStart_Operation() {}
@@ -932,6 +961,10 @@ func (*Start_Prepare) isStart_Operation() {}
 func (*Start_Rename) isStart_Operation() {}
 
 func (*Start_Trace) isStart_Operation() {}
+
+func (*Start_Move) isStart_Operation() {}
+
+func (*Start_FixJson) isStart_Operation() {}
 
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -1060,7 +1093,7 @@ type Result_Readiness struct {
 }
 
 type Result_EditJson struct {
-	// An LSP WorkspaceEdit.
+	// An LSP WorkspaceEdit or, for a fix, a list of CodeActions.
 	EditJson []byte `protobuf:"bytes,5,opt,name=edit_json,json=editJson,proto3,oneof"`
 }
 
@@ -2297,13 +2330,14 @@ func (x *Readiness) GetMissing() *Missing {
 }
 
 type RenameRequest struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
-	Position      *Position              `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
-	Symbol        string                 `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
-	NewName       string                 `protobuf:"bytes,4,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Path            string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	Position        *Position              `protobuf:"bytes,2,opt,name=position,proto3" json:"position,omitempty"`
+	Symbol          string                 `protobuf:"bytes,3,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	NewName         string                 `protobuf:"bytes,4,opt,name=new_name,json=newName,proto3" json:"new_name,omitempty"`
+	AllowIncomplete bool                   `protobuf:"varint,5,opt,name=allow_incomplete,json=allowIncomplete,proto3" json:"allow_incomplete,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *RenameRequest) Reset() {
@@ -2364,6 +2398,65 @@ func (x *RenameRequest) GetNewName() string {
 	return ""
 }
 
+func (x *RenameRequest) GetAllowIncomplete() bool {
+	if x != nil {
+		return x.AllowIncomplete
+	}
+	return false
+}
+
+type MoveRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	NewPath       string                 `protobuf:"bytes,2,opt,name=new_path,json=newPath,proto3" json:"new_path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MoveRequest) Reset() {
+	*x = MoveRequest{}
+	mi := &file_driver_proto_msgTypes[27]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MoveRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MoveRequest) ProtoMessage() {}
+
+func (x *MoveRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[27]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
+func (*MoveRequest) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{27}
+}
+
+func (x *MoveRequest) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *MoveRequest) GetNewPath() string {
+	if x != nil {
+		return x.NewPath
+	}
+	return ""
+}
+
 type Request struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
@@ -2387,7 +2480,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2399,7 +2492,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2412,7 +2505,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{27}
+	return file_driver_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Request) GetId() uint64 {
@@ -2624,7 +2717,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2636,7 +2729,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2649,7 +2742,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28}
+	return file_driver_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -2830,7 +2923,7 @@ type Strings struct {
 
 func (x *Strings) Reset() {
 	*x = Strings{}
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2842,7 +2935,7 @@ func (x *Strings) String() string {
 func (*Strings) ProtoMessage() {}
 
 func (x *Strings) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2855,7 +2948,7 @@ func (x *Strings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Strings.ProtoReflect.Descriptor instead.
 func (*Strings) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29}
+	return file_driver_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Strings) GetValues() []string {
@@ -2874,7 +2967,7 @@ type Lists struct {
 
 func (x *Lists) Reset() {
 	*x = Lists{}
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2886,7 +2979,7 @@ func (x *Lists) String() string {
 func (*Lists) ProtoMessage() {}
 
 func (x *Lists) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2899,7 +2992,7 @@ func (x *Lists) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lists.ProtoReflect.Descriptor instead.
 func (*Lists) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{30}
+	return file_driver_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Lists) GetByPath() map[string]*Strings {
@@ -2919,7 +3012,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2931,7 +3024,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2944,7 +3037,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{31}
+	return file_driver_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Search) GetWords() []string {
@@ -2971,7 +3064,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2983,7 +3076,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2996,7 +3089,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Message) GetMethod() string {
@@ -3027,7 +3120,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3039,7 +3132,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3052,7 +3145,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Open) GetPath() string {
@@ -3094,7 +3187,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3106,7 +3199,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3119,7 +3212,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Document) GetPath() string {
@@ -3153,7 +3246,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3165,7 +3258,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3178,7 +3271,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -3201,7 +3294,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3213,7 +3306,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3226,7 +3319,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -3274,7 +3367,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3286,7 +3379,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3299,7 +3392,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -3327,7 +3420,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3339,7 +3432,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3352,7 +3445,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38}
+	return file_driver_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -3385,7 +3478,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3397,7 +3490,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3410,7 +3503,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{39}
+	return file_driver_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -3432,7 +3525,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3444,7 +3537,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3457,7 +3550,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{40}
+	return file_driver_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Publication) GetPath() string {
@@ -3501,7 +3594,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3513,7 +3606,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3526,7 +3619,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{41}
+	return file_driver_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Command) GetArgs() []string {
@@ -3576,7 +3669,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3588,7 +3681,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3601,7 +3694,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{42}
+	return file_driver_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -3688,7 +3781,7 @@ const file_driver_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x1d.houstonlsp.driver.v1.RequestH\x00R\arequest\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x126\n" +
 	"\x06result\x18\x03 \x01(\v2\x1c.houstonlsp.driver.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"\x89\x06\n" +
+	"\amessage\"\xdf\x06\n" +
 	"\x05Start\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
@@ -3708,7 +3801,9 @@ const file_driver_proto_rawDesc = "" +
 	"\bdiagnose\x18\x15 \x01(\v2%.houstonlsp.driver.v1.DiagnoseRequestH\x00R\bdiagnose\x12@\n" +
 	"\aprepare\x18\x16 \x01(\v2$.houstonlsp.driver.v1.PrepareRequestH\x00R\aprepare\x12=\n" +
 	"\x06rename\x18\x17 \x01(\v2#.houstonlsp.driver.v1.RenameRequestH\x00R\x06rename\x125\n" +
-	"\x05trace\x18\x18 \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05traceB\v\n" +
+	"\x05trace\x18\x18 \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05trace\x127\n" +
+	"\x04move\x18\x19 \x01(\v2!.houstonlsp.driver.v1.MoveRequestH\x00R\x04move\x12\x1b\n" +
+	"\bfix_json\x18\x1a \x01(\fH\x00R\afixJsonB\v\n" +
 	"\toperation\"\xdc\x02\n" +
 	"\x06Result\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12?\n" +
@@ -3831,12 +3926,16 @@ const file_driver_proto_rawDesc = "" +
 	"\n" +
 	"incomplete\x18\x01 \x01(\tR\n" +
 	"incomplete\x127\n" +
-	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\"\x92\x01\n" +
+	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\"\xbd\x01\n" +
 	"\rRenameRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x02 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
 	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x19\n" +
-	"\bnew_name\x18\x04 \x01(\tR\anewName\"\xe8\x04\n" +
+	"\bnew_name\x18\x04 \x01(\tR\anewName\x12)\n" +
+	"\x10allow_incomplete\x18\x05 \x01(\bR\x0fallowIncomplete\"<\n" +
+	"\vMoveRequest\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
+	"\bnew_path\x18\x02 \x01(\tR\anewPath\"\xe8\x04\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x123\n" +
 	"\x04call\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MessageH\x00R\x04call\x127\n" +
@@ -3956,7 +4055,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 }
 
 var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 50)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
 var file_driver_proto_goTypes = []any{
 	(State)(0),               // 0: houstonlsp.driver.v1.State
 	(Open_Mode)(0),           // 1: houstonlsp.driver.v1.Open.Mode
@@ -3987,39 +4086,40 @@ var file_driver_proto_goTypes = []any{
 	(*PrepareRequest)(nil),   // 26: houstonlsp.driver.v1.PrepareRequest
 	(*Readiness)(nil),        // 27: houstonlsp.driver.v1.Readiness
 	(*RenameRequest)(nil),    // 28: houstonlsp.driver.v1.RenameRequest
-	(*Request)(nil),          // 29: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 30: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 31: houstonlsp.driver.v1.Strings
-	(*Lists)(nil),            // 32: houstonlsp.driver.v1.Lists
-	(*Search)(nil),           // 33: houstonlsp.driver.v1.Search
-	(*Message)(nil),          // 34: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 35: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 36: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 37: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 38: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 39: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 40: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 41: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 42: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 43: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 44: houstonlsp.driver.v1.Output
-	nil,                      // 45: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 46: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 47: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 48: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 49: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 50: houstonlsp.driver.v1.Lists.ByPathEntry
-	nil,                      // 51: houstonlsp.driver.v1.Command.EnvEntry
+	(*MoveRequest)(nil),      // 29: houstonlsp.driver.v1.MoveRequest
+	(*Request)(nil),          // 30: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 31: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 32: houstonlsp.driver.v1.Strings
+	(*Lists)(nil),            // 33: houstonlsp.driver.v1.Lists
+	(*Search)(nil),           // 34: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 35: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 36: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 37: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 38: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 39: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 40: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 41: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 42: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 43: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 44: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 45: houstonlsp.driver.v1.Output
+	nil,                      // 46: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 47: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 48: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 49: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 50: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 51: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 52: houstonlsp.driver.v1.Command.EnvEntry
 }
 var file_driver_proto_depIdxs = []int32{
 	4,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
 	5,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	45, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	46, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	46, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	47, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
 	6,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
 	9,  // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	30, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	29, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	31, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	30, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
 	10, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
 	17, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
 	12, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
@@ -4028,63 +4128,64 @@ var file_driver_proto_depIdxs = []int32{
 	18, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
 	26, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
 	28, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	31, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
-	11, // 17: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	15, // 18: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	20, // 19: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	27, // 20: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	32, // 21: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
-	4,  // 22: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	17, // 23: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	16, // 24: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	47, // 25: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	48, // 26: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	49, // 27: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	19, // 28: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	22, // 29: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	0,  // 30: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	25, // 31: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	21, // 32: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
-	0,  // 33: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	23, // 34: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	24, // 35: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	24, // 36: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	25, // 37: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	24, // 38: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	34, // 39: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	34, // 40: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	35, // 41: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	37, // 42: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	39, // 43: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	31, // 44: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	31, // 45: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	43, // 46: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	33, // 47: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
-	31, // 48: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	11, // 49: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	36, // 50: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	38, // 51: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	40, // 52: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	41, // 53: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	31, // 54: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	44, // 55: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	32, // 56: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	31, // 57: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	50, // 58: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	1,  // 59: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	36, // 60: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	42, // 61: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	51, // 62: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	31, // 63: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	2,  // 64: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	7,  // 65: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	3,  // 66: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	8,  // 67: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	66, // [66:68] is the sub-list for method output_type
-	64, // [64:66] is the sub-list for method input_type
-	64, // [64:64] is the sub-list for extension type_name
-	64, // [64:64] is the sub-list for extension extendee
-	0,  // [0:64] is the sub-list for field type_name
+	32, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
+	29, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
+	11, // 18: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	15, // 19: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	20, // 20: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	27, // 21: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	33, // 22: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	4,  // 23: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	17, // 24: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	16, // 25: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	48, // 26: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	49, // 27: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	50, // 28: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	19, // 29: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	22, // 30: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	0,  // 31: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	25, // 32: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	21, // 33: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	0,  // 34: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	23, // 35: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	24, // 36: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	24, // 37: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	25, // 38: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	24, // 39: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	35, // 40: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	35, // 41: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	36, // 42: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	38, // 43: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	40, // 44: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	32, // 45: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	32, // 46: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	44, // 47: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	34, // 48: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	32, // 49: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	11, // 50: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	37, // 51: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	39, // 52: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	41, // 53: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	42, // 54: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	32, // 55: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	45, // 56: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	33, // 57: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	32, // 58: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	51, // 59: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	1,  // 60: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	37, // 61: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	43, // 62: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	52, // 63: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	32, // 64: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	2,  // 65: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	7,  // 66: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	3,  // 67: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	8,  // 68: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	67, // [67:69] is the sub-list for method output_type
+	65, // [65:67] is the sub-list for method input_type
+	65, // [65:65] is the sub-list for extension type_name
+	65, // [65:65] is the sub-list for extension extendee
+	0,  // [0:65] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -4107,6 +4208,8 @@ func file_driver_proto_init() {
 		(*Start_Prepare)(nil),
 		(*Start_Rename)(nil),
 		(*Start_Trace)(nil),
+		(*Start_Move)(nil),
+		(*Start_FixJson)(nil),
 	}
 	file_driver_proto_msgTypes[8].OneofWrappers = []any{
 		(*Result_Error)(nil),
@@ -4117,7 +4220,7 @@ func file_driver_proto_init() {
 		(*Result_Readers)(nil),
 	}
 	file_driver_proto_msgTypes[9].OneofWrappers = []any{}
-	file_driver_proto_msgTypes[27].OneofWrappers = []any{
+	file_driver_proto_msgTypes[28].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),
 		(*Request_Open)(nil),
@@ -4130,7 +4233,7 @@ func file_driver_proto_init() {
 		(*Request_Search)(nil),
 		(*Request_Track)(nil),
 	}
-	file_driver_proto_msgTypes[28].OneofWrappers = []any{
+	file_driver_proto_msgTypes[29].OneofWrappers = []any{
 		(*Reply_Error)(nil),
 		(*Reply_ResultJson)(nil),
 		(*Reply_Document)(nil),
@@ -4148,7 +4251,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   50,
+			NumMessages:   51,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

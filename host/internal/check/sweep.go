@@ -76,6 +76,9 @@ func (p *Pass) sweep(ctx context.Context, others []*Pass) {
 	if p.mode == List {
 		size = max(size, listingBatch)
 	}
+	if c.mayUseCopy(p.view) { // each step would start a server
+		size = p.pending.len()
+	}
 	batch := p.pending.first(size)
 	if err := c.refresh(); err != nil {
 		p.sweepFailed(batch, err)

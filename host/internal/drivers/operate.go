@@ -74,8 +74,24 @@ func (p *Process) Prepare(ctx context.Context, s *Session, req sdk.PrepareReques
 func (p *Process) Rename(ctx context.Context, s *Session, req sdk.RenameRequest) (json.RawMessage, error) {
 	start := s.start()
 	start.Operation = &driverpb.Start_Rename{Rename: &driverpb.RenameRequest{
-		Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol, NewName: req.NewName,
+		Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol, NewName: req.NewName, AllowIncomplete: req.AllowIncomplete,
 	}}
+	result, err := p.operate(ctx, s, start)
+	return result.GetEditJson(), err
+}
+
+// Move runs [sdk.Mover.Move].
+func (p *Process) Move(ctx context.Context, s *Session, req sdk.MoveRequest) (json.RawMessage, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Move{Move: &driverpb.MoveRequest{Path: req.Path, NewPath: req.NewPath}}
+	result, err := p.operate(ctx, s, start)
+	return result.GetEditJson(), err
+}
+
+// Fix runs [sdk.Fixer.Fix].
+func (p *Process) Fix(ctx context.Context, s *Session, params json.RawMessage) (json.RawMessage, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_FixJson{FixJson: params}
 	result, err := p.operate(ctx, s, start)
 	return result.GetEditJson(), err
 }

@@ -86,6 +86,7 @@ const clientCapabilities = `{
 		"workspaceFolders": true,
 		"didChangeWatchedFiles": {"dynamicRegistration": true, "relativePatternSupport": true},
 		"workspaceEdit": {"documentChanges": true},
+		"fileOperations": {"willRename": true},
 		"executeCommand": {},
 		"symbol": {}
 	},
@@ -95,7 +96,13 @@ const clientCapabilities = `{
 		"diagnostic": {"dynamicRegistration": true},
 		"definition": {},
 		"references": {},
+		"implementation": {},
+		"callHierarchy": {},
 		"rename": {},
+		"codeAction": {
+			"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+			"isPreferredSupport": true, "dataSupport": true, "resolveSupport": {"properties": ["edit"]}
+		},
 		"hover": {"contentFormat": ["markdown", "plaintext"]},
 		"documentSymbol": {"hierarchicalDocumentSymbolSupport": true}
 	}

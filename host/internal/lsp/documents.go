@@ -200,6 +200,13 @@ func (c *Conn) close(path string) error {
 	})
 }
 
+// IsOpen reports whether a file is open.
+func (d *documents) IsOpen(path string) bool {
+	d.docMu.Lock()
+	defer d.docMu.Unlock()
+	return d.open[path] != nil
+}
+
 // Documents returns those that are open, most recently used first.
 func (d *documents) Documents() []sdk.Document {
 	d.docMu.Lock()

@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -61,7 +61,14 @@ func Recover(ctx context.Context, root workspace.Root, log hclog.Logger) (id str
 	if errors.Is(userdir.Load(j.intentFile(), &pending), fs.ErrNotExist) {
 		return ""
 	}
-	plan, err := j.locked(ctx, func(journal) (*Plan, error) { return Load(root, pending.ID) })
+	var edited []string
+	plan, err := j.locked(ctx, func(journal) (*Plan, error) {
+		plan, err := Load(root, pending.ID)
+		if err == nil {
+			edited = j.differing(plan.writes(plan.State))
+		}
+		return plan, err
+	})
 	if err != nil {
 		log.Error("rolling back an interrupted patch", "error", err)
 		return ""
@@ -69,6 +76,9 @@ func Recover(ctx context.Context, root workspace.Root, log hclog.Logger) (id str
 		return "" // its writer did finish
 	}
 	log.Warn("rolled back an interrupted patch", "id", plan.ID)
+	if len(edited) > 0 {
+		log.Warn("these files were edited meanwhile and left as they are, so they may hold a part of it", "files", strings.Join(edited, ", "))
+	}
 	return plan.ID
 }
 
@@ -89,19 +99,11 @@ func (j journal) locked(ctx context.Context, do func(journal) (*Plan, error)) (*
 	return do(j)
 }
 
-// texts returns what a file holds in a state, and what it holds in the opposite one.
-func (f File) texts(state string) (own, other string) {
-	if state == applied {
-		return f.After, f.Before
-	}
-	return f.Before, f.After
-}
-
 // move first writes every new text beside its file, so that a full disk changes
 // nothing, and then renames them into place, so that each file is always whole.
 func (j journal) move(plan *Plan, rules settings.Rules, to string) error {
-	for _, file := range plan.Files {
-		if err := cmp.Or(permit(j.root, rules, file.Path), j.unchanged(plan, file)); err != nil {
+	for _, w := range plan.writes(to) {
+		if err := cmp.Or(permit(j.root, rules, w.path), j.unchanged(plan, w)); err != nil {
 			return err
 		}
 	}
@@ -110,7 +112,7 @@ func (j journal) move(plan *Plan, rules settings.Rules, to string) error {
 		return fault.New(fault.WriteFailed, "the project can't be opened: %w", errors.Unwrap(err))
 	}
 	defer project.Close()
-	if err := userdir.Save(j.intentFile(), intent{journalVersion, plan.ID, plan.State}); err != nil {
+	if err := userdir.Save(j.intentFile(), intent{firstVersion, plan.ID, plan.State}); err != nil {
 		return writeFailed("the journal", err)
 	}
 	err = j.replace(project, plan, to)
@@ -123,52 +125,33 @@ func (j journal) move(plan *Plan, rules settings.Rules, to string) error {
 	return errors.Join(err, j.rollBack())
 }
 
-func (j journal) unchanged(plan *Plan, file File) error {
-	want, _ := file.texts(plan.State)
-	if have, err := j.root.ReadRaw(j.root.Abs(file.Path)); err == nil && have == want {
+func (j journal) unchanged(plan *Plan, w write) error {
+	switch {
+	case j.holds(w.path, w.from):
 		return nil
-	} else if plan.State == applied {
-		return fault.New(fault.Stale, "%s has changed since the patch was applied; nothing was written", file.Path)
+	case plan.State == applied:
+		return fault.New(fault.Stale, "%s has changed since the patch was applied; nothing was written", w.path)
 	}
-	return fault.New(fault.Stale, "%s has changed since the plan was made; nothing was written, so plan the rename again", file.Path)
+	return fault.New(fault.Stale, "%s has changed since the plan was made; nothing was written, so make the plan again", w.path)
 }
 
 func (j journal) replace(project *os.Root, plan *Plan, to string) error {
-	for i, file := range plan.Files {
-		content, _ := file.texts(to)
-		if err := stage(project, file.Path, plan.staged(i), content); err != nil {
-			return writeFailed(file.Path, err)
+	writes := plan.writes(to)
+	for _, w := range writes {
+		if err := w.stage(project); err != nil {
+			return writeFailed(w.path, err)
 		}
 	}
-	for i, file := range plan.Files {
+	for _, w := range writes {
 		// Staging takes time, in which an editor may have saved.
-		if err := j.unchanged(plan, file); err != nil {
+		if err := j.unchanged(plan, w); err != nil {
 			return err
 		}
-		if err := project.Rename(plan.staged(i), file.Path); err != nil {
-			return writeFailed(file.Path, err)
+		if err := w.commit(project); err != nil {
+			return writeFailed(w.path, err)
 		}
 	}
 	return nil
-}
-
-func (plan *Plan) staged(i int) string {
-	return filepath.Join(filepath.Dir(plan.Files[i].Path), fmt.Sprintf(".houston-lsp-%s-%d.tmp", plan.ID, i))
-}
-
-func stage(project *os.Root, original, staged, content string) error {
-	info, err := project.Lstat(original)
-	if err != nil {
-		return err
-	}
-	_ = project.Remove(staged)
-	file, err := project.OpenFile(staged, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(content)
-	CopyOwner(file, info)
-	return cmp.Or(err, file.Chmod(info.Mode()), file.Sync(), file.Close())
 }
 
 func writeFailed(name string, err error) error {
@@ -196,21 +179,25 @@ func (j journal) rollBack() error {
 		return fault.New(fault.WriteFailed, "an interrupted patch can't be rolled back: %w", errors.Unwrap(err))
 	}
 	defer project.Close()
-	for i := range plan.Files {
-		_ = project.Remove(plan.staged(i)) // first, in case they are what fills the disk
+	writes := plan.writes(plan.State)
+	for _, w := range writes {
+		_ = project.Remove(w.staged) // first, in case they are what fills the disk
 	}
-	for i, file := range plan.Files {
-		own, other := file.texts(plan.State)
-		if have, err := j.root.ReadRaw(j.root.Abs(file.Path)); plan.State != pending.From || err != nil || have != other {
+	for _, w := range writes {
+		if plan.State != pending.From || !j.holds(w.path, w.from) {
 			continue
 		}
-		if err = stage(project, file.Path, plan.staged(i), own); err == nil {
-			err = project.Rename(plan.staged(i), file.Path)
+		err = w.stage(project)
+		if err == nil {
+			err = w.commit(project)
 		}
 		if err != nil {
-			_ = project.Remove(plan.staged(i))
-			return fault.New(fault.WriteFailed, "%s is whole, but still holds a half-applied patch: %w; the next run tries again", file.Path, errors.Unwrap(err))
+			_ = project.Remove(w.staged)
+			return fault.New(fault.WriteFailed, "%s is whole, but still holds a half-applied patch: %w; the next run tries again", w.path, errors.Unwrap(err))
 		}
+	}
+	for _, dir := range plan.Folders {
+		_ = project.Remove(dir) // only if it is empty
 	}
 	return os.Remove(j.intentFile())
 }

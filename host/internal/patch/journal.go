@@ -14,8 +14,12 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
-// docs/tools.md describes the format. Every later version must still open this one.
-const journalVersion = 1
+// docs/tools.md describes the formats. Every later version must still open these.
+// Only a plan that moves a file has the second, which an older program must refuse.
+const (
+	firstVersion = 1
+	movesVersion = 2
+)
 
 const (
 	idLength = 12
@@ -40,6 +44,7 @@ type Plan struct {
 	State   string    `json:"state"`
 	Time    time.Time `json:"time"` // of the last change of state
 	Files   []File    `json:"files"`
+	Folders []string  `json:"folders,omitempty"` // those that applying it makes, innermost first
 }
 
 // An intent is stored while files are being replaced. If it is found with the
@@ -72,8 +77,8 @@ func Load(root workspace.Root, id string) (*Plan, error) {
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fault.New(fault.NotFound, "this project has no patch %q; plan the rename again", id)
-	case plan.Version > journalVersion:
+		return nil, fault.New(fault.NotFound, "this project has no patch %q; make the plan again", id)
+	case plan.Version > movesVersion:
 		return nil, fault.New(fault.Refused, "patch %s was stored by a newer houston-lsp; use that one", id)
 	case err != nil || plan.Version < 1 || plan.ID != id:
 		return nil, fault.New(fault.Refused, "the journal entry of patch %s is damaged; nothing was written", id)

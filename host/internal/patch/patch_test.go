@@ -75,7 +75,7 @@ var renamed = rapid.Custom(func(t *rapid.T) []File {
 		}
 		save := strings.NewReplacer("\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end"))
 		start, end := rapid.SampledFrom([]string{"", text.BOM}).Draw(t, "start"), rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
-		files = append(files, File{path, save.Replace(start + strings.Join(before, "\n") + end), save.Replace(start + strings.Join(after, "\n") + end)})
+		files = append(files, File{path, save.Replace(start + strings.Join(before, "\n") + end), save.Replace(start + strings.Join(after, "\n") + end), ""})
 	}
 	return files
 })
@@ -163,7 +163,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add("a\n\n\n\nold\n\n\n\n\nxold\n\n\n\n\nold", uint8(1))
 	f.Add("@@\n*** End Patch\nold", uint8(9))
 	f.Fuzz(func(t *testing.T, before string, count uint8) {
-		file := File{"f", before, strings.Replace(before, "old", "new", int(count))}
+		file := File{"f", before, strings.Replace(before, "old", "new", int(count)), ""}
 		if file.After == before || strings.Contains(before, "\r") || !utf8.ValidString(before) {
 			return
 		}
@@ -173,7 +173,7 @@ func FuzzEnvelope(f *testing.F) {
 	})
 }
 
-var threeFiles = []File{{"a", "a1", "a2"}, {"gen/b", "b1", "b2"}, {"c", "c1", "c2"}}
+var threeFiles = []File{{"a", "a1", "a2", ""}, {"gen/b", "b1", "b2", ""}, {"c", "c1", "c2", "new/folder/c"}}
 
 func TestRules(t *testing.T) {
 	rules := settings.Rules{Deny: []string{"gen/**", "vendor", "*/third/", "one.go"}, Ask: []string{"**/*_test.go", "gen/**", "x/*"}, Allow: []string{"**/*.go"}}
@@ -221,17 +221,18 @@ func TestRefusalsWriteNothing(t *testing.T) {
 
 // Each state that a killed writer can leave is laid out by hand here. The end-to-end tests kill a real one.
 func TestTheNextRunFinishesTheRollback(t *testing.T) {
-	for renamedSoFar := range len(threeFiles) + 1 {
+	for renamedSoFar := range len(threeFiles) + 2 {
 		root := newProject(t, threeFiles)
 		original := onDisk(t, root)
 		plan, err := Propose(root, settings.Rules{}, "test", threeFiles)
 		must(t, err)
 		project, err := os.OpenRoot(string(root))
 		must(t, err)
-		must(t, userdir.Save(journal{root}.intentFile(), intent{journalVersion, plan.ID, planned}))
-		for i, f := range threeFiles {
-			if must(t, stage(project, f.Path, plan.staged(i), f.After)); i < renamedSoFar {
-				must(t, project.Rename(plan.staged(i), f.Path))
+		must(t, userdir.Save(journal{root}.intentFile(), intent{firstVersion, plan.ID, planned}))
+		for i, w := range plan.writes(applied) {
+			must(t, w.stage(project))
+			if i < renamedSoFar {
+				must(t, w.commit(project))
 			}
 		}
 		must(t, project.Close())
@@ -244,6 +245,26 @@ func TestTheNextRunFinishesTheRollback(t *testing.T) {
 	}
 }
 
+func TestAMoveKeepsItsModeAndLeavesNoFolderBehind(t *testing.T) {
+	root := newProject(t, threeFiles)
+	original := onDisk(t, root)
+	plan, err := Propose(root, settings.Rules{}, "test", threeFiles)
+	must(t, err)
+	git := exec.Command("git", "apply", "--check")
+	git.Dir, git.Stdin = string(root), strings.NewReader(Diff(threeFiles))
+	if out, err := git.CombinedOutput(); err != nil {
+		t.Errorf("git refuses the diff: %s", out)
+	}
+	_, err = Apply(t.Context(), root, settings.Rules{}, plan.ID)
+	if got := onDisk(t, root); err != nil || got["c"] != "" || got["new/folder/c"] != strings.Replace(original["c"], "c1", "c2", 1) {
+		t.Fatalf("got %q, %v", got, err)
+	}
+	_, err = Revert(t.Context(), root, settings.Rules{}, plan.ID)
+	if err != nil || !maps.Equal(onDisk(t, root), original) || workspace.Stamp(root.Abs("new")) != "" {
+		t.Errorf("got %q, %v", onDisk(t, root), err)
+	}
+}
+
 // This text is what version 1 stores. It must open for ever.
 func TestJournalVersion1(t *testing.T) {
 	root := newProject(t, []File{{Path: "a.go", Before: "\uFEFFnew\r\n"}})
@@ -252,7 +273,7 @@ func TestJournalVersion1(t *testing.T) {
 	store := func(version int) {
 		must(t, errors.Join(os.MkdirAll(journal{root}.dir(), 0o700), os.WriteFile(journal{root}.file("abcdef234567"), fmt.Appendf(nil, entry, version), 0o600)))
 	}
-	store(journalVersion + 1)
+	store(movesVersion + 1)
 	if _, err := Revert(t.Context(), root, settings.Rules{}, "abcdef234567"); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("a later version: got %v", err)
 	}

@@ -4,8 +4,10 @@
 package patch
 
 import (
+	"cmp"
 	"crypto/rand"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -22,6 +24,19 @@ type File struct {
 	Path   string `json:"path"` // root-relative
 	Before string `json:"before"`
 	After  string `json:"after"`
+
+	NewPath string `json:"newPath,omitempty"` // where After goes, if the file moves
+}
+
+// Destination returns the path of the file after the plan.
+func (f File) Destination() string { return cmp.Or(f.NewPath, f.Path) }
+
+// Paths returns every path that some files are written at or removed from.
+func Paths(files []File) (paths []string) {
+	for _, f := range files {
+		paths = append(paths, slices.Compact([]string{f.Path, f.Destination()})...)
+	}
+	return paths
 }
 
 // The decisions of the rules.
@@ -75,14 +90,23 @@ func permit(root workspace.Root, rules settings.Rules, rel string) error {
 
 // Propose stores a plan that the rules do not deny.
 func Propose(root workspace.Root, rules settings.Rules, title string, files []File) (*Plan, error) {
-	for _, file := range files {
-		if err := permit(root, rules, file.Path); err != nil {
+	for _, rel := range Paths(files) {
+		if err := permit(root, rules, rel); err != nil {
 			return nil, err
 		}
 	}
 	plan := &Plan{
-		Version: journalVersion, ID: strings.ToLower(rand.Text()[:idLength]), Root: string(root),
+		Version: firstVersion, ID: strings.ToLower(rand.Text()[:idLength]), Root: string(root),
 		Title: title, State: planned, Time: time.Now(), Files: files,
+	}
+	for _, file := range files {
+		if file.NewPath == "" {
+			continue
+		}
+		plan.Version = movesVersion
+		for dir := path.Dir(file.NewPath); workspace.Stamp(root.Abs(dir)) == ""; dir = path.Dir(dir) {
+			plan.Folders = append(plan.Folders, dir)
+		}
 	}
 	j := journal{root}
 	j.prune()

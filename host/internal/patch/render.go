@@ -16,7 +16,16 @@ const contextLines = 3
 // Diff returns the files as a unified diff that `git apply` takes.
 func Diff(files []File) string {
 	var out strings.Builder
+	// After one header of git's own, each file needs one.
+	moves := slices.ContainsFunc(files, func(f File) bool { return f.NewPath != "" })
 	for _, f := range files {
+		bare := func(path string) string { return strings.TrimSuffix(label(path), "\t") }
+		if moves {
+			fmt.Fprintf(&out, "diff --git %s %s\n", bare("a/"+f.Path), bare("b/"+f.Destination()))
+		}
+		if f.NewPath != "" {
+			fmt.Fprintf(&out, "rename from %s\nrename to %s\n", bare(f.Path), bare(f.NewPath))
+		}
 		before, after := slices.Collect(strings.Lines(f.Before)), slices.Collect(strings.Lines(f.After))
 		var edits []udiff.Edit
 		offset, line := 0, 0
@@ -29,7 +38,7 @@ func Diff(files []File) string {
 		for _, c := range changes(before, after) {
 			edits = append(edits, udiff.Edit{Start: advance(c.Start), End: advance(c.End), New: strings.Join(after[c.ReplStart:c.ReplEnd], "")})
 		}
-		diff, _ := udiff.ToUnified(label("a/"+f.Path), label("b/"+f.Path), f.Before, edits, contextLines) // the edits are in order and in range
+		diff, _ := udiff.ToUnified(label("a/"+f.Path), label("b/"+f.Destination()), f.Before, edits, contextLines) // the edits are in order and in range
 		out.WriteString(diff)
 	}
 	return out.String()
@@ -81,6 +90,9 @@ func Envelope(files []File) string {
 	out.WriteString("*** Begin Patch\n")
 	for _, f := range files {
 		fmt.Fprintf(&out, "*** Update File: %s\n", f.Path)
+		if f.NewPath != "" {
+			fmt.Fprintf(&out, "*** Move to: %s\n", f.NewPath)
+		}
 		before, after := plainLines(f.Before), plainLines(f.After)
 		for _, h := range hunks(before, after) {
 			out.WriteString("@@\n")

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/mention"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -107,6 +108,9 @@ func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view works
 		users := p.Search(view, names, func(rel string) bool { return drivers.Match(l.UsedIn, rel) && !l.IsSource(rel) })
 		reasons := map[string]string{} // by extension
 		for _, path := range slices.Sorted(maps.Keys(users)) {
+			if !p.usesAny(view, path, users[path]) {
+				continue
+			}
 			kind := filepath.Ext(path)
 			if _, known := reasons[kind]; !known {
 				reasons[kind] = p.whyUnserved(ctx, path)
@@ -123,6 +127,15 @@ func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view works
 		files = append(files, sdk.FileVerdict{Path: path, Uncovered: "the sparse checkout leaves it out; see `git sparse-checkout add`"})
 	}
 	return files
+}
+
+// usesAny reports whether a file has any of some words outside its prose.
+func (p *Project) usesAny(view workspace.View, path string, words []string) bool {
+	content, _ := p.Read(path)
+	if view[path] != nil {
+		content = *view[path]
+	}
+	return slices.ContainsFunc(words, func(word string) bool { return mention.Uses(p.Rel(path), content, word) })
 }
 
 // whyUnserved returns "" if a file has a server.

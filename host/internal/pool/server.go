@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -139,79 +138,6 @@ func (s *Server) DiagnoseCopy(ctx context.Context, view workspace.View, req sdk.
 		return err
 	})
 	return verdict, err
-}
-
-// Prepare opens the request's file, and waits until a query will be complete or says why it won't.
-func (s *Server) Prepare(ctx context.Context, req sdk.PrepareRequest) (incomplete string, err error) {
-	err = s.operate(ctx, func(ctx context.Context, r *run) error {
-		s.setLoading(!r.prepared)
-		session, err := r.session(ctx, nil, true)
-		if err != nil {
-			return err
-		}
-		if _, err := session.Conn.Open(req.Path, lsp.Opening{}); err != nil {
-			return err
-		}
-		readiness, err := r.driver.Prepare(ctx, session, req)
-		if err != nil {
-			return err
-		}
-		r.prepared = true
-		r.answered(nil, readiness.Missing)
-		incomplete = readiness.Incomplete
-		return nil
-	})
-	if incomplete == "" && !s.target.Language.VouchesFor(req.Method) {
-		incomplete = fmt.Sprintf("the %s driver can't tell when %s is complete", s.target.Language.ID, req.Method)
-	}
-	return incomplete, err
-}
-
-// Offers reports whether the prepared server has a capability, or has registered its method.
-func (s *Server) Offers(capability, method string) bool {
-	conn := s.run.running().conn
-	var capabilities map[string]any
-	_ = json.Unmarshal(conn.Capabilities(), &capabilities)
-	offer := capabilities[capability]
-	return offer != nil && offer != false || slices.Contains(conn.Status().Registered, method)
-}
-
-// Call sends a request to the prepared server.
-func (s *Server) Call(ctx context.Context, method string, params json.RawMessage) (answer json.RawMessage, err error) {
-	err = s.attempt(ctx, func(ctx context.Context, r *run) error {
-		answer, err = r.running().conn.Call(ctx, method, params)
-		return err
-	})
-	return answer, err
-}
-
-// Rename returns the driver's WorkspaceEdit, from the prepared server.
-func (s *Server) Rename(ctx context.Context, req sdk.RenameRequest) (edit json.RawMessage, err error) {
-	err = s.attempt(ctx, func(ctx context.Context, r *run) error {
-		session, err := r.session(ctx, nil, true)
-		if err != nil {
-			return err
-		}
-		edit, err = r.driver.Rename(ctx, session, req)
-		return err
-	})
-	return edit, err
-}
-
-// Warm opens a file if the server is running. It never starts it.
-func (s *Server) Warm(ctx context.Context, path string) {
-	if s.Run() == 0 || s.run.running() == nil {
-		return
-	}
-	_ = s.attempt(ctx, func(ctx context.Context, r *run) error {
-		r.trim()
-		session, err := r.session(ctx, nil, true)
-		if err != nil {
-			return err
-		}
-		_, err = session.Conn.Open(path, lsp.Opening{})
-		return err
-	})
 }
 
 // operate runs an operation on a good run. If the server won't start, it tries the next candidate.

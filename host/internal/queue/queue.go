@@ -58,10 +58,13 @@ type Turn struct {
 }
 
 // Ask runs a query on a server's owner, ahead of all checks and within
-// checkTimeout. An error says what went wrong and what to do.
-func (q *Queues) Ask(ctx context.Context, p *pool.Project, t *pool.Target, do func(context.Context, Turn) error) error {
-	owned := q.get(p, t)
-	return owned.owner.ask(ctx, LimitsOf(p.Config().Settings), &query{target: t, do: func(ctx context.Context) error {
+// checkTimeout; a long one, such as a plan, gets the time of a start. An error says what went wrong and what to do.
+func (q *Queues) Ask(ctx context.Context, p *pool.Project, t *pool.Target, long bool, do func(context.Context, Turn) error) error {
+	owned, limits := q.get(p, t), LimitsOf(p.Config().Settings)
+	if long {
+		limits.Edits = limits.Start
+	}
+	return owned.owner.ask(ctx, limits, &query{target: t, do: func(ctx context.Context) error {
 		return do(ctx, Turn{owned.server, owned.owner.checker})
 	}})
 }

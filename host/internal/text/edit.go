@@ -25,10 +25,10 @@ type span struct {
 	text       string
 }
 
-// Rename applies the edits that rename a symbol to a file's bytes, and leaves
-// every other byte as it is. It refuses a file that is not UTF-8, and edits that
-// overlap, lie outside the text or replace something unrelated to the name.
-func Rename(raw, name string, edits []Edit) (string, error) {
+// Apply applies edits to a file's bytes, and leaves every other byte as it is. It
+// refuses a file that is not UTF-8, and edits that overlap or lie outside the text.
+// Given the name of a renamed symbol, it also refuses those that are not on it.
+func Apply(raw, name string, edits []Edit) (string, error) {
 	if !utf8.ValidString(raw) || Binary(raw) {
 		return "", errors.New("it is not UTF-8; convert it first")
 	}

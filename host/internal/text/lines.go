@@ -44,6 +44,49 @@ func (l Lines) Line(n int) string {
 	return strings.TrimRight(l.text[l.starts[n]:end], "\r\n")
 }
 
+// Text returns the whole text.
+func (l Lines) Text() string { return l.text }
+
+// From returns the text from a position to the end of a line.
+func (l Lines) From(p sdk.Position, lastLine int) string {
+	start, ok := l.Offset(p)
+	lastLine = min(lastLine, l.Len()-1)
+	if !ok || lastLine < p.Line {
+		return ""
+	}
+	return l.text[start : l.starts[lastLine]+len(l.Line(lastLine))]
+}
+
+// WordEnd returns the end of the word that begins at a position.
+func (l Lines) WordEnd(p sdk.Position) sdk.Position {
+	for _, r := range l.From(p, p.Line) {
+		if !InWord(r) {
+			break
+		}
+		p.Character += utf16.RuneLen(r)
+	}
+	return p
+}
+
+// ReplaceWord replaces each whole occurrence of a word.
+func ReplaceWord(s, word, replacement string) string {
+	if word == "" {
+		return s
+	}
+	parts := strings.Split(s, word)
+	out := parts[0]
+	for _, part := range parts[1:] {
+		before, _ := utf8.DecodeLastRuneInString(out)
+		after, _ := utf8.DecodeRuneInString(part)
+		if InWord(before) || InWord(after) {
+			out += word + part
+		} else {
+			out += replacement + part
+		}
+	}
+	return out
+}
+
 // Offset converts a position. It fails past the end of a line or of the text,
 // and inside a character.
 func (l Lines) Offset(p sdk.Position) (int, bool) {

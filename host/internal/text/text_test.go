@@ -36,7 +36,7 @@ func TestRename(t *testing.T) {
 		"Latin-1 can't be written back":  {"caf\xe9 old", []Edit{edit(0, 5, 8, "new")}, "!not UTF-8"},
 		"UTF-16 can't be written either": {"\xff\xfeo\x00l\x00d\x00", []Edit{edit(0, 0, 3, "new")}, "!not UTF-8"},
 	} {
-		got, err := Rename(c.raw, "old", c.edits)
+		got, err := Apply(c.raw, "old", c.edits)
 		if refusal, refused := strings.CutPrefix(c.want, "!"); refused && (err == nil || !strings.Contains(err.Error(), refusal)) || !refused && got != c.want {
 			t.Errorf("%s: got %q, %v; want %q", name, got, err, c.want)
 		}
@@ -73,7 +73,7 @@ func FuzzPositions(f *testing.F) {
 				}
 				end := p
 				end.Character += len(utf16.Encode([]rune(name)))
-				got, err := Rename(raw, name, []Edit{{Range{p, end}, "NEW"}})
+				got, err := Apply(raw, name, []Edit{{Range{p, end}, "NEW"}})
 				if want := raw[:len(raw)-len(source)] + source[:offset] + "NEW" + source[offset+len(name):]; got != want {
 					t.Fatalf("got %q, %v; want %q", got, err, want)
 				}
@@ -89,7 +89,7 @@ func FuzzEdits(f *testing.F) {
 	f.Add("😀old", -1, -1, 1, 0)
 	f.Fuzz(func(t *testing.T, raw string, line, character, endLine, endCharacter int) {
 		r := Range{sdk.Position{Line: line, Character: character}, sdk.Position{Line: endLine, Character: endCharacter}}
-		if got, err := Rename(raw, "old", []Edit{{r, "new"}}); err == nil && (!utf8.ValidString(got) || strings.HasPrefix(got, BOM) != strings.HasPrefix(raw, BOM)) {
+		if got, err := Apply(raw, "old", []Edit{{r, "new"}}); err == nil && (!utf8.ValidString(got) || strings.HasPrefix(got, BOM) != strings.HasPrefix(raw, BOM)) {
 			t.Fatalf("got %q", got)
 		}
 		if excerpt, _ := Split(Decode(raw)).Excerpt(line, character); strings.ContainsFunc(excerpt, unicode.IsControl) {

@@ -26,6 +26,13 @@ func (x *Index) Shape() uint64 {
 	return x.shape
 }
 
+// Clock returns a number that grows with each change to any file.
+func (x *Index) Clock() uint64 {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.clock
+}
+
 // Credentials returns the project's credential files.
 func (x *Index) Credentials() []string {
 	x.mu.Lock()

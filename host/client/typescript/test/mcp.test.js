@@ -14,13 +14,13 @@ test("the official MCP client navigates, and approves a rename", async (t) => {
   const asked = [];
   client.setRequestHandler(ElicitRequestSchema, (request) => {
     asked.push(request.params.message);
-    return { action: asked.length === 1 ? "decline" : "accept", content: {} };
+    return { action: asked.length === 1 ? "decline" : "accept", content: { apply: true } };
   });
   await client.connect(new StdioClientTransport({ command: "houston-lsp", args: ["mcp", "--root", root], env }));
   t.after(() => client.close());
   const call = async (name, args) => (await client.callTool({ name, arguments: args }, undefined, { timeout: 120_000 })).content[0].text;
 
-  assert.equal((await client.listTools()).tools.length, 7);
+  assert.equal((await client.listTools()).tools.length, 11);
   assert.match(await call("lsp_definition", { path: "order/order.go", line: 9, symbol: "Reserve" }), /^stock\/stock.go:7:6/);
   assert.match(await call("lsp_check", { paths: ["order/order.go"] }), /could not compare/);
 

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -14,49 +13,84 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
-	"github.com/houstonlsp/houston-lsp/host/internal/patch"
-	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 )
 
+// argumentsOf returns the tool's arguments that so many of a command's stand for, or nil.
+func argumentsOf(t navigate.Tool, count int) []string {
+	forms := [][]string{t.Required}
+	if t.Required[0] == "symbol" {
+		forms = append(forms, slices.Concat([]string{"path", "line"}, t.Required))
+	} else if slices.Contains(t.Optional, "line") {
+		forms = append(forms, slices.Concat(t.Required, []string{"line"}))
+	}
+	for _, form := range forms {
+		if len(form) == count {
+			return form
+		}
+	}
+	return nil
+}
+
+// addFlags returns, by argument, where each flag's value will be.
+func addFlags(cmd *cobra.Command, t navigate.Tool) map[string]any {
+	values, flags := map[string]any{}, cmd.Flags()
+	for _, key := range t.Optional {
+		switch key {
+		case "occurrence":
+			values[key] = flags.Int(key, 1, "which match of SYMBOL on the line")
+		case "include_declaration":
+			values[key] = flags.Bool("include-declaration", true, "list the declaration too")
+		case "allow_incomplete":
+			values[key] = flags.Bool("allow-incomplete", false, "give the plan even if it may miss uses; it then always asks")
+		case "context":
+			values[key] = flags.Int(key, 0, "show so many `lines` around each use")
+		case "offset":
+			values[key] = flags.Int(key, 0, "skip so many uses")
+		case "depth":
+			values[key] = flags.Int(key, 1, "how many levels to show, at most 3")
+		case "direction":
+			values[key] = flags.String(key, "in", "in for callers, out for callees")
+		case "path":
+			values[key] = flags.String(key, "", "look for NAME only in this `file`, or for QUERY only in its language")
+		}
+	}
+	return values
+}
+
 // tool makes a command whose arguments are the tool's required ones, and whose flags are the others.
 func (a *app) tool(use, name, short string, then func(run, host.ToolResult) error) *cobra.Command {
-	t := navigate.Tools[slices.IndexFunc(navigate.Tools, func(t navigate.Tool) bool { return t.Name == name })]
+	t, _ := navigate.Find(name)
 	cmd := &cobra.Command{Use: use, Short: short}
 	cmd.Args = func(_ *cobra.Command, args []string) error {
-		if verb, want, _ := strings.Cut(use, " "); len(args) != len(t.Required) {
+		if verb, want, _ := strings.Cut(use, " "); argumentsOf(t, len(args)) == nil {
 			return fmt.Errorf("%s takes %s", verb, want)
 		}
 		return nil
 	}
 	cmd.ValidArgsFunction = func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
-		if len(args) < len(t.Required) && t.Required[len(args)] == "path" {
+		if len(args) == 0 && name != navigate.WorkspaceSymbols || name == navigate.Move {
 			return nil, cobra.ShellCompDirectiveDefault
 		}
 		return nil, cobra.ShellCompDirectiveNoFileComp
 	}
-	optional := map[string]any{}
-	for _, key := range t.Optional {
-		switch key {
-		case "occurrence":
-			optional[key] = cmd.Flags().Int(key, 1, "which match of SYMBOL on the line")
-		case "include_declaration":
-			optional[key] = cmd.Flags().Bool("include-declaration", true, "list the declaration too")
-		case "path":
-			optional[key] = cmd.Flags().String(key, "", "search only the language of this `file`")
-		}
+	values, full := addFlags(cmd, t), false
+	if name == navigate.Definition || name == navigate.DocumentSymbols {
+		cmd.Flags().BoolVar(&full, "source", false, "print source or signatures, as the tool does for a model, in place of plain rows")
 	}
 	cmd.RunE = a.withHost(func(r run, args []string) error {
-		for i, key := range t.Required {
-			optional[key] = &args[i]
+		for i, key := range argumentsOf(t, len(args)) {
+			values[key] = &args[i]
 		}
-		if path := optional["path"].(*string); *path != "" {
-			*path = r.path(*path)
+		for _, key := range []string{"path", "new_path"} {
+			if path, _ := values[key].(*string); path != nil && *path != "" {
+				*path = r.path(*path)
+			}
 		}
-		arguments, err := json.Marshal(optional)
+		arguments, err := json.Marshal(values)
 		var result host.ToolResult
 		if err == nil {
-			err = r.call(rpc.CallTool, host.ToolRequest{Scope: r.scope(), Name: name, Arguments: arguments}, &result)
+			err = r.call(rpc.CallTool, host.ToolRequest{Scope: r.scope(), Name: name, Arguments: arguments, Rows: !full}, &result)
 		}
 		if err != nil {
 			return err
@@ -83,100 +117,14 @@ func printResult(r run, result host.ToolResult) error {
 }
 
 func (a *app) queries() []*cobra.Command {
+	const symbol = " {NAME | PATH LINE SYMBOL}"
 	return []*cobra.Command{
-		a.tool("definition PATH LINE SYMBOL", navigate.Definition, "Show where a symbol is defined", printResult),
-		a.tool("references PATH LINE SYMBOL", navigate.References, "List every use of a symbol", printResult),
-		a.tool("hover PATH LINE SYMBOL", navigate.Hover, "Show a symbol's type and documentation", printResult),
+		a.tool("definition"+symbol, navigate.Definition, "Show where a symbol is defined", printResult),
+		a.tool("references"+symbol, navigate.References, "List every use of a symbol, and what may be one", printResult),
+		a.tool("implementations"+symbol, navigate.Implementations, "List what implements an interface or its method", printResult),
+		a.tool("calls"+symbol, navigate.Calls, "Show the tree of a function's callers or callees", printResult),
+		a.tool("hover"+symbol, navigate.Hover, "Show a symbol's type and documentation", printResult),
 		a.tool("outline PATH", navigate.DocumentSymbols, "List a file's symbols", printResult),
 		a.tool("symbols QUERY", navigate.WorkspaceSymbols, "Find symbols by name across the project", printResult),
-	}
-}
-
-func (a *app) rename() *cobra.Command {
-	var yes, dryRun bool
-	cmd := a.tool("rename PATH LINE SYMBOL NEW", navigate.Rename, "Rename a symbol everywhere: show the diff, ask, apply", func(r run, result host.ToolResult) error {
-		plan := result.Plan
-		if !r.json {
-			printDiff(plan.Diff)
-			fmt.Println(result.Text)
-		}
-		var err error
-		if !dryRun {
-			err = r.approveAndApply(plan, yes)
-		}
-		if r.json {
-			_ = printJSON(struct {
-				host.ToolResult
-				Applied bool `json:"applied"`
-			}{result, err == nil && !dryRun})
-		}
-		if err != nil {
-			fmt.Fprintln(os.Stderr, "houston-lsp:", text.Printable(err.Error()))
-			return exitFor(rpc.KindOf(err))
-		} else if plan.Check.Errors > 0 {
-			return exitProblems
-		}
-		return nil
-	})
-	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "apply without asking")
-	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show the diff, and write nothing")
-	takesArguments := cmd.Args
-	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if yes && dryRun {
-			return errors.New("--yes and --dry-run exclude each other")
-		}
-		return takesArguments(cmd, args)
-	}
-	return cmd
-}
-
-func (r run) approveAndApply(plan *host.Plan, approved bool) error {
-	allowed := !slices.ContainsFunc(plan.Files, func(f host.PlanFile) bool { return f.Decision != patch.Allow })
-	switch interactive := isTerminal(os.Stdin) && isTerminal(os.Stdout) && !r.json; {
-	case approved, allowed && (plan.Check.Errors == 0 || !interactive):
-	case !interactive:
-		return fault.New(fault.Refused, "nothing was written, because there is no terminal to ask on; pass --yes, or run: %s", r.applyCommand(r.Root, plan.ID))
-	case !confirm(r.ctx, "Apply this patch?"):
-		return fault.New(fault.Refused, "nothing was written")
-	}
-	var written host.PatchResult
-	err := r.call(rpc.Apply, host.PatchRequest{Scope: r.scope(), ID: plan.ID}, &written)
-	if err == nil && !r.json {
-		printWritten("Applied", written)
-	}
-	return err
-}
-
-func printWritten(verb string, written host.PatchResult) {
-	fmt.Printf("%s patch %s: %s\n", verb, written.ID, text.Printable(text.List(written.Files, 20)))
-}
-
-func (a *app) writer(method, verb string) func(*cobra.Command, []string) error {
-	return a.withHost(func(r run, args []string) error {
-		if len(args) == 0 && r.RolledBack != "" { // the user means that one, not the patch before it
-			return fault.New(fault.Refused, "patch %s was interrupted, and has now been rolled back; no other was reverted", r.RolledBack)
-		}
-		var written host.PatchResult
-		if err := r.call(method, host.PatchRequest{Scope: r.scope(), ID: strings.Join(args, "")}, &written); err != nil {
-			return err
-		} else if r.json {
-			return printJSON(written)
-		}
-		printWritten(verb, written)
-		return nil
-	})
-}
-
-func (a *app) apply() *cobra.Command {
-	return &cobra.Command{
-		Use: "apply ID", Short: "Approve and apply a rename that was planned earlier",
-		Args: cobra.ExactArgs(1), ValidArgsFunction: cobra.NoFileCompletions, RunE: a.writer(rpc.Apply, "Applied"),
-	}
-}
-
-func (a *app) revert() *cobra.Command {
-	return &cobra.Command{
-		Use: "revert [ID]", Short: "Undo the last or the named patch",
-		Args: cobra.MaximumNArgs(1), ValidArgsFunction: cobra.NoFileCompletions, RunE: a.writer(rpc.Revert, "Reverted"),
 	}
 }
