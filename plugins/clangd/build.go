@@ -2,13 +2,11 @@ package clangd
 
 import (
 	"context"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"maps"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -155,40 +153,6 @@ func (b *build) run(ctx context.Context, s *sdk.Session, tool string, args ...st
 		out.Stderr = []byte(strings.ReplaceAll(string(out.Stderr), out.Tree, s.Project))
 	}
 	return out, err
-}
-
-var cmakeError = regexp.MustCompile(`(?m)^CMake Error at (.+?):(\d+).*:\n((?:  .*\n+){1,2})`)
-
-func (b *build) askCMake(ctx context.Context, s *sdk.Session, args []string) error {
-	// CMake ties a build folder to the place of its sources, so that place is needed first.
-	out, err := b.run(ctx, s, "cmake", "--version")
-	if err != nil {
-		return err
-	}
-	tree := out.Tree
-	folder := filepath.Join(s.Home, fmt.Sprintf("cmake-%.6x", sha256.Sum256(fmt.Append(nil, tree, b.marker, args, environment()))))
-	// Precompiled headers and unity builds would include the files of the copy.
-	args = slices.Concat([]string{"-S", ".", "-B", folder}, args,
-		[]string{"-DCMAKE_EXPORT_COMPILE_COMMANDS=ON", "-DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON", "-DCMAKE_UNITY_BUILD=OFF"})
-	if _, err := exec.LookPath("make"); err != nil {
-		args = append([]string{"-GNinja"}, args...)
-	}
-	out, err = b.run(ctx, s, "cmake", args...)
-	if err != nil {
-		return err
-	}
-	// After a failure, this is what the last success left.
-	commands, _ := readCommands(s, filepath.Join(folder, databaseName))
-	for _, c := range commands {
-		b.commands = append(b.commands, c.rewritten(func(text string) string { return strings.ReplaceAll(text, tree, s.Project) }))
-	}
-	if out.ExitCode == 0 {
-		return nil
-	}
-	if match := cmakeError.FindStringSubmatch(string(out.Stderr)); match != nil {
-		return b.blame(s, "cmake", match[1], match[2], match[3])
-	}
-	return out.Failure()
 }
 
 // blame notes an error in one of the build's files, and returns it.

@@ -228,8 +228,8 @@ var buildError = regexp.MustCompile(`(?m)^(?:CMake Error at |\S*ld: )?([^\s:]+):
 // judgeByCMake builds a project in a folder beside it.
 func judgeByCMake(t testing.TB, root string, args ...string) (places []drivertest.Place) {
 	folder := root + "-build"
-	flags := "-DCMAKE_C_FLAGS=-ftrack-macro-expansion=0 " + strictC
-	output, err := exec.Command("cmake", append([]string{"-S", root, "-B", folder, "-DCMAKE_BUILD_TYPE=Debug", flags}, args...)...).CombinedOutput()
+	flags := "-DCMAKE_C_FLAGS=-g -ftrack-macro-expansion=0 " + strictC
+	output, err := exec.Command("cmake", append([]string{"-S", root, "-B", folder, "-DCMAKE_C_FLAGS_RELEASE=-DNDEBUG", flags}, args...)...).CombinedOutput()
 	if err == nil {
 		output, err = exec.Command("cmake", "--build", folder, "--parallel", strconv.Itoa(runtime.NumCPU()), "--", "--keep-going").CombinedOutput()
 	}

@@ -109,13 +109,18 @@ func findDatabase(s *sdk.Session, dir string) string {
 			return path
 		}
 	}
+	return newestInBuildFolder(dir, databaseName)
+}
+
+// newestInBuildFolder returns the path of a file in a folder, or in its likeliest build folder, or "".
+func newestInBuildFolder(dir, file string) string {
 	for _, pattern := range []string{".", "build", "*[bB]uild*", "*[bB]uild*/*", "out", "out/*", "out/build/*", "*"} {
-		found, _ := fs.Glob(os.DirFS(dir), filepath.ToSlash(filepath.Join(pattern, databaseName)))
+		found, _ := fs.Glob(os.DirFS(dir), filepath.ToSlash(filepath.Join(pattern, file)))
 		var newest string
 		for _, name := range found {
 			path := filepath.Join(dir, name)
 			// Under any other name, only the build system's own files tell a build folder from a subproject.
-			isBuild := pattern != "*" || modified(filepath.Join(path, "..", "CMakeCache.txt")) != 0 || modified(filepath.Join(path, "..", "build.ninja")) != 0
+			isBuild := pattern != "*" || modified(filepath.Join(path, "..", cacheName)) != 0 || modified(filepath.Join(path, "..", "build.ninja")) != 0
 			if isBuild && modified(path) > modified(newest) {
 				newest = path
 			}

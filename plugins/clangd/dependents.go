@@ -3,6 +3,7 @@ package clangd
 import (
 	"context"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
@@ -21,6 +22,9 @@ type edit struct {
 
 func (d *diagnosis) readEdits() {
 	for _, e := range d.req.Edits {
+		if e.Deleted {
+			d.deleted[filepath.Base(e.Path)] = true
+		}
 		if isManifest(e.Path) && !d.isIncluded(e.Path) {
 			continue
 		}

@@ -84,7 +84,9 @@ func (d *diagnosis) examine(ctx context.Context, path string) error {
 func (d *diagnosis) judge(ctx context.Context, path string) (reading, error) {
 	if d.needsWhole(path) {
 		// A missing header ends a whole parse, but only the preamble of another.
-		if r, err := d.compile(ctx, path); err != nil || r.missingHeader() == "" {
+		// If an edit deleted it, though, what follows is only the echo of that.
+		r, err := d.compile(ctx, path)
+		if missing := r.missingHeader(); missing == "" || d.req.Dependents && d.wasOurs(missing) {
 			return r, err
 		}
 	}

@@ -39,7 +39,7 @@ func (st *state) needsConfiguring(s *sdk.Session, change sdk.Change) bool {
 	}
 	// What CMake writes in a build folder has the names of what it reads.
 	inBuildFolder := slices.ContainsFunc(s.Parents(change.Path), func(dir string) bool {
-		return fspath.Exists(filepath.Join(dir, "CMakeCache.txt")) && !fspath.Exists(filepath.Join(dir, cmakeName))
+		return fspath.Exists(filepath.Join(dir, cacheName)) && !fspath.Exists(filepath.Join(dir, cmakeName))
 	})
 	return isBuildFile(change.Path) && st.db.isLive() && !inBuildFolder
 }
