@@ -180,6 +180,9 @@ type Discovery struct {
 
 	Searched []string // where the driver looked
 
+	// Configured says of a checker that the project has a configuration for it. Only then does it run beside a server.
+	Configured bool
+
 	// For doctor, and wanted only if the request asks to verify: in a phrase, how
 	// deeply the files are checked and with which interpreter or flags; and what is not.
 	Coverage string

@@ -82,7 +82,7 @@ func discoverFrom(r *driverpb.DiscoverRequest) DiscoverRequest {
 }
 
 func discoveryTo(d Discovery) *driverpb.Discovery {
-	out := &driverpb.Discovery{Root: d.Root, Broken: valid(d.Broken), Fix: d.Fix, Searched: d.Searched, Coverage: valid(d.Coverage)}
+	out := &driverpb.Discovery{Root: d.Root, Broken: valid(d.Broken), Fix: d.Fix, Searched: d.Searched, Coverage: valid(d.Coverage), Configured: d.Configured}
 	out.Gaps = convert(d.Gaps, func(g Gap) *driverpb.Gap { return &driverpb.Gap{Problem: valid(g.Problem), Fix: valid(g.Fix)} })
 	if s := d.Server; s != nil {
 		out.Server = &driverpb.Server{

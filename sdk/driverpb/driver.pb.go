@@ -1349,6 +1349,7 @@ type Discovery struct {
 	Searched      []string               `protobuf:"bytes,5,rep,name=searched,proto3" json:"searched,omitempty"`
 	Coverage      string                 `protobuf:"bytes,6,opt,name=coverage,proto3" json:"coverage,omitempty"`
 	Gaps          []*Gap                 `protobuf:"bytes,7,rep,name=gaps,proto3" json:"gaps,omitempty"`
+	Configured    bool                   `protobuf:"varint,8,opt,name=configured,proto3" json:"configured,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1430,6 +1431,13 @@ func (x *Discovery) GetGaps() []*Gap {
 		return x.Gaps
 	}
 	return nil
+}
+
+func (x *Discovery) GetConfigured() bool {
+	if x != nil {
+		return x.Configured
+	}
+	return false
 }
 
 type Gap struct {
@@ -3827,7 +3835,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x0fDiscoverRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06verify\x18\x02 \x01(\bR\x06verify\x121\n" +
-	"\x05entry\x18\x03 \x01(\v2\x1b.houstonlsp.driver.v1.EntryR\x05entry\"\xe6\x01\n" +
+	"\x05entry\x18\x03 \x01(\v2\x1b.houstonlsp.driver.v1.EntryR\x05entry\"\x86\x02\n" +
 	"\tDiscovery\x12\x12\n" +
 	"\x04root\x18\x01 \x01(\tR\x04root\x124\n" +
 	"\x06server\x18\x02 \x01(\v2\x1c.houstonlsp.driver.v1.ServerR\x06server\x12\x16\n" +
@@ -3835,7 +3843,10 @@ const file_driver_proto_rawDesc = "" +
 	"\x03fix\x18\x04 \x01(\tR\x03fix\x12\x1a\n" +
 	"\bsearched\x18\x05 \x03(\tR\bsearched\x12\x1a\n" +
 	"\bcoverage\x18\x06 \x01(\tR\bcoverage\x12-\n" +
-	"\x04gaps\x18\a \x03(\v2\x19.houstonlsp.driver.v1.GapR\x04gaps\"1\n" +
+	"\x04gaps\x18\a \x03(\v2\x19.houstonlsp.driver.v1.GapR\x04gaps\x12\x1e\n" +
+	"\n" +
+	"configured\x18\b \x01(\bR\n" +
+	"configured\"1\n" +
 	"\x03Gap\x12\x18\n" +
 	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x10\n" +
 	"\x03fix\x18\x02 \x01(\tR\x03fix\"\x9e\x06\n" +

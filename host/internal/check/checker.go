@@ -123,10 +123,16 @@ func (c *Checker) diagnoseOn(ctx context.Context, onCopy bool, view workspace.Vi
 func (c *Checker) snapshot(verdict sdk.Verdict, view workspace.View, version int) *Snapshot {
 	s := newSnapshot(version)
 	s.rest, s.restUnknown = verdict.Rest, verdict.RestUnknown
+	s.ofLinter = c.server.Target().Language.Checker
 	s.leave(verdict.Later)
 	for _, file := range verdict.Files {
 		path := filepath.Clean(file.Path)
 		diagnostics := slices.DeleteFunc(reported(file.Diagnostics), c.ignores)
+		for i := range diagnostics {
+			if s.ofLinter {
+				diagnostics[i].Source = linterMark + diagnostics[i].Source
+			}
+		}
 		if len(diagnostics) > 0 {
 			resolved, err := c.index.Resolve(path)
 			if err != nil {

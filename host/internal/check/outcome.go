@@ -38,7 +38,7 @@ type Failure struct {
 
 // Add merges another outcome into this one.
 func (o *Outcome) Add(other *Outcome) {
-	o.Found = o.Found.With(other.Found)
+	o.Found = o.Found.With(other.Found).withoutRepeats()
 	o.Late = o.Late.With(other.Late)
 	o.Verdicts = o.Verdicts || other.Verdicts
 	for _, failure := range other.Unchecked {

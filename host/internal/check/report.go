@@ -235,7 +235,7 @@ func (e entry) problem(x *workspace.Index, source string) Problem {
 	clean := func(s string, limit int) string {
 		return text.Cut(text.Printable(x.Scrub(text.Cut(s, 4*maxMessage), source)), limit)
 	}
-	p := Problem{Path: x.Rel(e.path), Severity: "error", Code: clean(e.Code, 100), Source: clean(e.Source, 100), Message: clean(e.Message, maxMessage)}
+	p := Problem{Path: x.Rel(e.path), Severity: "error", Code: clean(e.Code, 100), Source: clean(strings.TrimPrefix(e.Source, linterMark), 100), Message: clean(e.Message, maxMessage)}
 	p.Line, p.Column = text.Shown(e.Start)
 	if e.Severity == sdk.Warning {
 		p.Severity = "warning"

@@ -22,6 +22,7 @@ type Snapshot struct {
 
 	unaffected map[string]bool // the files whose diagnostics the driver knows to be old
 
+	ofLinter    bool
 	restUnknown bool
 	version     int // of the disk when it was asked for
 }

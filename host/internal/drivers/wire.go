@@ -83,7 +83,7 @@ func discoverTo(req sdk.DiscoverRequest) *driverpb.DiscoverRequest {
 }
 
 func discoveryFrom(d *driverpb.Discovery) sdk.Discovery {
-	out := sdk.Discovery{Root: d.GetRoot(), Broken: d.GetBroken(), Fix: d.GetFix(), Searched: d.GetSearched(), Coverage: d.GetCoverage()}
+	out := sdk.Discovery{Root: d.GetRoot(), Broken: d.GetBroken(), Fix: d.GetFix(), Searched: d.GetSearched(), Coverage: d.GetCoverage(), Configured: d.GetConfigured()}
 	out.Gaps = convert(d.GetGaps(), func(g *driverpb.Gap) sdk.Gap { return sdk.Gap{Problem: g.GetProblem(), Fix: g.GetFix()} })
 	if s := d.GetServer(); s != nil {
 		out.Server = &sdk.Server{

@@ -85,10 +85,11 @@ func (p *Project) reconfigure(c *Config) {
 
 // A Target is a server that can be used for some files.
 type Target struct {
-	Language *drivers.Language
-	Root     string
-	Server   sdk.Server
-	Ignore   []string // the codes of diagnostics that the user does not want
+	Language   *drivers.Language
+	Root       string
+	Server     sdk.Server
+	Configured bool     // as in [sdk.Discovery]
+	Ignore     []string // the codes of diagnostics that the user does not want
 
 	path     string // the file that it was discovered for
 	config   *Config
@@ -181,7 +182,7 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 	}
 	t.Server.Name = cmp.Or(t.Server.Name, filepath.Base(t.Server.Command[0]))
 	chosen := t.config.Language(string(p.Root), l.ID)
-	t.Ignore = chosen.Ignore
+	t.Ignore, t.Configured = chosen.Ignore, d.Configured
 	launch := t.Server
 	launch.Version = ""
 	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path, chosen})

@@ -9,6 +9,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 )
 
 // A part is the edits that one server covers.
@@ -33,7 +34,8 @@ func divide(ctx context.Context, p *pool.Project, request check.Request, o *chec
 		var skips []string
 		covered := false
 		for _, l := range languagesOf(config, p.Rel(edit.Path)) {
-			if covered && l.Checker {
+			beside := covered && l.Checker
+			if beside && config.Diagnostics != settings.ServerAndChecker {
 				break
 			}
 			var target *pool.Target
@@ -43,6 +45,9 @@ func divide(ctx context.Context, p *pool.Project, request check.Request, o *chec
 			}
 			if skip, ok := errors.AsType[*pool.Skip](err); ok {
 				skips = append(skips, skip.Reason)
+				continue
+			}
+			if beside && err == nil && !target.Configured {
 				continue
 			}
 			covered = true
@@ -84,7 +89,7 @@ func assign(parts []part, target *pool.Target, edit check.Edit) []part {
 	return parts
 }
 
-// languagesOf returns those that could check a file: servers, then a checker to fall back on.
+// languagesOf returns those that could check a file: servers, then checkers.
 func languagesOf(config *pool.Config, rel string) []*drivers.Language {
 	var languages []*drivers.Language
 	catalog := config.Catalog()
@@ -93,8 +98,10 @@ func languagesOf(config *pool.Config, rel string) []*drivers.Language {
 			languages = append(languages, l)
 		}
 	}
-	if checker := catalog.Source(rel, true); checker != nil && config.UsesCheckers() {
-		languages = append(languages, checker)
+	for _, l := range catalog.Languages {
+		if l.Checker && l.IsSource(rel) && config.UsesCheckers() {
+			languages = append(languages, l)
+		}
 	}
 	return languages
 }

@@ -117,7 +117,7 @@ func (p problems) outOfSight(path string, now *check.Snapshot) (kept []check.Kno
 		return nil
 	}
 	for _, known := range p[path] {
-		hidden := known.Filter(func(d sdk.Diagnostic) bool { return now.Proven(path) < check.Level(d) })
+		hidden := known.Filter(func(d sdk.Diagnostic) bool { return now.Proven(path) < check.Level(d) || !now.Sees(d) })
 		if left, ok := check.Subtract(check.Files{path: hidden}, now.Files)[path]; ok {
 			kept = append(kept, left)
 		}

@@ -27,9 +27,10 @@ const (
 	Always = "always"
 	Never  = "never"
 
-	Server          = "server"
-	ServerOrChecker = "server-or-checker"
-	Off             = "off"
+	Server           = "server"
+	ServerOrChecker  = "server-or-checker"
+	ServerAndChecker = "server-and-checker"
+	Off              = "off"
 
 	Continue = "continue"
 	Notify   = "notify"
@@ -80,7 +81,9 @@ func (s *Settings) Off() string {
 }
 
 // UsesCheckers reports whether the fast checkers may run.
-func (s *Settings) UsesCheckers() bool { return s.Diagnostics == ServerOrChecker }
+func (s *Settings) UsesCheckers() bool {
+	return s.Diagnostics == ServerOrChecker || s.Diagnostics == ServerAndChecker
+}
 
 // DefaultFile returns the file that is read when the user names none.
 func DefaultFile() string { return filepath.Join(userdir.Config(), "settings.json") }
@@ -156,7 +159,7 @@ func (s *Settings) read(data []byte, dir string) error {
 	var timeout, dependentsTimeout time.Duration
 	err := s.object(data, "", fields{
 		"lspEnabled":        choice(&s.Enabled, Always, Never, Auto, Always, Never),
-		"diagnosticsOnSave": choice(&s.Diagnostics, ServerOrChecker, Off, Server, ServerOrChecker, Off),
+		"diagnosticsOnSave": choice(&s.Diagnostics, ServerOrChecker, Off, Server, ServerOrChecker, ServerAndChecker, Off),
 		"onStop":            choice(&s.OnStop, Continue, Notify, Continue, Notify),
 		"lspServers":        s.readServers,
 		"languages":         s.readLanguages(""),

@@ -100,6 +100,7 @@ export interface Health {
   drivers: { path: string; languages: string[]; problem?: string }[];
   servers: ServerHealth[];
   checkers: ServerHealth[];
+  files: { extension: string; count: number; checkedBy: string }[];
   faults: { subject: string; severity: "error" | "warning"; problem: string; fix: string }[];
 }
 
@@ -120,7 +121,7 @@ export type Languages = Record<string, { ignore?: (string | number)[]; [option: 
 
 export interface Settings {
   lspEnabled?: "auto" | "always" | "never" | boolean;
-  diagnosticsOnSave?: "server" | "server-or-checker" | "off" | boolean;
+  diagnosticsOnSave?: "server" | "server-or-checker" | "server-and-checker" | "off" | boolean;
   lspServers?: ServerEntry[];
   languages?: Languages;
   /** By a glob on the root. */
