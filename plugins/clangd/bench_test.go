@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
@@ -98,9 +100,10 @@ func (c workCopy) changing(server *testrig.Direct, text func(round int) string) 
 	}}
 }
 
+// position is that of the symbol in its definition, and not in a comment above.
 func (c workCopy) position() sdk.Position {
-	above, _, _ := strings.Cut(c.text, " "+c.symbol+"(")
-	return sdk.Position{Line: strings.Count(above, "\n"), Character: len(above) - strings.LastIndex(above, "\n")}
+	definition := regexp.MustCompile(`(?m)^\w.* (` + c.symbol + `)\(`).FindStringSubmatchIndex(c.text)
+	return reach.Position(c.text, definition[2])
 }
 
 func (c workCopy) references(host *drivertest.Project) drivertest.Result {
