@@ -34,14 +34,14 @@ func isC(path string) bool {
 
 var (
 	includeLine = regexp.MustCompile(`(?m)^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)`)
-	includeFlag = regexp.MustCompile(`\s-(?:I|isystem|iquote)[ \t]*(\S+)`)
+	includeFlag = regexp.MustCompile(`(?:^|\s)-(?:I|isystem|iquote)[ \t]*(\S+)`)
 )
 
 // cInputs returns the C files that a cgo file is built with, and the places where a missing one would be found.
 func cInputs(s *sdk.Session, source string, h header) set {
 	dir := filepath.Dir(source)
 	user := readGoEnv()
-	flags := " " + user.get("CGO_CFLAGS") + " " + user.get("CGO_CPPFLAGS") + " " + h.preamble
+	flags := []string{user.get("CGO_CFLAGS"), user.get("CGO_CPPFLAGS"), h.preamble}
 	var beside []string
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
@@ -50,12 +50,12 @@ func cInputs(s *sdk.Session, source string, h header) set {
 			beside = append(beside, path)
 		case isGo(path) && path != source: // a package's #cgo lines hold for all its files
 			if text, _ := reach.Read(s, path); strings.Contains(text, "#cgo") {
-				flags += " " + parseHeader(path, text).preamble
+				flags = append(flags, parseHeader(path, text).preamble)
 			}
 		}
 	}
 	searched := []string{dir}
-	for _, flag := range includeFlag.FindAllStringSubmatch(flags, -1) {
+	for _, flag := range includeFlag.FindAllStringSubmatch(strings.Join(flags, " "), -1) {
 		searched = append(searched, fspath.Resolve(dir, strings.ReplaceAll(flag[1], "${SRCDIR}", dir)))
 	}
 

@@ -58,6 +58,12 @@ func (r release) checkAge(capabilities json.RawMessage) error {
 	return nil
 }
 
+// lacksSweep goes by the commands that a gopls lists, for one such as Debian's, whose version is "master".
+func lacksSweep(ctx context.Context, s *sdk.Session, gopls string) bool {
+	out, _ := s.Run(ctx, sdk.Command{Args: []string{gopls, "api-json"}, Env: noTelemetry})
+	return bytes.Contains(out.Stdout, []byte(`"Commands"`)) && !bytes.Contains(out.Stdout, []byte("diagnose_files"))
+}
+
 // gaps returns what a release gets wrong in a project.
 func (r release) gaps(ms modules, otherTargets bool) (gaps []sdk.Gap) {
 	builtWith, _, _ := strings.Cut(r.builtWith, " ")
@@ -91,7 +97,7 @@ func appraise(ctx context.Context, s *sdk.Session, d sdk.Discovery) (sdk.Discove
 	if r.version == "" {
 		r.version = d.Server.Version
 	}
-	if r.isBefore(leastGopls) {
+	if r.isBefore(leastGopls) || !semver.IsValid(r.version) && lacksSweep(ctx, s, d.Server.Command[0]) {
 		return sdk.Discovery{Searched: d.Searched, Broken: r.tooOld(), Fix: installHint}, nil
 	}
 	st, err := update(ctx, s)
