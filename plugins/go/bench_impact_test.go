@@ -16,6 +16,7 @@ import (
 type form struct {
 	name, old, new string
 	breaks         bool
+	stays          bool // it is not undone, since taking a name away costs far more than adding it
 }
 
 func (f form) text(original string, round int) string {
@@ -32,7 +33,11 @@ func editor(b *testing.B, rel string) func(form) drivertest.Runner {
 			host.Outstanding()
 		}
 		return drivertest.Runner{Name: f.name, Before: restore, Run: func(round int) {
-			report := host.Check(host.Write(map[string]string{rel: f.text(original, round)}))
+			text := f.text(original, round)
+			report := host.Check(host.Write(map[string]string{rel: text}))
+			if f.stays {
+				original = text
+			}
 			if round > 0 && (report.Status == "unchecked" || (report.Status == "problems") != f.breaks) {
 				b.Fatalf("%s: %s: %s", f.name, report.Status, report.Text)
 			}
@@ -62,7 +67,7 @@ func BenchmarkBodyEdit(b *testing.B) {
 func BenchmarkBesideABodyEdit(b *testing.B) {
 	edit := editor(b, core.rel)
 	for _, f := range []form{
-		{name: "a new export", old: core.function, new: "func Spare#() {}\n\n" + core.function},
+		{name: "a new export", old: core.function, new: "func Spare#() {}\n\n" + core.function, stays: true},
 		{name: "a breaking body edit", old: core.function, new: core.function + "\t_ = missing#\n", breaks: true},
 	} {
 		b.Run(f.name, func(b *testing.B) { drivertest.Compare(b, edit(f), edit(bodyEdit)) })
@@ -73,7 +78,7 @@ func BenchmarkNewMethod(b *testing.B) {
 	const method = "func (c Code) String() string {\n"
 	edit := editor(b, "codes/code_string.go")
 	drivertest.Compare(b,
-		edit(form{name: "a new method", old: method, new: "func (Code) Spare#() {}\n\n" + method}),
+		edit(form{name: "a new method", old: method, new: "func (Code) Spare#() {}\n\n" + method, stays: true}),
 		edit(form{name: "a body edit", old: method, new: method + "\t_ = #\n"}),
 	)
 }

@@ -31,7 +31,7 @@ var fsnotify = corpus(testrig.Corpus{
 	Name: "go, fsnotify for each system", Source: isSource,
 	Install: func(t testing.TB, to string) {
 		installDebian(t, to, "golang-github-fsnotify-fsnotify-dev", "github.com/fsnotify/fsnotify")
-		removeFiles(t, to, `_test\.go$|^internal/`)
+		removeFiles(t, to, `_test\.go$|^internal/|^cmd/`) // its command does not build for aix
 		requireOurs(t, to, "github.com/fsnotify/fsnotify", "golang.org/x/sys")
 	},
 	Judge: func(t testing.TB, root string) (found []drivertest.Place) {
