@@ -33,6 +33,14 @@ func check(b *testing.B, p *drivertest.Project, content string, errors int) {
 	}
 }
 
+// serve returns a warm host, since a cold start may outlast its first call.
+func serve(b *testing.B) *drivertest.Project {
+	p := commonsCLI.Serve(b, commonsCLI.Lay(b))
+	p.Check(p.Write(map[string]string{editedFile: edits(b, p.Root)("Math.max(%d, 0);", 0)}))
+	p.Outstanding()
+	return p
+}
+
 // connect serves the main sources as a folder, since jdtls's own Maven would need other plugins.
 func connect(b *testing.B) *testrig.Direct {
 	root := commonsCLI.Lay(b)
@@ -49,7 +57,7 @@ func connect(b *testing.B) *testrig.Direct {
 }
 
 func BenchmarkCheck(b *testing.B) {
-	p, d := commonsCLI.Serve(b, commonsCLI.Lay(b)), connect(b)
+	p, d := serve(b), connect(b)
 	text, path := edits(b, p.Root), filepath.Join(d.Root, editedFile)
 	direct := func(content string) {
 		d.Send(path, content)
@@ -66,7 +74,7 @@ func BenchmarkCheck(b *testing.B) {
 }
 
 func BenchmarkBreakingCheck(b *testing.B) {
-	p := commonsCLI.Serve(b, commonsCLI.Lay(b))
+	p := serve(b)
 	text := edits(b, p.Root)
 	restore := func(round int) { check(b, p, text(sound, -1-round), 0) }
 	drivertest.Compare(b,
