@@ -57,7 +57,8 @@ func (c call) edits(ctx context.Context, req CheckRequest) (edits []check.Edit, 
 	}
 	return slices.DeleteFunc(edits, func(e check.Edit) bool {
 		now := texts[e.Path]
-		return !isNamed[e.Path] && !e.Unknown && (now == e.Before || now != nil && e.Before != nil && *now == *e.Before)
+		same := now == e.Before || now != nil && e.Before != nil && *now == *e.Before
+		return same && !isNamed[e.Path] && !e.Unknown && !c.Misencoded(e.Path)
 	}), texts, unusable, nil
 }
 

@@ -119,6 +119,10 @@ type Language struct {
 	// If one mentions any of [Verdict.Names] and has no server, it is uncovered.
 	UsedIn []string
 
+	// OnlyUTF8 says that the compiler rejects a source in another encoding, unless its first lines
+	// declare one. A server gets decoded text and would not notice, so the host says so.
+	OnlyUTF8 bool
+
 	// SkipDirs names folders of installed dependencies, and SkipMarkers names
 	// files that mark such a folder. The host neither lists nor watches them.
 	SkipDirs, SkipMarkers []string

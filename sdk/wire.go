@@ -68,7 +68,7 @@ func languageTo(l Language) *driverpb.Language {
 	return &driverpb.Language{
 		Id: l.ID, Extensions: l.Extensions, RootMarkers: l.RootMarkers, Manifests: l.Manifests, Inputs: l.Inputs,
 		SkipDirs: l.SkipDirs, SkipMarkers: l.SkipMarkers, InstallHint: l.InstallHint,
-		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings, Reads: l.Reads, UsedIn: l.UsedIn,
+		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings, Reads: l.Reads, UsedIn: l.UsedIn, OnlyUtf8: l.OnlyUTF8,
 		Capabilities: &driverpb.Capabilities{Queries: l.Capabilities.Queries},
 	}
 }

@@ -113,6 +113,15 @@ func TestIgnoredCodesAndDoctorsCoverage(t *testing.T) {
 	wantText(t, strings.Join(strings.Fields(w.expect(0, "nothing checks 2 .rb files", "doctor").stdout), " "), ".s1 1 scripted", "!No faults")
 }
 
+func TestAnEncodingThatTheCompilerRejects(t *testing.T) {
+	t.Parallel()
+	w := goWorld(t)
+	w.write(map[string]string{"a.go": "package a\n", "b.go": "package a // é\n"})
+	w.commit()
+	w.write(map[string]string{"a.go": "\xff\xfep\x00a\x00c\x00k\x00a\x00g\x00e\x00 \x00a\x00\n\x00", "b.go": "package a // \xe9\n"})
+	wantText(t, w.run("", "check").stdout, "a.go, b.go not checked: it is not saved as UTF-8")
+}
+
 func TestAnAbsurdPathIsRefused(t *testing.T) {
 	t.Parallel()
 	err := scriptedWorld(t, nil).serve().Call("edits/check", object{"changes": []drivertest.Change{{Path: strings.Repeat("a/", 100_000)}}}, nil)

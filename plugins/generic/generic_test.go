@@ -33,6 +33,13 @@ func TestBash(t *testing.T) {
 		drivertest.Suite{File: "a.sh", Old: `greet "$@"`, New: "greet $@", Symbol: "greet", NewName: "welcome"})
 }
 
+// It pushes nothing for a clean file, and no version when it withdraws an error.
+func TestLua(t *testing.T) {
+	conform(t, map[string]any{
+		"id": "lua", "command": "lua-language-server", "args": []string{"--logpath=${home}/log", "--metapath=${home}/meta"}, "extensions": []string{"lua"},
+	}, map[string]string{"a.lua": "local size = 1 + 2\nprint(size)\n"}, drivertest.Suite{File: "a.lua", Old: "1 + 2", New: "1 + * 2"})
+}
+
 func TestScripts(t *testing.T) {
 	t.Parallel()
 	testrig.Scripts(t, "generic", driver)

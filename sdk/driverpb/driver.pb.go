@@ -339,6 +339,7 @@ type Language struct {
 	Capabilities  *Capabilities          `protobuf:"bytes,12,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
 	Reads         []string               `protobuf:"bytes,13,rep,name=reads,proto3" json:"reads,omitempty"`
 	UsedIn        []string               `protobuf:"bytes,14,rep,name=used_in,json=usedIn,proto3" json:"used_in,omitempty"`
+	OnlyUtf8      bool                   `protobuf:"varint,15,opt,name=only_utf8,json=onlyUtf8,proto3" json:"only_utf8,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -469,6 +470,13 @@ func (x *Language) GetUsedIn() []string {
 		return x.UsedIn
 	}
 	return nil
+}
+
+func (x *Language) GetOnlyUtf8() bool {
+	if x != nil {
+		return x.OnlyUtf8
+	}
+	return false
 }
 
 type Capabilities struct {
@@ -3757,7 +3765,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb9\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd6\x04\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -3775,7 +3783,8 @@ const file_driver_proto_rawDesc = "" +
 	"\tvariables\x18\v \x03(\tR\tvariables\x12F\n" +
 	"\fcapabilities\x18\f \x01(\v2\".houstonlsp.driver.v1.CapabilitiesR\fcapabilities\x12\x14\n" +
 	"\x05reads\x18\r \x03(\tR\x05reads\x12\x17\n" +
-	"\aused_in\x18\x0e \x03(\tR\x06usedIn\x1a=\n" +
+	"\aused_in\x18\x0e \x03(\tR\x06usedIn\x12\x1b\n" +
+	"\tonly_utf8\x18\x0f \x01(\bR\bonlyUtf8\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"(\n" +

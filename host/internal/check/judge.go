@@ -271,7 +271,7 @@ func (t *trial) caveat(found Files) string {
 	if len(doubtful) == 0 {
 		return ""
 	}
-	cause := "an earlier problem hid them"
+	cause := "an earlier problem hid them" + aside(t.old.reasons[doubtful[0]])
 	if t.failure != nil {
 		cause = "the old text got no verdict" + aside(t.failure.Error())
 	} else if t.old.State(doubtful[0]) == sdk.Unreached {

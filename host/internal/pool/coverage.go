@@ -7,8 +7,10 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"time"
+	"unicode/utf8"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/mention"
@@ -38,6 +40,18 @@ func (p *Project) Has(l *drivers.Language) bool {
 		p.census.has[l.ID] = has
 	}
 	return has
+}
+
+var declaredEncoding = regexp.MustCompile(`^(.*\n)?#.*coding[:=]`)
+
+// Misencoded reports whether a source is saved in an encoding that its compiler rejects.
+func (p *Project) Misencoded(path string) bool {
+	l := p.Config().Catalog().Source(path, false)
+	if l == nil || !l.OnlyUTF8 {
+		return false
+	}
+	raw, _ := p.ReadRaw(path)
+	return !utf8.ValidString(raw) && !declaredEncoding.MatchString(raw)
 }
 
 // A Reader is a server whose build reads a file, or the reason why that is not known.

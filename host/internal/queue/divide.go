@@ -57,6 +57,9 @@ func divide(ctx context.Context, p *pool.Project, request check.Request, o *chec
 				parts = assign(parts, target, edit)
 			}
 		}
+		if covered && p.Misencoded(edit.Path) {
+			o.Fail("it is not saved as UTF-8, so its compiler rejects it; convert it", edit.Path)
+		}
 		for _, reader := range readers[edit.Path] {
 			covered = true
 			if reader.Failure != nil {
