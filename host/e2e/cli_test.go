@@ -130,7 +130,8 @@ func TestInitAndItsHook(t *testing.T) {
 	}
 	fire("PreToolUse")
 	w.breakGo()
-	wantText(t, fire("PostToolUse"), "route/route.go:5")
+	wantText(t, fire("PostToolUse"), "!route.go") // the hook for the whole turn follows
+	wantText(t, fire("PostToolBatch"), "route/route.go:5")
 
 	w.expect(0, "Updated", "init", "claude", "--remove")
 	if _, err := os.Stat(w.path(".claude")); err == nil {

@@ -100,6 +100,7 @@ func newWorld(t testing.TB, files map[string]string) *world {
 		w.run("", "stop")
 		w.eventually("every process has ended", func() bool { return len(w.processes("")) == 0 })
 		left, _ := filepath.Glob(sockets + "/*/*")
+		left = slices.DeleteFunc(left, func(path string) bool { return filepath.Base(path) == "state" }) // kept here if its own folder can't be written
 		temporary, _ := filepath.Glob(dir + "/cache/*/*/*/tmp*")
 		if len(left)+len(temporary) > 0 {
 			t.Errorf("left behind: %q %q", left, temporary)

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -87,7 +88,8 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "clangd", Extensions: extensions, InstallHint: installHint,
 		Manifests: slices.Concat(flagFiles, buildFiles), Inputs: fragmentGlobs, UsedIn: otherUsers,
-		Reads:     []string{"*"}, // an #include can name any file
-		Variables: slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
+		Reads:        []string{"*"}, // an #include can name any file
+		Variables:    slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
+		Capabilities: queries.All(queries.Move),
 	}}, nil
 }

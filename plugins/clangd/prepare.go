@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -46,7 +47,7 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if err == nil {
 		err = st.refreshIndex(limited, s, req)
 	}
-	if err == nil && (req.Method == "textDocument/references" || req.Method == "textDocument/rename") {
+	if err == nil && queries.SeeksUses(req.Method) {
 		readiness.Incomplete, err = st.unseenUse(limited, s, req)
 	}
 	if err != nil && limited.Err() != nil {

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -34,6 +35,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Inputs:    []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
 		Reads:     []string{"*"}, // any file can be embedded
 		UsedIn:    []string{"*.s"},
+		OnlyUTF8:  true, Capabilities: queries.All(),
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: "install Go, which includes gofmt",
 	}}, nil

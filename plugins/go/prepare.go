@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -45,7 +46,7 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 		err = st.openBuilds(ctx, s, st.modules)
 	case st.isStray(ctx, s, req.Path):
 		err = fmt.Errorf("gopls can't answer for %s: %s", req.Path, notInPackage)
-	case req.Method == "textDocument/references" || req.Method == "textDocument/rename":
+	case queries.SeeksUses(req.Method):
 		ready.Incomplete, err = st.unseenUses(ctx, s, req)
 	}
 	return ready, err

@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -40,10 +41,11 @@ type Driver struct{}
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
 	return []sdk.Language{{
 		ID: "java", Extensions: map[string]string{".java": "java"}, InstallHint: installHint,
-		Manifests:   []string{pomName},
-		RootMarkers: append([]string{"maven.config"}, gradleFiles...),
-		UsedIn:      []string{"*.kt", "*.scala", "*.groovy", "*.jsp"},
-		Variables:   []string{"JAVA_HOME"},
+		Manifests:    []string{pomName},
+		RootMarkers:  append([]string{"maven.config"}, gradleFiles...),
+		UsedIn:       []string{"*.kt", "*.scala", "*.groovy", "*.jsp"},
+		Variables:    []string{"JAVA_HOME"},
+		Capabilities: queries.All(queries.Move),
 	}}, nil
 }
 

@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -49,6 +50,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		SkipDirs:    []string{"__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"},
 		SkipMarkers: []string{"pyvenv.cfg"},
 		Variables:   slices.Concat(activated, passedOn, storeVariables),
+		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}
 	checker := sdk.Language{
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: checkerHint,

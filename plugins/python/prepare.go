@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -21,7 +22,7 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if err != nil || req.Method == "textDocument/documentSymbol" {
 		return sdk.Readiness{}, err
 	}
-	if v.failure != "" || req.Method != "textDocument/references" && req.Method != "textDocument/rename" {
+	if v.failure != "" || !queries.SeeksUses(req.Method) {
 		return sdk.Readiness{Incomplete: v.failure}, nil
 	}
 	at := place{req.Path, req.Position}

@@ -60,7 +60,7 @@ func (v server) rename(ctx context.Context, req sdk.RenameRequest, to changes) e
 		return err
 	}
 	unseen, incomplete, err := v.openUsers(ctx, at, req.Symbol)
-	if err != nil || incomplete != "" {
+	if err != nil || incomplete != "" && !req.AllowIncomplete {
 		return cmp.Or(err, errors.New(incomplete))
 	}
 	answer, err := sdk.Rename(ctx, v.Session, req)

@@ -15,6 +15,7 @@ import (
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -39,6 +40,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Reads:       []string{"*"},
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),
+		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}}, nil
 }
 

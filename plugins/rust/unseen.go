@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -18,7 +19,7 @@ func (st *state) unseen(ctx context.Context, s *sdk.Session, req sdk.PrepareRequ
 	if linked, err := a.isLinked(ctx, s, req.Path); err != nil || !linked {
 		return fmt.Sprintf("%s is in no crate that is built here", req.Path), err
 	}
-	if req.Method != "textDocument/references" && req.Method != "textDocument/rename" {
+	if !queries.SeeksUses(req.Method) {
 		return "", nil
 	}
 	users, err := s.Search(ctx, []string{req.Symbol})
