@@ -9,6 +9,8 @@ APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
 PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0
+# These two have no package on npm or PyPI from their makers.
+CONDA_SERVERS := jdtls=1.57.0 lua-language-server=3.17.1
 # The agents need a newer Node.js than the servers do, so they get their own.
 NPM_AGENTS := node@22.22.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 CLIENT := host/client/typescript
@@ -17,6 +19,9 @@ NPM_INSTALL := npm install --silent --no-package-lock --no-audit --no-fund
 
 VERSION ?= $(shell git describe --tags --always --dirty)
 ARCHIVE = houston-lsp-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+DRIVERS ?= $(filter-out generic,$(patsubst plugins/%/cmd,%,$(wildcard plugins/*/cmd)))
+CORPUS ?=
+SEED ?= 1
 EDITS ?= 48
 RENAMES ?= 30
 ROUNDS ?= 10
@@ -48,8 +53,8 @@ agents: .tools/bin/gopls .tools/agents/done
 	go test -count=1 -timeout=30m -v -exec 'unshare -rn sh -c "ip link set lo up && exec $$0 $$@"' ./host/e2e/realagents -agents=$(TOOLS)/agents
 
 accuracy: servers
-	go test -count=1 -p=1 -timeout=0 -v -run '^TestAccuracy' $(filter-out %/generic/,$(dir $(wildcard ./plugins/*/cmd))) \
-		-accuracy.edits=$(EDITS) -accuracy.renames=$(RENAMES)
+	go test -count=1 -p=1 -timeout=0 -v -run '^TestAccuracy$(CORPUS)' $(DRIVERS:%=./plugins/%) \
+		-accuracy.edits=$(EDITS) -accuracy.renames=$(RENAMES) -accuracy.seed=$(SEED)
 
 bench: servers
 	go test -p=1 -timeout=0 -run '^$$' -bench . -benchtime=$(ROUNDS)x ./host/... ./plugins/...
@@ -67,8 +72,11 @@ dist:
 	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
 	rm -r dist/$(ARCHIVE)
 
-# Without npm or Python, the tests of those servers are skipped with a hint.
-servers: .tools/bin/gopls $(if $(shell command -v npm),.tools/npm/done $(CLIENT)/node_modules) $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
+# Without npm, Python or micromamba, the tests of those servers are skipped with a hint.
+servers: .tools/bin/gopls
+servers: $(if $(shell command -v npm),.tools/npm/done $(CLIENT)/node_modules)
+servers: $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
+servers: $(if $(shell command -v micromamba),.tools/conda/done)
 
 .tools/bin/gopls:
 	GOBIN=$(TOOLS)/bin go install $(GOPLS)
@@ -88,6 +96,11 @@ servers: .tools/bin/gopls $(if $(shell command -v npm),.tools/npm/done $(CLIENT)
 
 .tools/agents/done:
 	$(NPM_INSTALL) --prefix .tools/agents $(NPM_AGENTS)
+	touch $@
+
+.tools/conda/done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/conda --channel conda-forge $(CONDA_SERVERS)
+	mkdir -p .tools/bin && ln -sf ../conda/bin/jdtls ../conda/bin/lua-language-server .tools/bin/
 	touch $@
 
 .tools/py/done:

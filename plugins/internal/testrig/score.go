@@ -22,6 +22,7 @@ type Score struct {
 	Doubted     int // the same, but the report said that the errors may be old
 	Noisy       int // harmless edits that got any text
 	Warned      int // those of them that got a warning, which the judge has no view on
+	Slow        int // those of them that were only told that the check goes on
 
 	Unchecked  int // edits whose report said so
 	Incomplete int // edits whose answer still lacked something at the end
@@ -38,11 +39,14 @@ type Score struct {
 
 func (s Score) String() string {
 	return fmt.Sprintf("%d edits, %d breaking: %d silent, %d told (%d late); false alarms %d (and %d said to be maybe old); "+
-		"harmless with text %d (%d warnings); unchecked %d; incomplete %d; files named %d of %d (%d on the line), silent misses %d; "+
+		"harmless with text %d (%d warnings, %d only slow); unchecked %d; incomplete %d; files named %d of %d (%d on the line), silent misses %d; "+
 		"%d renames, %d refused, %d flagged, %d broke unsaid",
-		s.Edits, s.Breaking, s.Silent, s.Told, s.Late, s.FalseAlarms, s.Doubted, s.Noisy, s.Warned, s.Unchecked, s.Incomplete,
+		s.Edits, s.Breaking, s.Silent, s.Told, s.Late, s.FalseAlarms, s.Doubted, s.Noisy, s.Warned, s.Slow, s.Unchecked, s.Incomplete,
 		s.Named, s.Files, s.OnLine, s.SilentMisses, s.Renames, s.Refused, s.Flagged, s.BrokeUnsaid)
 }
+
+// In a run of fewer edits, how many were slow says more of the machine than of the product.
+const shortRun = 50
 
 // missedTargets keeps a product that never commits itself from passing. A short run may have one of each.
 func (s Score) missedTargets() (missed []string) {
@@ -52,7 +56,11 @@ func (s Score) missedTargets() (missed []string) {
 		}
 	}
 	limit("breaking edits got no error", s.Breaking-s.Told, s.Breaking, 3)
-	limit("harmless edits got a text with no warning in it", s.Noisy-s.Warned, s.Edits-s.Breaking, 2)
+	noisy := s.Noisy - s.Warned
+	if s.Edits < shortRun {
+		noisy -= s.Slow
+	}
+	limit("harmless edits got a text with no warning in it", noisy, s.Edits-s.Breaking, 2)
 	limit("edits were unchecked", s.Unchecked, s.Edits, 3)
 	limit("answers were incomplete", s.Incomplete, s.Edits, 10)
 	limit("files were named on other lines than the judge's", s.Named-s.OnLine, s.Named, 10)
@@ -123,6 +131,13 @@ func (r *run) isNoise(report drivertest.Report) bool {
 	return len(lines) > 0
 }
 
+var stillChecking = regexp.MustCompile(`(?m)^.*still being checked.*$`)
+
+func withoutProgress(report drivertest.Report) drivertest.Report {
+	report.Text = stillChecking.ReplaceAllString(report.Text, "")
+	return report
+}
+
 func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.Place) {
 	r.Edits++
 	a, broken := r.answer(changes), worse(r.errors, now)
@@ -149,6 +164,9 @@ func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.P
 	} else if noise && !blocked {
 		r.Noisy++
 		r.Warned += min(1, len(a.report.Problems))
+		if len(a.report.Problems) == 0 && !r.isNoise(withoutProgress(a.report)) {
+			r.Slow++
+		}
 		r.t.Logf("edit %d, %s in %s, is harmless: %s", r.Edits, kind, changes[0].Path, a.report.Text)
 	}
 	r.scoreAlarms(a, len(broken) == 0, fault)
