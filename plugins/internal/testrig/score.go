@@ -116,8 +116,8 @@ func (r *run) answer(changes []drivertest.Change) answer {
 	return a
 }
 
-// isNoise reports whether a text holds more than a real conversation would have heard only once.
-func (r *run) isNoise(report drivertest.Report) bool {
+// beyondNotices returns the lines of a text, less those that a real conversation would have heard only once.
+func (r *run) beyondNotices(report drivertest.Report) []string {
 	once := slices.Clone(report.Notices)
 	for _, gap := range report.Uncovered {
 		once = append(once, gap.Path+" may be affected")
@@ -128,14 +128,7 @@ func (r *run) isNoise(report drivertest.Report) bool {
 	for _, notice := range once {
 		r.said[notice] = true
 	}
-	return len(lines) > 0
-}
-
-var stillChecking = regexp.MustCompile(`(?m)^.*still being checked.*$`)
-
-func withoutProgress(report drivertest.Report) drivertest.Report {
-	report.Text = stillChecking.ReplaceAllString(report.Text, "")
-	return report
+	return lines
 }
 
 func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.Place) {
@@ -158,13 +151,13 @@ func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.P
 		r.t.Logf("edit %d, %s in %s, broke %d files and %d were named: %s",
 			r.Edits, kind, changes[0].Path, len(broken), len(a.lines), a.text[strings.LastIndexByte(a.text, '\n')+1:])
 	}
-	noise := r.isNoise(a.report)
+	noise := r.beyondNotices(a.report)
 	if len(broken) > 0 {
 		r.scoreBreaking(a, broken, fault)
-	} else if noise && !blocked {
+	} else if len(noise) > 0 && !blocked {
 		r.Noisy++
 		r.Warned += min(1, len(a.report.Problems))
-		if len(a.report.Problems) == 0 && !r.isNoise(withoutProgress(a.report)) {
+		if len(noise) == 1 && strings.Contains(noise[0], "still being checked") {
 			r.Slow++
 		}
 		r.t.Logf("edit %d, %s in %s, is harmless: %s", r.Edits, kind, changes[0].Path, a.report.Text)
