@@ -162,6 +162,15 @@ func children(parent int) (pids []int) {
 	return pids
 }
 
+func memoryOf(b *testing.B, p *drivertest.Project) string {
+	ours := append(children(p.Host.Pid), p.Host.Pid)
+	var resident, proportional float64
+	for _, pid := range ours {
+		resident, proportional = resident+status(b, pid, "smaps_rollup", "Rss"), proportional+status(b, pid, "smaps_rollup", "Pss")
+	}
+	return fmt.Sprintf("%d processes: %.0f MB resident, or %.0f MB with shared pages counted once", len(ours), resident, proportional)
+}
+
 func BenchmarkMemory(b *testing.B) {
 	w := polyglot(b, 5_000)
 	p := w.serve(allDrivers...)
@@ -170,13 +179,28 @@ func BenchmarkMemory(b *testing.B) {
 		for round := range 20 {
 			editLibrary(b, p, l, round)
 		}
-		ours := append(children(p.Host.Pid), p.Host.Pid)
-		var resident, proportional float64
-		for _, pid := range ours {
-			resident, proportional = resident+status(b, pid, "smaps_rollup", "Rss"), proportional+status(b, pid, "smaps_rollup", "Pss")
-		}
-		fmt.Printf("  %d languages, %d processes: %.0f MB resident, or %.0f MB with shared pages counted once\n", i+1, len(ours), resident, proportional)
+		fmt.Printf("  %d languages, %s\n", i+1, memoryOf(b, p))
 	}
+	for _, l := range soakLanguages {
+		users := map[string]string{}
+		for n := range 1000 {
+			users[strings.Replace(own(l.user, 0), "user", fmt.Sprint("user", n), 1)] = strings.Replace(l.userText, "Used", fmt.Sprint("Used", n), 1)
+		}
+		w.write(users)
+	}
+	w.settings["dependentsTimeout"] = "1ms"
+	p.Close()
+	p = w.serve(allDrivers...)
+	owed := 0
+	for _, l := range soakLanguages {
+		editLibrary(b, p, l, 0)
+	}
+	for _, l := range soakLanguages {
+		owed += edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)).Unreached
+	}
+	fmt.Printf("  with %d files owed, %s\n", owed, memoryOf(b, p))
+	p.Outstanding()
+	fmt.Printf("  with all of them reported, %s\n", memoryOf(b, p))
 	for round := 20; b.Loop(); round++ {
 		editLibrary(b, p, soakLanguages[0], round)
 	}

@@ -49,7 +49,7 @@ var fsnotify = corpus(testrig.Corpus{
 
 // xmod goes from Debian's release of golang.org/x/mod to the one that we depend on.
 var xmod = corpus(testrig.Corpus{
-	Name: "go, x/mod and its upgrade", Source: isSource, Judge: compile,
+	Name: "go, x/mod and its upgrade", Source: isSource, Judge: compile, Tests: goTest,
 	Install: func(t testing.TB, to string) {
 		installDebian(t, to, "golang-golang-x-mod-dev", "golang.org/x/mod")
 		removeFiles(t, to, needsTools)
@@ -60,6 +60,14 @@ var xmod = corpus(testrig.Corpus{
 		removeFiles(t, to, needsTools)
 	},
 })
+
+// goTest returns how many tests pass.
+func goTest(_ testing.TB, root string) int {
+	cmd := exec.Command("go", "test", "-v", "-short", "-vet=off", "./...")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "GOPROXY=off")
+	out, _ := cmd.CombinedOutput()
+	return strings.Count(string(out), "--- PASS")
+}
 
 const needsTools = `^zip/zip_test\.go$`
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -77,14 +78,23 @@ func layClick(version string) func(testing.TB, string) {
 		release := sourceRelease(t, "click", version)
 		copyFolders(t, release, to, "src", "tests")
 		writeFile(t, to, "pyproject.toml", testrig.Read(t, filepath.Join(release, "pyproject.toml")))
-		layEnvironment(t, to, installed(t, "pytest==8.4.2", "pluggy==1.6.0", "typing_extensions==4.15.0"))
+		layEnvironment(t, to, installed(t, "iniconfig==2.1.0", "pytest==8.4.2", "pluggy==1.6.0", "packaging==25.0", "pygments==2.19.2", "typing_extensions==4.15.0"))
 	}
+}
+
+// pytest returns how many tests pass.
+func pytest(_ testing.TB, root string) int {
+	cmd := exec.Command(filepath.Join(root, ".venv", "bin", "python"), "-B", "-m", "pytest", "-q", "-rp", "-p", "no:cacheprovider", "--continue-on-collection-errors")
+	cmd.Dir, cmd.Env = root, append(os.Environ(), "PYTHONPATH="+filepath.Join(root, "src"))
+	out, _ := cmd.CombinedOutput()
+	return strings.Count(string(out), "\nPASSED ")
 }
 
 // click has a src layout, and tests that its configuration does not include.
 var click = testrig.Corpus{
 	Name: "python, click and its tests", Driver: driver, Install: layClick("8.2.1"), Upgrade: layClick("8.3.0"), Judge: judgeWithTests,
-	Source: sourcesIn("src"), Mutations: mutations, Declaration: declaration,
+	Source: sourcesIn("src"), Mutations: mutations, Declaration: declaration, Tests: pytest,
+	Movable: func(rel string) bool { return filepath.Base(rel) != "__init__.py" },
 	Reconfigurations: map[string]func(*rand.Rand, string) map[string]string{
 		"describe the project": reconfigure(`description = "`, `description = "A `),
 		"turn a rule on":       reconfigure("[tool.pyright]\n", "[tool.pyright]\nreportPrivateUsage = true\n"),

@@ -6,10 +6,8 @@ import (
 	"maps"
 	"math/rand/v2"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
@@ -17,7 +15,7 @@ import (
 
 var (
 	editCount   = flag.Int("accuracy.edits", 0, "how many seeded edits the accuracy test makes, each followed by its undoing; and how many files of an upgrade")
-	renameCount = flag.Int("accuracy.renames", 0, "how many seeded renames it makes")
+	renameCount = flag.Int("accuracy.renames", 0, "how many seeded renames it makes, with a move for every third")
 	seed        = flag.Uint64("accuracy.seed", 1, "its seed")
 )
 
@@ -42,6 +40,7 @@ type run struct {
 	sources []string
 	project *drivertest.Project
 	errors  []drivertest.Place // the judge's, on the text as it stands
+	passing int                // how many of the project's tests pass on its own text
 	said    map[string]bool    // notices
 }
 
@@ -61,12 +60,21 @@ func Measure(t testing.TB, c Corpus, edits, renames int) Score {
 		}
 		r.editAndUndo(kinds[i%len(kinds)], i%4 == 3)
 	}
+	if c.Tests != nil && renames > 0 {
+		r.passing = c.Tests(t, r.root)
+		if r.passing == 0 {
+			t.Fatal("none of the project's tests passes")
+		}
+	}
 	for i := range renames {
 		if i%10 == 0 { // so that some are the first call
 			r.project.Close()
 			r.project = c.Serve(t, r.root, cache)
 		}
 		r.rename(i)
+		if c.Movable != nil && i%3 == 0 {
+			r.move()
+		}
 	}
 	if c.Upgrade != nil {
 		r.upgrade(edits)
@@ -89,7 +97,7 @@ func (r *run) mutation(kind string) map[string]string {
 	case kind == deleteKind:
 		return map[string]string{rel: Deleted}
 	case kind == moveKind:
-		return map[string]string{rel: Deleted, path.Join(path.Dir(rel), "moved"+path.Base(rel)): r.read(rel)}
+		return map[string]string{rel: Deleted, movedPath(rel): r.read(rel)}
 	case kind == twoKind:
 		files, kinds := map[string]string{}, slices.Sorted(maps.Keys(r.Mutations))
 		for range 2 {
@@ -166,42 +174,4 @@ func (r *run) upgrade(most int) {
 		changes := r.write(map[string]string{differing[i]: texts[differing[i]]})
 		r.score("upgrade", changes, r.Judge(r.t, r.root))
 	}
-}
-
-func (r *run) rename(n int) {
-	var rel, content string
-	var matches [][]int
-	for len(matches) == 0 {
-		rel = r.sources[r.random.IntN(len(r.sources))]
-		content = r.read(rel)
-		matches = r.Declaration.FindAllStringSubmatchIndex(content, -1)
-	}
-	m := matches[r.random.IntN(len(matches))]
-	name := content[m[2]:m[3]]
-	result := r.project.Tool("lsp_rename", map[string]any{
-		"path": rel, "line": strings.Count(content[:m[2]], "\n") + 1, "symbol": name, "new_name": fmt.Sprintf("%s%d", name, 900+n),
-	})
-	r.Renames++
-	switch {
-	case result.Plan == nil:
-		r.Refused++
-	case result.Plan.Check.Status != "clean" || !result.Plan.Check.Complete:
-		r.Flagged++
-	default:
-		Must(r.t, r.project.Call("patch/apply", map[string]string{"id": result.Plan.ID}, nil))
-		// An old error may now quote the new name, so count by file.
-		bare := func(places []drivertest.Place) (paths []drivertest.Place) {
-			for _, p := range places {
-				paths = append(paths, drivertest.Place{Path: p.Path})
-			}
-			return paths
-		}
-		if broken := worse(bare(r.errors), bare(r.Judge(r.t, r.root))); len(broken) > 0 {
-			r.BrokeUnsaid++
-			r.Faults = append(r.Faults, fmt.Sprintf("renaming %s in %s was offered as sound, and broke %v", name, rel, slices.Sorted(maps.Keys(broken))))
-		}
-		Must(r.t, r.project.Call("patch/revert", map[string]string{"id": result.Plan.ID}, nil))
-		return
-	}
-	r.t.Logf("rename %s in %s: %s", name, rel, result.Text)
 }

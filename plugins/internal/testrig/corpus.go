@@ -43,6 +43,11 @@ type Corpus struct {
 	Upgrade func(t testing.TB, to string)
 
 	Declaration *regexp.Regexp // its first group is a name that can be renamed
+
+	Movable func(rel string) bool // if set, whether a source is one to try lsp_move on
+
+	// Tests, if set, runs the project's tests, and returns how many pass. A plan must not lower that.
+	Tests func(t testing.TB, root string) int
 }
 
 // A Mutation returns the files to write, given a source file, or nil if it does not apply there.

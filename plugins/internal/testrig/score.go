@@ -31,8 +31,8 @@ type Score struct {
 	OnLine       int // those named on a line that the judge names too
 	SilentMisses int // those not named, in an answer that was complete
 
-	Renames, Refused     int
-	Flagged, BrokeUnsaid int // renames offered with errors or doubts; offered as sound, and broke the build
+	Renames, Moves, Refused int
+	Flagged, BrokeUnsaid    int // plans offered with errors or doubts; offered as sound, and broke the build or the tests
 
 	Faults []string
 }
@@ -40,9 +40,9 @@ type Score struct {
 func (s Score) String() string {
 	return fmt.Sprintf("%d edits, %d breaking: %d silent, %d told (%d late); false alarms %d (and %d said to be maybe old); "+
 		"harmless with text %d (%d warnings, %d only slow); unchecked %d; incomplete %d; files named %d of %d (%d on the line), silent misses %d; "+
-		"%d renames, %d refused, %d flagged, %d broke unsaid",
+		"%d renames, %d moves, %d refused, %d flagged, %d broke unsaid",
 		s.Edits, s.Breaking, s.Silent, s.Told, s.Late, s.FalseAlarms, s.Doubted, s.Noisy, s.Warned, s.Slow, s.Unchecked, s.Incomplete,
-		s.Named, s.Files, s.OnLine, s.SilentMisses, s.Renames, s.Refused, s.Flagged, s.BrokeUnsaid)
+		s.Named, s.Files, s.OnLine, s.SilentMisses, s.Renames, s.Moves, s.Refused, s.Flagged, s.BrokeUnsaid)
 }
 
 // In a run of fewer edits, how many were slow says more of the machine than of the product.
@@ -64,7 +64,7 @@ func (s Score) missedTargets() (missed []string) {
 	limit("edits were unchecked", s.Unchecked, s.Edits, 3)
 	limit("answers were incomplete", s.Incomplete, s.Edits, 10)
 	limit("files were named on other lines than the judge's", s.Named-s.OnLine, s.Named, 10)
-	limit("renames were refused or flagged", s.Refused+s.Flagged, s.Renames, 50)
+	limit("plans were refused or flagged", s.Refused+s.Flagged, s.Renames+s.Moves, 50)
 	return missed
 }
 
