@@ -135,7 +135,7 @@ func (c *config) checksJavaScript() bool { return c.options["checkJs"] == true }
 
 // compiles reports whether a source is of a kind that the configuration takes.
 func (c *config) compiles(path string) bool {
-	return isTypeScript(path) || isJavaScript(path) && (c.options["allowJs"] == true || c.checksJavaScript())
+	return isTypeScript(path) || isVue(path) || isJavaScript(path) && (c.options["allowJs"] == true || c.checksJavaScript())
 }
 
 func (c *config) includes(path string) bool { return c.compiles(path) && c.selects(path) }

@@ -22,16 +22,21 @@ func describeCoverage(ctx context.Context, s *sdk.Session, d *sdk.Discovery) err
 		return err
 	}
 	x := newIndex()
+	if d.Server.Env[vueVar] == "" {
+		x.vueGap = vueHint
+	}
 	if _, err := x.update(ctx, s, l); err != nil {
 		return err
 	}
 	p := newPlan(x, s.Project)
-	var configs, guessed, plain, deno []string
+	var configs, guessed, plain, deno, vue []string
 	for _, path := range keep(x.graph.Files(), func(path string) bool { return isSource(path) && fspath.Within(d.Root, path) }) {
 		holders := p.holders[path]
 		switch {
 		case x.isDeno(path):
 			deno = append(deno, relative(s, path))
+		case !x.reads(path):
+			vue = append(vue, relative(s, path))
 		case len(holders) == 0: // a bundle
 		case p.isPlain(path):
 			plain = append(plain, relative(s, path))
@@ -59,7 +64,10 @@ func describeCoverage(ctx context.Context, s *sdk.Session, d *sdk.Discovery) err
 		depths = append(depths, "only syntax in "+brief(plain))
 	}
 	if len(deno) > 0 {
-		d.Gaps = append(d.Gaps, sdk.Gap{Problem: "nothing checks the Deno sources " + brief(deno), Fix: "run `deno check`"})
+		d.Gaps = append(d.Gaps, sdk.Gap{Problem: "nothing checks the Deno sources " + brief(deno), Fix: "install Deno"})
+	}
+	if len(vue) > 0 {
+		d.Gaps = append(d.Gaps, sdk.Gap{Problem: "nothing checks the Vue components " + brief(vue), Fix: vueHint})
 	}
 	d.Coverage = strings.Join(depths, "; ")
 	d.Gaps = append(d.Gaps, p.gaps(d.Root)...)

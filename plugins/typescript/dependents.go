@@ -50,7 +50,7 @@ func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, req sd
 	listed := setOf(files...)
 	matters := func(path string) bool {
 		// Plain JavaScript is held to no types.
-		return isSource(path) && !done[path] && fspath.Within(v.Project, path) && (im.relinked || !v.plan.isPlain(path))
+		return isSource(path) && !done[path] && fspath.Within(v.Project, path) && (im.relinked || !v.plan.isPlain(path) || !v.index.reads(path))
 	}
 	for _, path := range keep(files, matters) {
 		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: v.whyBlind(path, req.Edits)})
@@ -167,6 +167,9 @@ func (im *impact) names(reached []string) []string {
 func (v *server) whyBlind(path string, edits []sdk.Edit) string {
 	if v.index.isDeno(path) {
 		return denoGap
+	}
+	if !v.index.reads(path) {
+		return v.index.vueGap
 	}
 	for _, edit := range edits {
 		dir := nearest(v.index.packages, edit.Path)

@@ -16,12 +16,15 @@ import (
 // An agent waits for a file's verdicts under this many further configurations. The rest come later.
 const promptPrograms = 2
 
-const denoGap = "it is part of a Deno project, whose globals and imports the TypeScript server does not know; run `deno check`"
-
 // Diagnose implements [sdk.Diagnoser].
 func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
-	if s.Language == checkerID {
+	switch {
+	case s.Language == eslintID:
 		return eslint(ctx, s, req)
+	case s.Language == biomeID:
+		return biome(ctx, s, req)
+	case s.Server.Name == deno:
+		return diagnoseDeno(ctx, s, req)
 	}
 	v, err := attach(ctx, s)
 	if err != nil {
@@ -59,8 +62,8 @@ type problems struct{ syntactic, semantic []sdk.Diagnostic }
 
 // diagnose returns the verdict on one file, in its own program and some others.
 func (v *server) diagnose(ctx context.Context, path string, others []*program, open bool) (sdk.FileVerdict, error) {
-	if v.index.isDeno(path) {
-		return sdk.FileVerdict{Path: path, Uncovered: denoGap}, nil
+	if gap := v.whyBlind(path, nil); gap != "" {
+		return sdk.FileVerdict{Path: path, Uncovered: gap}, nil
 	}
 	file, err := v.diagnoseAtHome(ctx, path, open)
 	for _, p := range others {

@@ -1,6 +1,6 @@
 // Package typescript is the driver for TypeScript and JavaScript:
-// typescript-language-server, vtsls or TypeScript 7's own server, and eslint as
-// the fast checker.
+// typescript-language-server, vtsls or TypeScript 7's own server, with Vue in
+// the first two; Deno's server for its projects; and eslint and biome as checkers.
 //
 // None of the servers can say which files an edit affects, and asking about all
 // of them takes seconds. So the driver reads an outline of each source itself,
@@ -15,6 +15,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,16 +25,14 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-const (
-	checkerID   = "eslint"
-	installHint = "npm install -g typescript-language-server@5 typescript@5"
-)
+const installHint = "npm install -g typescript-language-server@5 typescript@5"
 
 // The servers. The first two are front ends to tsserver.
 const (
 	tls    = "typescript-language-server"
 	vtsls  = "vtsls"
 	native = "tsc"
+	deno   = "deno"
 )
 
 // compilerVar, in the server's environment, names the folder of the TypeScript that it runs.
@@ -47,22 +46,47 @@ type Driver struct{}
 
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
-	skipped := []string{"node_modules"}
+	skipped, scripts := []string{"node_modules"}, maps.Clone(extensions)
+	delete(scripts, ".vue")
 	return []sdk.Language{{
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
-		Manifests: manifests, Inputs: slices.Concat(dataGlobs, componentGlobs),
+		Manifests: slices.Concat(manifests, denoFiles), Inputs: slices.Concat(dataGlobs, componentGlobs),
 		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs), UsedIn: componentGlobs,
+		Variables: []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries},
 	}, {
-		ID: checkerID, Extensions: extensions, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
+		ID: eslintID, Extensions: scripts, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},
+	}, {
+		ID: biomeID, Extensions: scripts, InstallHint: biomeHint, SkipDirs: skipped, Checker: true, RootMarkers: biomeConfigs,
 	}}, nil
 }
 
 // Discover implements [sdk.Driver].
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
-	if s.Language == checkerID {
+	switch s.Language {
+	case eslintID:
 		return discoverESLint(ctx, s, req), nil
+	case biomeID:
+		return discoverBiome(ctx, s, req), nil
 	}
+	if s.Nearest(req.Path, denoFiles...) == "" {
+		return discoverTypeScript(ctx, s, req)
+	}
+	l, err := readLayout(ctx, s)
+	if err != nil {
+		return sdk.Discovery{}, err
+	}
+	if d := discoverDeno(ctx, s, req, l); d.Server != nil || d.Broken != "" {
+		return d, nil
+	}
+	d, err := discoverTypeScript(ctx, s, req)
+	if !l.isDeno(req.Path) && l.isDeno(filepath.Join(d.Root, denoFiles[0])) { // a root has only one server
+		d.Root = max(nearest(l.byFolder, req.Path), nearest(l.packages, req.Path))
+	}
+	return d, err
+}
+
+func discoverTypeScript(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
 	packages, err := packageDirs(ctx, s)
 	if err != nil {
 		return sdk.Discovery{}, err
@@ -75,7 +99,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 
 	d := sdk.Discovery{Root: root, Searched: serverPlaces(own, dirs)}
 	for _, place := range d.Searched {
-		found := try(ctx, s, req, place, own)
+		found := try(ctx, s, req, place, own, vueTools(dirs))
 		d.Server, d.Broken, d.Fix = found.Server, cmp.Or(d.Broken, found.Broken), cmp.Or(d.Fix, found.Fix)
 		if d.Server != nil {
 			d.Server.Watch = append(installMarks(dirs), d.Server.Command[0])
@@ -105,7 +129,7 @@ func serverPlaces(own compiler, dirs []string) []string {
 	return places
 }
 
-func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place string, own compiler) sdk.Discovery {
+func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place string, own compiler, vue string) sdk.Discovery {
 	d := s.Find(ctx, req, sdk.Search{Places: []string{place}, Fix: "reinstall it, and check that node is on PATH", Probe: versionProbe})
 	if d.Server == nil {
 		return d
@@ -138,6 +162,11 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	server.Read = slices.DeleteFunc([]string{installOf(place), used.dir}, func(dir string) bool { return dir == "" })
 	server.HomeFiles = map[string][]byte{"node_modules/" + pluginName + "/index.js": plugin}
 	plugins := []object{{"name": pluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true}}
+	if vue != "" {
+		server.Env[vueVar] = vue
+		server.HomeFiles["node_modules/"+vuePluginName+"/index.js"] = vuePlugin
+		plugins = append(plugins, object{"name": vuePluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true, "languages": []string{"vue"}})
+	}
 	if server.Name == vtsls {
 		server.Settings = vtslsSettings(used, plugins)
 		// Without links, a definition starts where its statement does, not at the name.

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	eslintID     = "eslint"
 	eslintHint   = "npm init @eslint/config"
 	flatConfig   = "eslint.config.*"
 	legacyConfig = ".eslintrc*"
@@ -29,14 +30,23 @@ func discoverESLint(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest
 			root = dir
 		}
 	}
+	d := findLinter(ctx, s, req, root)
+	if d.Server != nil {
+		d.Server.Env = map[string]string{"ESLINT_USE_FLAT_CONFIG": fmt.Sprint(flat), "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
+	}
+	return d
+}
+
+// findLinter looks for the program of the session's checker, which the project configures in root.
+func findLinter(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, root string) sdk.Discovery {
 	dirs := moduleDirs(s, root)
 	d := s.Find(ctx, req, sdk.Search{
-		Places: append(inModules(dirs, ".bin/eslint"), sdk.OnPath("eslint")...),
-		Fix:    "reinstall eslint, and check that node is on PATH", Probe: versionProbe,
+		Places: append(inModules(dirs, ".bin/"+s.Language), sdk.OnPath(s.Language)...),
+		Fix:    "reinstall " + s.Language + ", and check that node is on PATH", Probe: versionProbe,
 	})
-	if d.Root = root; d.Server != nil {
+	d.Root, d.Configured = root, true
+	if d.Server != nil {
 		d.Server.Standalone = true
-		d.Server.Env = map[string]string{"ESLINT_USE_FLAT_CONFIG": fmt.Sprint(flat), "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
 		d.Server.Read, d.Server.Watch = append(inModules(dirs, ""), installOf(d.Server.Command[0])), installMarks(dirs)
 	}
 	return d
@@ -101,7 +111,7 @@ func parseESLint(stdout string) (file sdk.FileVerdict, ok bool) {
 	file.State = sdk.Final
 	for _, report := range reports {
 		for _, m := range report.Messages {
-			d := sdk.Diagnostic{Start: position(m.Line, m.Column), Severity: sdk.Warning, Code: m.RuleID, Source: checkerID, Message: m.Message}
+			d := sdk.Diagnostic{Start: position(m.Line, m.Column), Severity: sdk.Warning, Code: m.RuleID, Source: eslintID, Message: m.Message}
 			if m.Severity == 2 {
 				d.Severity = sdk.Error
 			}

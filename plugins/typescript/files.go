@@ -11,10 +11,11 @@ var (
 	extensions = map[string]string{
 		".ts": "typescript", ".mts": "typescript", ".cts": "typescript", ".tsx": "typescriptreact",
 		".js": "javascript", ".mjs": "javascript", ".cjs": "javascript", ".jsx": "javascriptreact",
+		".vue": "vue",
 	}
 
-	// Components hold scripts in markup. They import sources and are imported, but no server here reads them.
-	componentGlobs = []string{"*.vue", "*.svelte", "*.astro", "*.mdx", "*.marko", "*.gts", "*.gjs", "*.riot"}
+	// Components hold scripts in markup. They import sources and are imported, but of them only Vue's are sources.
+	componentGlobs = []string{"*.svelte", "*.astro", "*.mdx", "*.marko", "*.gts", "*.gjs", "*.riot"}
 
 	manifests = []string{"package.json", "tsconfig*.json", "jsconfig*.json"}
 	dataGlobs = []string{"*.json", "*.jsonc"}
@@ -45,7 +46,9 @@ func isDeclarationFile(path string) bool {
 	return isTypeScript(path) && strings.Contains(filepath.Base(path), ".d.")
 }
 
-func isComponent(path string) bool { return slices.Contains(componentGlobs, "*"+filepath.Ext(path)) }
+func isComponent(path string) bool {
+	return isVue(path) || slices.Contains(componentGlobs, "*"+filepath.Ext(path))
+}
 
 func isInstalled(path string) bool { return strings.Contains(filepath.ToSlash(path), "/node_modules/") }
 
@@ -57,9 +60,9 @@ func nameMatches(path string, globs []string) bool {
 	})
 }
 
-// stem cuts the extension from the path of a source.
+// stem cuts the extension from the path of a script.
 func stem(path string) string {
-	if !isSource(path) {
+	if !isSource(path) || isVue(path) {
 		return path
 	}
 	return strings.TrimSuffix(path[:strings.LastIndexByte(path, '.')], ".d")

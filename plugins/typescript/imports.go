@@ -57,6 +57,9 @@ func importsOf(path, text string) (imports []reach.Import) {
 			}
 		}
 	}
+	if isVue(src.path) && !src.javaScript {
+		add(reach.Import{Module: asksForTypes})
+	}
 	if src.isGlobal() {
 		add(reach.Import{Module: declaresGlobals})
 	}

@@ -16,6 +16,8 @@ type index struct {
 	graph *reach.Graph
 	links map[string]string // from a link on the way to an imported file, to where it leads
 
+	vueGap string // why the server can't read Vue components, if so
+
 	// These last until a file appears or goes, or the layout changes.
 	files       map[string][]string            // by key
 	modules     map[string][]string            // by file: its specifiers
@@ -95,7 +97,7 @@ func (x *index) isGlobal(path string) bool {
 
 // isUntyped reports whether a file is JavaScript that does not itself ask to be held to types.
 func (x *index) isUntyped(path string) bool {
-	return isJavaScript(path) && !slices.Contains(x.modulesOf(path), asksForTypes)
+	return (isJavaScript(path) || isVue(path)) && !slices.Contains(x.modulesOf(path), asksForTypes)
 }
 
 // followImports finds the edges of some files. It takes in what they lead to and

@@ -34,7 +34,7 @@ func (x *index) keysOf(path string) []string {
 			}
 		}
 	}
-	if !isSource(path) { // require() and bundlers add its extension
+	if keys[0] == path { // require() and bundlers add its extension
 		keys = append(keys, strings.TrimSuffix(path, filepath.Ext(path)))
 	}
 	if slices.Contains(keys, filepath.Join(filepath.Dir(path), "index")) {

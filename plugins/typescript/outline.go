@@ -14,13 +14,17 @@ type source struct {
 	*lexer
 	path       string
 	javaScript bool
+	markup     string // of a Vue component: its whole text
 }
 
 func parse(path, text string) source {
+	if isVue(path) {
+		return parseVue(path, text)
+	}
 	if isComponent(path) {
 		text = strings.Join(importStatement.FindAllString(text, -1), ";\n")
 	}
-	return source{lex(text), path, isJavaScript(path)}
+	return source{lexer: lex(text), path: path, javaScript: isJavaScript(path)}
 }
 
 var importStatement = regexp.MustCompile(`\bimport\b[\w\s,{}*$]*["'][^"'\n]+["']|\bimport\(["'][^"'\n]+["']\)`)
@@ -56,6 +60,9 @@ func (src source) declarations() []reach.Declaration {
 		o.addStatement(s)
 	}
 	o.addComments()
+	if isVue(src.path) {
+		o.add(src.typedPart(), true, "default")
+	}
 	if src.isScript() {
 		o.list = append(o.list, reach.Declaration{Names: []string{reach.All}, Text: "a script", Inert: true})
 	}

@@ -1,5 +1,5 @@
 // A plugin for tsserver, which takes no configuration from an open document.
-// It shows the files that the driver sends in place of the disk's.
+// It shows the files that the driver sends in place of the disk's, and widens two searches to all projects.
 'use strict';
 
 let shown = {};
@@ -21,8 +21,28 @@ function install(host, session) {
     if (['open', 'change', 'updateOpen'].includes(request.command)) {
       request = JSON.parse(JSON.stringify(request), (_, value) => (typeof value === 'string' ? plain(value) : value));
     }
+    const execute = (command, args) => executeCommand.call(session, { ...request, command, arguments: args });
+    if (['implementation', 'provideCallHierarchyIncomingCalls'].includes(request.command)) {
+      return { response: inAllProjects(request, execute, session.projectService), responseRequired: true };
+    }
     return executeCommand.call(session, request);
   };
+}
+
+// inAllProjects asks each project that has the symbol's declaration. tsserver would ask only one.
+function inAllProjects({ command, arguments: asked }, execute, projects) {
+  const declared = command === 'implementation' ? execute('definition', asked).response || [] : [];
+  const found = new Map();
+  for (const spot of [asked, ...declared.map(({ file, start }) => ({ file, ...start }))]) {
+    for (const project of [...(projects.getScriptInfo(spot.file)?.containingProjects ?? [])]) {
+      if (project.languageServiceEnabled && project.getLanguageService().getProgram().getSourceFile(spot.file)) {
+        for (const item of execute(command, { ...spot, projectFileName: project.getProjectName() }).response || []) {
+          found.set(JSON.stringify(item), item);
+        }
+      }
+    }
+  }
+  return [...found.values()];
 }
 
 module.exports = () => ({

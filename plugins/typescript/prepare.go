@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,11 +14,16 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
+var queries = []string{
+	"textDocument/definition", "textDocument/references", "textDocument/hover", "textDocument/documentSymbol", "textDocument/rename", "workspace/symbol",
+	"textDocument/implementation", "textDocument/prepareCallHierarchy", "textDocument/codeAction", "workspace/willRenameFiles",
+}
+
 // Prepare implements [sdk.Preparer]. The servers search only the projects that
 // they have loaded, and load one only for an open file.
 func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
-	if req.Method == "" {
-		return sdk.Readiness{}, nil
+	if req.Method == "" || s.Server.Name == deno {
+		return sdk.Prepare(ctx, s, req)
 	}
 	v, err := attach(ctx, s)
 	if err == nil {
@@ -28,11 +32,21 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if err != nil {
 		return sdk.Readiness{}, err
 	}
+	if !v.index.reads(req.Path) && isVue(req.Path) && req.Method != "workspace/symbol" {
+		return sdk.Readiness{}, &sdk.ResponseError{Message: v.index.vueGap}
+	}
 	var incomplete string
 	switch req.Method {
 	case "textDocument/documentSymbol":
+		if isVue(req.Path) {
+			incomplete = "the server does not outline Vue components; read the file"
+		}
 	case "textDocument/references", "textDocument/rename":
-		incomplete, err = v.loadUsers(ctx, req.Path, req.Symbol)
+		incomplete, err = v.loadUsers(ctx, req.Path, req.Symbol, v.index.importersOfAny)
+	case "textDocument/implementation", "textDocument/prepareCallHierarchy": // an heir's heir need not have the name
+		incomplete, err = v.loadUsers(ctx, req.Path, req.Symbol, v.index.allAbove)
+	case "workspace/willRenameFiles":
+		incomplete, err = v.loadAll(ctx, v.index.allAbove([]string{req.Path}))
 	case "workspace/symbol":
 		incomplete, err = v.loadMatches(ctx, req.Symbol)
 	default:
@@ -42,7 +56,7 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 }
 
 func (v *server) loadAll(ctx context.Context, paths []string) (incomplete string, err error) {
-	for _, path := range keep(paths, isSource) {
+	for _, path := range keep(paths, v.index.reads) {
 		p := v.home(path)
 		loaded, err := v.load(ctx, p, path)
 		if _, ok := errors.AsType[unreadable](err); ok {
@@ -59,7 +73,7 @@ func (v *server) loadAll(ctx context.Context, paths []string) (incomplete string
 
 // loadUsers loads each file that may use a symbol: those that have its name, and
 // those that import one of them, perhaps under another name.
-func (v *server) loadUsers(ctx context.Context, path, symbol string) (incomplete string, err error) {
+func (v *server) loadUsers(ctx context.Context, path, symbol string, importers func([]string) []string) (incomplete string, err error) {
 	words := slices.Collect(reach.Words(symbol))
 	mentions, err := v.Search(ctx, words)
 	if err != nil {
@@ -69,11 +83,10 @@ func (v *server) loadUsers(ctx context.Context, path, symbol string) (incomplete
 	if incomplete, err = v.loadAll(ctx, append([]string{path}, naming...)); err != nil {
 		return "", err
 	}
-	if _, err = v.loadAll(ctx, v.index.importersOfAny(naming)); err != nil {
+	if _, err = v.loadAll(ctx, importers(naming)); err != nil {
 		return "", err
 	}
-	component, err := v.unseenComponent(ctx, path, symbol)
-	return cmp.Or(incomplete, v.brokenLink(path, naming), component), err
+	return cmp.Or(incomplete, v.brokenLink(path, naming)), nil
 }
 
 func (x *index) importersOfAny(paths []string) []string {
@@ -86,28 +99,9 @@ func (x *index) importersOfAny(paths []string) []string {
 	return sorted(importers)
 }
 
-var importClause = regexp.MustCompile(`\bimport\b[^;'"]*\bfrom\b`)
-
-// unseenComponent names a file that holds scripts in markup, which no server searches, and that
-// may use a symbol: it imports that name, or has it after a dot.
-func (v *server) unseenComponent(ctx context.Context, path, symbol string) (string, error) {
-	components, err := v.Files(ctx, componentGlobs...)
-	if len(components) == 0 {
-		return "", err
-	}
-	own, _ := v.ReadFile(path)
-	name := regexp.QuoteMeta(symbol)
-	word, member := regexp.MustCompile(`\b`+name+`\b`), regexp.MustCompile(`[\w)\]?]\.`+name+`\b`)
-	// A variable of a function can't be seen from another file.
-	if regexp.MustCompile(`(?m)^[ \t]+(const|let|var) ` + name + `\b`).Match(own) {
-		return "", nil
-	}
-	for _, component := range components {
-		if content, _ := v.ReadFile(component); member.Match(content) || slices.ContainsFunc(importClause.FindAll(content, -1), word.Match) {
-			return fmt.Sprintf("%s mentions %s, and the server does not search such files; search their text", relative(v.Session, component), symbol), nil
-		}
-	}
-	return "", nil
+// allAbove returns some files, and those that import them directly or not.
+func (x *index) allAbove(paths []string) []string {
+	return closure(paths, func(path string) []string { return sorted(x.graph.Importers(path)) })
 }
 
 // brokenLink names a package whose sources the server does not connect with one
@@ -136,7 +130,7 @@ func (v *server) loadMatches(ctx context.Context, query string) (incomplete stri
 	if err != nil {
 		return "", err
 	}
-	paths := keep(sorted(words), func(path string) bool { return fuzzyMatch(words[path], query) })
+	paths := keep(sorted(words), func(path string) bool { return v.index.reads(path) && fuzzyMatch(words[path], query) })
 	if incomplete, err = v.loadAll(ctx, paths); err != nil || v.Server.Name != tls || len(paths) == 0 {
 		return incomplete, err
 	}

@@ -56,7 +56,7 @@ type plan struct {
 
 func newPlan(x *index, root string) *plan {
 	p := &plan{index: x, holders: map[string][]*program{}}
-	files := keep(x.graph.Files(), isSource)
+	files := keep(x.graph.Files(), x.reads)
 	for _, c := range x.configs {
 		if x.isBuilt(c) {
 			p.add(&program{config: c, dir: c.dir(), roots: keep(files, func(path string) bool { return p.isRoot(c, path) })})
@@ -100,7 +100,7 @@ func (p *plan) isRoot(c *config, path string) bool {
 
 func (p *plan) add(program *program) {
 	members := closure(program.roots, func(path string) []string {
-		return keep(p.edges[path], func(path string) bool { return isSource(path) && (program.guessed || program.config.compiles(path)) })
+		return keep(p.edges[path], func(path string) bool { return p.reads(path) && (program.guessed || program.config.compiles(path)) })
 	})
 	names := set{}
 	for _, path := range members {
@@ -163,7 +163,7 @@ func (p *plan) isFoundBy(program *program, path string) bool {
 // guessFor returns a program for a file that the project's configurations leave out.
 // It takes after the nearest of them, or the largest of those that the nearest refers to.
 func (p *plan) guessFor(path, root string) *program {
-	guess := &program{guessed: true, javaScript: isJavaScript(path), untyped: p.isUntyped(path), dir: cmp.Or(nearest(p.packages, path), root)}
+	guess := &program{guessed: true, javaScript: isJavaScript(path) || p.isUntyped(path), untyped: p.isUntyped(path), dir: cmp.Or(nearest(p.packages, path), root)}
 	if !fspath.Within(root, guess.dir) {
 		guess.dir = root
 	}

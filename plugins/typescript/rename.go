@@ -52,12 +52,15 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	if !identifier.MatchString(req.NewName) || slices.Contains(keywords, req.NewName) {
 		return nil, fmt.Errorf("%q is a keyword, or not an identifier", req.NewName)
 	}
+	if s.Server.Name == deno {
+		return sdk.Rename(ctx, s, req)
+	}
 	v, err := attach(ctx, s)
 	if err != nil {
 		return nil, err
 	}
 	// The host may have closed some of the files that Prepare opened.
-	if _, err := v.loadUsers(ctx, req.Path, req.Symbol); err != nil {
+	if _, err := v.loadUsers(ctx, req.Path, req.Symbol, v.index.importersOfAny); err != nil {
 		return nil, err
 	}
 	r, asked := renaming{v, req.Symbol, req.NewName}, spot{req.Path, req.Position}
@@ -84,18 +87,15 @@ var scriptOf = strings.NewReplacer(".d.ts", ".js", ".d.mts", ".mjs", ".d.cts", "
 func (r renaming) from(ctx context.Context, start spot) (map[spot]textEdit, error) {
 	edits := map[spot]textEdit{}
 	for queue := []spot{start}; len(queue) > 0; queue = queue[1:] {
-		var answer struct {
-			Changes         map[string][]textEdit
-			DocumentChanges []struct {
-				Kind         string
-				TextDocument struct{ URI string }
-				Edits        []textEdit
-			}
-		}
+		var answer workspaceEdit
 		if err := r.callAt(ctx, "textDocument/rename", queue[0], object{"newName": r.name}, &answer); err != nil {
 			return nil, err
 		}
-		add := func(uri string, list []textEdit) {
+		byURI, err := answer.byURI()
+		if err != nil {
+			return nil, err
+		}
+		for uri, list := range byURI {
 			for _, edit := range list {
 				at := spot{sdk.Path(uri), edit.Range.Start}
 				if _, seen := edits[at]; seen {
@@ -106,15 +106,6 @@ func (r renaming) from(ctx context.Context, start spot) (map[spot]textEdit, erro
 				}
 				edits[at] = edit
 			}
-		}
-		for uri, list := range answer.Changes {
-			add(uri, list)
-		}
-		for _, change := range answer.DocumentChanges {
-			if change.Kind != "" {
-				return nil, errors.New("refused, because it would move a file")
-			}
-			add(change.TextDocument.URI, change.Edits)
 		}
 	}
 	return edits, nil

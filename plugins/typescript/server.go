@@ -93,9 +93,13 @@ func (v *server) start(ctx context.Context) error {
 	if err == nil && v.Server.Name != native {
 		err = v.loadPlugin(ctx)
 	}
+	x := newIndex()
+	if err == nil {
+		x.vueGap, err = v.vueGap(ctx)
+	}
 	if err == nil {
 		*v.state = state{
-			options: options, index: newIndex(), words: reach.Cache[string]{Parse: distinctWords},
+			options: options, index: x, words: reach.Cache[string]{Parse: distinctWords},
 			standIns: map[string]standIn{}, imaginary: map[string]string{},
 			tracked: set{}, garbled: set{}, parses: set{}, unsaved: set{},
 		}

@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"regexp"
@@ -73,7 +74,9 @@ func (p *program) checksJavaScript() bool {
 	return p != nil && !p.guessed && p.config.checksJavaScript()
 }
 
-func (s sieve) offset(d sdk.Diagnostic) int { return reach.Offset(s.source.source, d.Start) }
+func (s sieve) offset(d sdk.Diagnostic) int {
+	return reach.Offset(cmp.Or(s.markup, s.source.source), d.Start)
+}
 
 func (s sieve) tokenOf(d sdk.Diagnostic) int { return indexAt(s.tokens, s.offset(d)) }
 

@@ -25,7 +25,7 @@ func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[st
 	}
 	readers := map[string][]string{}
 	for _, path := range paths {
-		if readers[path], err = x.importersOfData(ctx, s, path); err != nil {
+		if readers[path], err = x.searchImporters(ctx, s, path); err != nil {
 			return nil, err
 		}
 		for _, c := range x.readersOf(path) {
@@ -38,8 +38,8 @@ func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[st
 	return readers, nil
 }
 
-// importersOfData reads only the sources that have the words of a file's name, since no graph is at hand.
-func (x *index) importersOfData(ctx context.Context, s *sdk.Session, path string) (importers []string, err error) {
+// searchImporters reads only the sources that have the words of a file's name, since no graph is at hand.
+func (x *index) searchImporters(ctx context.Context, s *sdk.Session, path string) (importers []string, err error) {
 	name := filepath.Base(path)
 	words := slices.Collect(reach.Words(strings.TrimSuffix(name, filepath.Ext(name))))
 	if name == "index.json" {

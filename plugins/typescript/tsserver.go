@@ -108,9 +108,11 @@ func (v *server) tsserverDiagnostics(ctx context.Context, command, path, config 
 	err = v.tsserver(ctx, command, arguments, &body)
 	for _, d := range body {
 		if severity, reported := severities[d.Category]; reported {
-			found = append(found, sdk.Diagnostic{
-				Start: position(d.Start.Line, d.Start.Offset), Severity: severity, Code: fmt.Sprint("TS", d.Code), Source: "ts", Message: d.Text,
-			})
+			problem := sdk.Diagnostic{Start: position(d.Start.Line, d.Start.Offset), Severity: severity, Source: "vue", Message: d.Text}
+			if d.Code != 0 { // an error in markup has none
+				problem.Source, problem.Code = "ts", fmt.Sprint("TS", d.Code)
+			}
+			found = append(found, problem)
 		}
 	}
 	return found, err
@@ -125,7 +127,7 @@ func (v *server) tsserverCatchUp(ctx context.Context, changes []sdk.Change, relo
 	_ = json.Unmarshal(v.Server.InitializationOptions, &options)
 	var errs []error
 	for _, change := range changes {
-		if isComponent(change.Path) {
+		if isComponent(change.Path) && !v.index.reads(change.Path) {
 			continue
 		}
 		// The front end passes on only the events that tsserver has asked for.
@@ -135,7 +137,7 @@ func (v *server) tsserverCatchUp(ctx context.Context, changes []sdk.Change, relo
 		}
 		switch {
 		case reload || change.Kind == sdk.Changed && !isInstalled(change.Path):
-		case !told:
+		case !told || isVue(change.Path): // the plugin lists components only when a project is read
 			reload = true
 		case change.Kind == sdk.Created:
 			// tsserver does not always watch the place where it has failed to find an import.

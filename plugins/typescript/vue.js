@@ -1,0 +1,79 @@
+// A plugin for tsserver that reads Vue components as the project's vue-tsc does, with its libraries.
+'use strict';
+
+const { createRequire } = require('module');
+const { join } = require('path');
+
+const load = createRequire(join(process.env.HOUSTON_LSP_VUE, 'package.json'));
+let failure = '';
+let answers = false;
+let factory;
+
+function languages(ts, { project, languageServiceHost }) {
+  const vue = load('@vue/language-core');
+  const { vueOptions } =
+    project.projectKind === ts.server.ProjectKind.Configured
+      ? vue.createParsedCommandLine(ts, ts.sys, project.getProjectName())
+      : vue.createParsedCommandLineByJson(ts, ts.sys, project.getCurrentDirectory(), {});
+  // Before 3.2, the types that templates need are in a file that the tools write.
+  if (vue.writeGlobalTypes || vue.createGlobalTypesWriter) {
+    showGlobalTypes(ts, vue, vueOptions);
+  }
+  return { languagePlugins: [vue.createVueLanguagePlugin(ts, languageServiceHost.getCompilationSettings(), vueOptions, (id) => id)] };
+}
+
+// The project is read-only, so that file is only shown.
+function showGlobalTypes({ sys }, vue, options) {
+  const write = (path, text) => {
+    const { readFile, fileExists } = sys;
+    sys.readFile = (asked, encoding) => (asked === path ? text : readFile.call(sys, asked, encoding));
+    sys.fileExists = (asked) => asked === path || fileExists.call(sys, asked);
+  };
+  if (vue.createGlobalTypesWriter) {
+    options.globalTypesPath = vue.createGlobalTypesWriter(options, write);
+  } else {
+    vue.writeGlobalTypes(options, write);
+  }
+}
+
+// markupErrors returns what stops the bundler, and vue-tsc passes over.
+function markupErrors(path, project) {
+  let errors;
+  try {
+    const snapshot = project.getScriptInfo(path).getSnapshot();
+    ({ errors } = createRequire(path)('vue/compiler-sfc').parse(snapshot.getText(0, snapshot.getLength()), { sourceMap: false }));
+  } catch {
+    return []; // Vue is not installed, which the types tell
+  }
+  // The compiler reports on expressions itself.
+  return errors
+    .filter(({ message }) => !message.startsWith('Error parsing JavaScript'))
+    .map(({ message, loc }) => ({ start: loc ? loc.start.offset : 0, length: 0, messageText: message, category: 1, code: 0 }));
+}
+
+function withMarkupErrors(service, project) {
+  const getSyntacticDiagnostics = (path) => [...service.getSyntacticDiagnostics(path), ...(path.endsWith('.vue') ? markupErrors(path, project) : [])];
+  return new Proxy(service, { get: (_, name) => (name === 'getSyntacticDiagnostics' ? getSyntacticDiagnostics : service[name]) });
+}
+
+module.exports = (modules) => {
+  let plugin;
+  return {
+    create(info) {
+      if (!answers) {
+        answers = true;
+        info.session.addProtocolHandler('_houston-lsp-vue', () => ({ response: { failure }, responseRequired: true }));
+      }
+      try {
+        factory ??= load('@volar/typescript/lib/quickstart/createLanguageServicePlugin').createLanguageServicePlugin(languages);
+        plugin = factory(modules);
+        const service = plugin.create(info);
+        return service === info.languageService ? service : withMarkupErrors(service, info.project);
+      } catch (error) {
+        failure = String(error.message).split('\n')[0];
+        return info.languageService;
+      }
+    },
+    getExternalFiles: (project, level) => (plugin && !failure ? plugin.getExternalFiles(project, level) : []),
+  };
+};
