@@ -67,4 +67,13 @@ func TestEveryServer(t *testing.T) {
 	}
 }
 
+func TestVue(t *testing.T) {
+	for _, server := range servers[:2] {
+		t.Run(server, func(t *testing.T) {
+			only(t, server)
+			testrig.Scripts(t, "typescript/vue", driver)
+		})
+	}
+}
+
 func TestScripts(t *testing.T) { testrig.Scripts(t, "typescript", driver) }

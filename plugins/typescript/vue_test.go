@@ -61,7 +61,8 @@ func vueCorpus() testrig.Corpus {
 		edits[kind] = mutations[kind]
 	}
 	return testrig.Corpus{
-		Name: "vue, a Vite app", Driver: driver, Source: inProject(".ts", ".vue"), Mutations: edits, Declaration: declaration, StopsEarly: hasSyntaxError,
+		Name: "vue, a Vite app", Driver: driver, Mutations: edits, Declaration: declaration, StopsEarly: hasSyntaxError,
+		Source: func(rel string) bool { return strings.HasPrefix(rel, "src/") && inProject(".ts", ".vue")(rel) },
 		Install: func(t testing.TB, to string) {
 			testrig.Must(t, os.CopyFS(to, os.DirFS(filepath.Join(release(t, "create-vite", "7.1.2"), "template-vue-ts"))))
 			write(t, to, vueApp)
