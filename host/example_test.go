@@ -59,7 +59,7 @@ func ExampleHost_CallTool() {
 	reverted, err := h.Revert(ctx, host.PatchRequest{ID: result.Plan.ID})
 	fmt.Println(reverted.Files, err)
 	// Output:
-	// Rename Range to Reach: 2 edits in 2 files (fuel.go, route.go). The renamed text has no new errors.
+	// Rename Range to Reach: 2 edits in 2 files (fuel.go, route.go). The new text has no new errors.
 	// [{fuel.go ask} {route.go ask}]
 	// [fuel.go route.go] <nil>
 	// [fuel.go route.go] <nil>
