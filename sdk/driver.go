@@ -15,7 +15,12 @@ package sdk
 import (
 	"context"
 	"encoding/json"
+	"errors"
 )
+
+// ErrRestart, from Diagnose or Prepare, says that the server can't follow some
+// of [Session.Changes]. The host restarts it, and asks once more.
+var ErrRestart = errors.New("the server must restart to see what changed; try again")
 
 // A Driver knows one or more languages. It may also be a [Diagnoser], a
 // [Preparer], a [Renamer], a [Mover] or a [Fixer]; where it is not, [Diagnose],
@@ -234,6 +239,11 @@ type Server struct {
 	// manifest differs; otherwise it starts a second server on a private copy.
 	SeesUnsaved bool
 	Tombstone   string
+
+	// DriverShows are globs of [Language.Inputs] whose text the driver can give the
+	// server by its own means. Where [Session.Overridden] says so, it must. Another
+	// text for such a file then needs no private copy, unless it affects discovery.
+	DriverShows []string
 }
 
 // PrepareRequest is the argument of [Preparer.Prepare].

@@ -33,7 +33,7 @@ func errorFrom(e *driverpb.Error) error {
 }
 
 func errorTo(err error) *driverpb.Error {
-	e := &driverpb.Error{Message: valid(err.Error())}
+	e := &driverpb.Error{Message: valid(err.Error()), Restart: errors.Is(err, ErrRestart)}
 	if response, ok := errors.AsType[*ResponseError](err); ok {
 		e.Code = new(int32(response.Code))
 	}
@@ -90,6 +90,7 @@ func discoveryTo(d Discovery) *driverpb.Discovery {
 			CapabilitiesJson: s.Capabilities, InitializationOptionsJson: s.InitializationOptions, SettingsJson: s.Settings,
 			Read: s.Read, Watch: s.Watch, HomeFiles: s.HomeFiles, HomeLinks: s.HomeLinks,
 			Standalone: s.Standalone, SeesUnsaved: s.SeesUnsaved, Tombstone: s.Tombstone, AsksForSettings: s.AsksForSettings,
+			DriverShows: s.DriverShows,
 		}
 	}
 	return out
@@ -101,6 +102,7 @@ func serverFrom(s *driverpb.Server) Server {
 		Capabilities: s.GetCapabilitiesJson(), InitializationOptions: s.GetInitializationOptionsJson(), Settings: s.GetSettingsJson(),
 		Read: s.GetRead(), Watch: s.GetWatch(), HomeFiles: s.GetHomeFiles(), HomeLinks: s.GetHomeLinks(),
 		Standalone: s.GetStandalone(), SeesUnsaved: s.GetSeesUnsaved(), Tombstone: s.GetTombstone(), AsksForSettings: s.GetAsksForSettings(),
+		DriverShows: s.GetDriverShows(),
 	}
 }
 

@@ -1126,7 +1126,9 @@ type Error struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
 	// The JSON-RPC code, if the language server sent the error. It can be 0.
-	Code          *int32 `protobuf:"varint,2,opt,name=code,proto3,oneof" json:"code,omitempty"`
+	Code *int32 `protobuf:"varint,2,opt,name=code,proto3,oneof" json:"code,omitempty"`
+	// From a driver: the host should restart the server, and ask again.
+	Restart       bool `protobuf:"varint,3,opt,name=restart,proto3" json:"restart,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1173,6 +1175,13 @@ func (x *Error) GetCode() int32 {
 		return *x.Code
 	}
 	return 0
+}
+
+func (x *Error) GetRestart() bool {
+	if x != nil {
+		return x.Restart
+	}
+	return false
 }
 
 type Text struct {
@@ -1517,6 +1526,7 @@ type Server struct {
 	SeesUnsaved               bool                   `protobuf:"varint,13,opt,name=sees_unsaved,json=seesUnsaved,proto3" json:"sees_unsaved,omitempty"`
 	Tombstone                 string                 `protobuf:"bytes,14,opt,name=tombstone,proto3" json:"tombstone,omitempty"`
 	AsksForSettings           bool                   `protobuf:"varint,15,opt,name=asks_for_settings,json=asksForSettings,proto3" json:"asks_for_settings,omitempty"`
+	DriverShows               []string               `protobuf:"bytes,16,rep,name=driver_shows,json=driverShows,proto3" json:"driver_shows,omitempty"`
 	unknownFields             protoimpl.UnknownFields
 	sizeCache                 protoimpl.SizeCache
 }
@@ -1654,6 +1664,13 @@ func (x *Server) GetAsksForSettings() bool {
 		return x.AsksForSettings
 	}
 	return false
+}
+
+func (x *Server) GetDriverShows() []string {
+	if x != nil {
+		return x.DriverShows
+	}
+	return nil
 }
 
 type DiagnoseRequest struct {
@@ -3829,10 +3846,11 @@ const file_driver_proto_rawDesc = "" +
 	"\treadiness\x18\x04 \x01(\v2\x1f.houstonlsp.driver.v1.ReadinessH\x00R\treadiness\x12\x1d\n" +
 	"\tedit_json\x18\x05 \x01(\fH\x00R\beditJson\x127\n" +
 	"\areaders\x18\x06 \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\areadersB\b\n" +
-	"\x06result\"C\n" +
+	"\x06result\"]\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x17\n" +
-	"\x04code\x18\x02 \x01(\x05H\x00R\x04code\x88\x01\x01B\a\n" +
+	"\x04code\x18\x02 \x01(\x05H\x00R\x04code\x88\x01\x01\x12\x18\n" +
+	"\arestart\x18\x03 \x01(\bR\arestartB\a\n" +
 	"\x05_code\"F\n" +
 	"\x04Text\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x12\n" +
@@ -3858,7 +3876,7 @@ const file_driver_proto_rawDesc = "" +
 	"configured\"1\n" +
 	"\x03Gap\x12\x18\n" +
 	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x10\n" +
-	"\x03fix\x18\x02 \x01(\tR\x03fix\"\x9e\x06\n" +
+	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xc1\x06\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -3879,7 +3897,8 @@ const file_driver_proto_rawDesc = "" +
 	"standalone\x12!\n" +
 	"\fsees_unsaved\x18\r \x01(\bR\vseesUnsaved\x12\x1c\n" +
 	"\ttombstone\x18\x0e \x01(\tR\ttombstone\x12*\n" +
-	"\x11asks_for_settings\x18\x0f \x01(\bR\x0fasksForSettings\x1a6\n" +
+	"\x11asks_for_settings\x18\x0f \x01(\bR\x0fasksForSettings\x12!\n" +
+	"\fdriver_shows\x18\x10 \x03(\tR\vdriverShows\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +

@@ -31,12 +31,15 @@ func errorTo(err error) *driverpb.Error {
 }
 
 func errorFrom(e *driverpb.Error) error {
-	if e != nil && e.Code != nil {
+	switch {
+	case e == nil:
+		return nil
+	case e.GetRestart():
+		return sdk.ErrRestart
+	case e.Code != nil:
 		return &sdk.ResponseError{Code: int(e.GetCode()), Message: e.GetMessage()}
-	} else if e != nil {
-		return errors.New(e.GetMessage())
 	}
-	return nil
+	return errors.New(e.GetMessage())
 }
 
 func (s *Session) start() *driverpb.Start {
@@ -91,6 +94,7 @@ func discoveryFrom(d *driverpb.Discovery) sdk.Discovery {
 			Capabilities: s.GetCapabilitiesJson(), InitializationOptions: s.GetInitializationOptionsJson(), Settings: s.GetSettingsJson(),
 			Read: s.GetRead(), Watch: s.GetWatch(), HomeFiles: s.GetHomeFiles(), HomeLinks: s.GetHomeLinks(),
 			Standalone: s.GetStandalone(), SeesUnsaved: s.GetSeesUnsaved(), Tombstone: s.GetTombstone(), AsksForSettings: s.GetAsksForSettings(),
+			DriverShows: s.GetDriverShows(),
 		}
 	}
 	return out
@@ -102,6 +106,7 @@ func serverTo(s sdk.Server) *driverpb.Server {
 		Name: s.Name, Version: s.Version, Command: s.Command, Env: s.Env,
 		CapabilitiesJson: s.Capabilities, InitializationOptionsJson: s.InitializationOptions, SettingsJson: s.Settings,
 		Read: s.Read, Watch: s.Watch, Standalone: s.Standalone, SeesUnsaved: s.SeesUnsaved, Tombstone: s.Tombstone,
+		DriverShows:     s.DriverShows,
 		AsksForSettings: s.AsksForSettings,
 	}
 }

@@ -147,6 +147,13 @@ func (s *Server) operate(ctx context.Context, op func(context.Context, *run) err
 		return err
 	}
 	failure := s.attempt(ctx, op)
+	if errors.Is(failure, sdk.ErrRestart) {
+		s.run.stop(false)
+		if err := s.ensureRun(ctx); err != nil {
+			return err
+		}
+		failure = s.attempt(ctx, op)
+	}
 	if _, neverStarted := errors.AsType[startError](failure); !neverStarted || !s.project.distrust(s.target.Language) {
 		return failure
 	}

@@ -48,9 +48,10 @@ func (t *tracker) advance(view workspace.View) []sdk.Change {
 func (p *Project) overlays(t *Target, view workspace.View) (map[string]string, bool) {
 	config, overlays := t.Server, map[string]string{}
 	for path, content := range view {
-		onDisk := workspace.Stamp(path) != ""
+		onDisk, rel := workspace.Stamp(path) != "", p.Rel(path)
 		switch {
-		case !t.Language.IsSource(path) || t.Language.IsManifest(p.Rel(path)):
+		case content != nil && onDisk && drivers.Match(config.DriverShows, rel) && !t.Language.AffectsDiscovery(rel):
+		case !t.Language.IsSource(path) || t.Language.IsManifest(rel):
 			return nil, false
 		case content != nil && (onDisk || config.SeesUnsaved):
 			overlays[path] = *content

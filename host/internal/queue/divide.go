@@ -60,6 +60,10 @@ func divide(ctx context.Context, p *pool.Project, request check.Request, o *chec
 		if covered && p.Misencoded(edit.Path) {
 			o.Fail("it is not saved as UTF-8, so its compiler rejects it; convert it", edit.Path)
 		}
+		// A server that only reads a source says nothing of the problems in it.
+		if !covered && len(skips) > 0 && len(readers[edit.Path]) > 0 && config.Catalog().Source(edit.Path, false) != nil {
+			o.Uncover(edit.Path, skips[0])
+		}
 		for _, reader := range readers[edit.Path] {
 			covered = true
 			if reader.Failure != nil {

@@ -15,6 +15,7 @@ import (
 type Corpus struct {
 	Name    string
 	Driver  string                        // the main package
+	Beside  []string                      // those of other drivers that the project needs
 	Install func(t testing.TB, to string) // lays a writable copy in an empty folder
 	Env     []string                      // for the host
 
@@ -105,7 +106,7 @@ func (c Corpus) Lay(t testing.TB) string {
 // Serve starts a host with the default timeouts.
 func (c Corpus) Serve(t testing.TB, root string, env ...string) *drivertest.Project {
 	return drivertest.Start(t, drivertest.Setup{
-		Drivers: []string{c.Driver}, Root: root, Env: append(env, c.Env...),
+		Drivers: append([]string{c.Driver}, c.Beside...), Root: root, Env: append(env, c.Env...),
 		Settings: map[string]any{"checkTimeout": nil, "dependentsTimeout": nil},
 	})
 }
