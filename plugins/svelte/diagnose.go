@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 
@@ -82,6 +83,9 @@ func (st *state) whyUncheckable(s *sdk.Session, path string) string {
 	return ""
 }
 
+// A configuration that does not load, or a preprocessor that writes to the project, is no fault of a component.
+var setupFailure = regexp.MustCompile(`^Error in (?:svelte|vite)\.config|\b(?:EROFS|EACCES|EPERM)\b`)
+
 func pull(ctx context.Context, s *sdk.Session, path string) (sdk.FileVerdict, error) {
 	var report struct {
 		ResultID string
@@ -98,8 +102,8 @@ func pull(ctx context.Context, s *sdk.Session, path string) (sdk.FileVerdict, er
 	for _, d := range report.Items {
 		fromCompiler := d.Source == "svelte" && d.Severity == sdk.Error
 		switch {
-		case fromCompiler && d.Code == "" && strings.HasPrefix(d.Message, "Error in "):
-			file.Uncovered = "its types are checked, but Svelte's compiler lacks its configuration: " + strings.Join(strings.Fields(d.Message), " ")
+		case fromCompiler && setupFailure.MatchString(d.Message):
+			file.Uncovered = "its types are checked, but Svelte's compiler could not be set up: " + strings.Join(strings.Fields(d.Message), " ")
 			continue
 		case d.Code == unparsed:
 			file.State = sdk.Masked

@@ -7,6 +7,7 @@ package svelte
 
 import (
 	"context"
+	_ "embed"
 	"encoding/json"
 	"fmt"
 	"path/filepath"
@@ -25,6 +26,11 @@ const (
 	leastVersion = "0.18"
 	installHint  = "npm install -g svelte-language-server typescript@5"
 )
+
+const preloadName = "preload.cjs"
+
+//go:embed preload.cjs
+var preload []byte
 
 // Driver is the Svelte driver.
 type Driver struct{}
@@ -84,7 +90,11 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	d.Coverage = "types and the compiler's checks, as by svelte-check"
 	d.Server = &sdk.Server{
 		Name: serverName, Version: version, Command: []string{program, "--stdio"},
-		Env:          map[string]string{"NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")},
+		Env: map[string]string{
+			"NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node"),
+			"NODE_OPTIONS":       `--require "` + filepath.ToSlash(filepath.Join(s.Home, preloadName)) + `"`,
+		},
+		HomeFiles:    map[string][]byte{preloadName: preload},
 		Capabilities: json.RawMessage(capabilities),
 		Read:         slices.DeleteFunc(modules, func(dir string) bool { return !fspath.Exists(dir) }),
 		Watch:        append(marks, program),

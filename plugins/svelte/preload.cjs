@@ -1,0 +1,20 @@
+// Vite loads its configuration from a temporary module that it writes into the project, which is
+// read-only here. That module has only absolute imports, so it can as well be in the temporary folder.
+const { promises } = require('node:fs');
+const { syncBuiltinESMExports } = require('node:module');
+const os = require('node:os');
+const path = require('node:path');
+const url = require('node:url');
+
+const { mkdir, writeFile } = promises;
+const { pathToFileURL } = url;
+
+function moved(file) {
+  const isViteModule = typeof file === 'string' && /\.timestamp-\d+-\w+(\.mjs)?$/.test(file);
+  return isViteModule ? path.join(os.tmpdir(), path.basename(file)) : file;
+}
+
+promises.mkdir = async (dir, ...rest) => (/\.vite-temp[\\/]?$/.test(dir) ? undefined : mkdir(dir, ...rest));
+promises.writeFile = (file, ...rest) => writeFile(moved(file), ...rest);
+url.pathToFileURL = (file, ...rest) => pathToFileURL(moved(file), ...rest);
+syncBuiltinESMExports();
