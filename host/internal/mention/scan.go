@@ -2,7 +2,6 @@ package mention
 
 import (
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -16,43 +15,36 @@ type region struct {
 }
 
 var (
-	hashComments = strings.Fields(".py .pyi .pyx .rb .sh .bash .pl .r .ex .exs .yaml .yml .toml .nim .jl")
-	dashComments = strings.Fields(".lua .hs .sql .elm")
-	directive    = regexp.MustCompile(`^(//go:|//export |//line |# type:|/// <reference)`)
-	character    = regexp.MustCompile(`^'(\\.[^'\n]{0,9}|[^'\\\n])'`)
+	directive = regexp.MustCompile(`^(//go:|//export |//line |# type:|/// <reference)`)
+	character = regexp.MustCompile(`^'(\\.[^'\n]{0,9}|[^'\\\n])'`)
 )
 
 // scan finds the comments and strings of a source. One that is not closed on its line is none, since a quote has other uses.
 func scan(source, extension string) (regions []region) {
-	lineComment := "//"
-	if slices.Contains(hashComments, extension) {
-		lineComment = "#"
-	} else if slices.Contains(dashComments, extension) {
-		lineComment = "--"
-	}
+	h := habitsOf(extension)
 	fenced := false
 	for i := 0; i < len(source); i++ {
 		rest := source[i:]
 		r := region{start: i}
 		switch {
-		case strings.HasPrefix(rest, lineComment):
+		case strings.HasPrefix(rest, h.lineComment):
 			r.end, r.comment, r.directive = i+through(rest, 0, "\n"), true, directive.MatchString(rest)
 			fence := strings.Contains(source[i:r.end], "```")
-			r.example = fenced && !fence && extension == ".rs"
+			r.example = fenced && !fence && h.runsExamples
 			fenced = fenced != fence
-		case lineComment == "//" && strings.HasPrefix(rest, "/*"):
+		case h.lineComment == "//" && strings.HasPrefix(rest, "/*"):
 			r.end, r.comment = i+through(rest, 2, "*/"), true
 		case strings.HasPrefix(rest, `"""`), strings.HasPrefix(rest, "'''"):
 			r.end = i + through(rest, 3, rest[:3])
-		case rest[0] == '`' && lineComment == "//":
+		case rest[0] == '`' && h.lineComment == "//":
 			r.end, r.interpolates = i+through(rest, 1, "`"), strings.Contains(rest[:through(rest, 1, "`")], "${")
-		case rest[0] == '\'' && extension == ".rs": // or else a lifetime
+		case rest[0] == '\'' && h.loneQuotes:
 			r.end = i + len(character.FindString(rest[:min(len(rest), 16)]))
 		case rest[0] == '"' || rest[0] == '\'':
 			r.end = i + quoted(rest)
 		}
 		if r.end > i {
-			r.interpolates = r.interpolates || !r.comment && (extension == ".rs" || i > 0 && source[i-1] == 'f')
+			r.interpolates = r.interpolates || !r.comment && (h.formats || i > 0 && source[i-1] == 'f')
 			regions, i = append(regions, r), r.end-1
 		}
 	}

@@ -9,7 +9,7 @@ test("a whole turn", async (t) => {
   const lsp = await HoustonLsp.start({ root, settings: { lspEnabled: true, checkTimeout: "2m" } });
   t.after(() => lsp.close());
   const turn = { session: "turn" };
-  assert.equal((await lsp.listTools()).length, 6);
+  assert.equal((await lsp.listTools()).length, 10);
 
   const original = await read("stock/stock.go");
   await lsp.read("stock/stock.go", turn);
