@@ -2,7 +2,7 @@
 'use strict';
 
 const { createRequire } = require('module');
-const { join } = require('path');
+const { dirname, join } = require('path');
 
 const load = createRequire(join(process.env.HOUSTON_LSP_VUE, 'package.json'));
 let failure = '';
@@ -15,7 +15,7 @@ function languages(ts, { project, languageServiceHost }) {
     project.projectKind === ts.server.ProjectKind.Configured
       ? vue.createParsedCommandLine(ts, ts.sys, project.getProjectName())
       : vue.createParsedCommandLineByJson(ts, ts.sys, project.getCurrentDirectory(), {});
-  // Before 3.2, the types that templates need are in a file that the tools write.
+  // In 3.0 and 3.1, the types that templates need are in a file that the tools write.
   if (vue.writeGlobalTypes || vue.createGlobalTypesWriter) {
     showGlobalTypes(ts, vue, vueOptions);
   }
@@ -25,9 +25,12 @@ function languages(ts, { project, languageServiceHost }) {
 // The project is read-only, so that file is only shown.
 function showGlobalTypes({ sys }, vue, options) {
   const write = (path, text) => {
-    const { readFile, fileExists } = sys;
-    sys.readFile = (asked, encoding) => (asked === path ? text : readFile.call(sys, asked, encoding));
-    sys.fileExists = (asked) => asked === path || fileExists.call(sys, asked);
+    const { readFile, fileExists, directoryExists } = sys;
+    if (sys.readFile(path) !== text) {
+      sys.readFile = (asked, encoding) => (asked === path ? text : readFile.call(sys, asked, encoding));
+      sys.fileExists = (asked) => asked === path || fileExists.call(sys, asked);
+      sys.directoryExists = (asked) => asked === dirname(path) || directoryExists.call(sys, asked);
+    }
   };
   if (vue.createGlobalTypesWriter) {
     options.globalTypesPath = vue.createGlobalTypesWriter(options, write);
@@ -67,8 +70,9 @@ module.exports = (modules) => {
       try {
         factory ??= load('@volar/typescript/lib/quickstart/createLanguageServicePlugin').createLanguageServicePlugin(languages);
         plugin = factory(modules);
+        const given = info.languageService; // it comes back if the project is only being read again
         const service = plugin.create(info);
-        return service === info.languageService ? service : withMarkupErrors(service, info.project);
+        return service === given ? service : withMarkupErrors(service, info.project);
       } catch (error) {
         failure = String(error.message).split('\n')[0];
         return info.languageService;
