@@ -11,31 +11,28 @@ let factory;
 
 function languages(ts, { project, languageServiceHost }) {
   const vue = load('@vue/language-core');
+  // Older versions write the types that templates need to a file, each by its own means.
+  const writeFile = (path, text) => show(ts.sys, path, text);
+  const host = { ...ts.sys, writeFile };
   const { vueOptions } =
     project.projectKind === ts.server.ProjectKind.Configured
-      ? vue.createParsedCommandLine(ts, ts.sys, project.getProjectName())
-      : vue.createParsedCommandLineByJson(ts, ts.sys, project.getCurrentDirectory(), {});
-  // In 3.0 and 3.1, the types that templates need are in a file that the tools write.
-  if (vue.writeGlobalTypes || vue.createGlobalTypesWriter) {
-    showGlobalTypes(ts, vue, vueOptions);
+      ? vue.createParsedCommandLine(ts, host, project.getProjectName())
+      : vue.createParsedCommandLineByJson(ts, host, project.getCurrentDirectory(), {});
+  if (vue.createGlobalTypesWriter) {
+    vueOptions.globalTypesPath = vue.createGlobalTypesWriter(vueOptions, writeFile);
+  } else {
+    vue.writeGlobalTypes?.(vueOptions, writeFile);
   }
   return { languagePlugins: [vue.createVueLanguagePlugin(ts, languageServiceHost.getCompilationSettings(), vueOptions, (id) => id)] };
 }
 
-// The project is read-only, so that file is only shown.
-function showGlobalTypes({ sys }, vue, options) {
-  const write = (path, text) => {
-    const { readFile, fileExists, directoryExists } = sys;
-    if (sys.readFile(path) !== text) {
-      sys.readFile = (asked, encoding) => (asked === path ? text : readFile.call(sys, asked, encoding));
-      sys.fileExists = (asked) => asked === path || fileExists.call(sys, asked);
-      sys.directoryExists = (asked) => asked === dirname(path) || directoryExists.call(sys, asked);
-    }
-  };
-  if (vue.createGlobalTypesWriter) {
-    options.globalTypesPath = vue.createGlobalTypesWriter(options, write);
-  } else {
-    vue.writeGlobalTypes(options, write);
+// show stands in for writing a file, since the project is read-only.
+function show(sys, path, text) {
+  const { readFile, fileExists, directoryExists } = sys;
+  if (sys.readFile(path) !== text) {
+    sys.readFile = (asked, encoding) => (asked === path ? text : readFile.call(sys, asked, encoding));
+    sys.fileExists = (asked) => asked === path || fileExists.call(sys, asked);
+    sys.directoryExists = (asked) => asked === dirname(path) || directoryExists.call(sys, asked);
   }
 }
 
