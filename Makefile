@@ -8,6 +8,9 @@ LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
 APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
+NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11
+NPM_SVELTE := svelte@5.63.0 svelte-language-server@0.18.4 svelte-check@4.8.2 typescript@5.9.3 \
+	@sveltejs/kit@2.70.4 @sveltejs/vite-plugin-svelte@5.1.1 vite@6.4.6 create-vite@6.5.0 sv@0.6.27
 PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0
 # These two have no package on npm or PyPI from their makers.
 CONDA_SERVERS := jdtls=1.57.0 lua-language-server=3.17.1
@@ -74,7 +77,7 @@ dist:
 
 # Without npm, Python or micromamba, the tests of those servers are skipped with a hint.
 servers: .tools/bin/gopls
-servers: $(if $(shell command -v npm),.tools/npm/done $(CLIENT)/node_modules)
+servers: $(if $(shell command -v npm),.tools/npm/done .tools/vue/done .tools/svelte/done .tools/deno/done $(CLIENT)/node_modules)
 servers: $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
 servers: $(if $(shell command -v micromamba),.tools/conda/done)
 
@@ -92,6 +95,18 @@ servers: $(if $(shell command -v micromamba),.tools/conda/done)
 	$(NPM_INSTALL) --prefix .tools/npm $(NPM_SERVERS)
 	$(NPM_INSTALL) --prefix .tools/basedpyright basedpyright@1.40.1
 	$(NPM_INSTALL) --prefix .tools/ts7 typescript@7.1.2
+	touch $@
+
+.tools/vue/done:
+	$(NPM_INSTALL) --prefix .tools/vue $(NPM_VUE)
+	touch $@
+
+.tools/svelte/done:
+	$(NPM_INSTALL) --prefix .tools/svelte $(NPM_SVELTE)
+	touch $@
+
+.tools/deno/done:
+	$(NPM_INSTALL) --prefix .tools/deno deno@2.9.6
 	touch $@
 
 .tools/agents/done:

@@ -31,7 +31,7 @@ func polyglot(b *testing.B, others int) *world {
 	return w
 }
 
-var allDrivers = strings.Fields("go python typescript rust clangd java generic")
+var allDrivers = strings.Fields("go python typescript rust clangd java svelte generic")
 
 func BenchmarkTreeSize(b *testing.B) {
 	large, small := polyglot(b, 50_000).serve(allDrivers...), polyglot(b, 5_000).serve(allDrivers...)
