@@ -83,7 +83,7 @@ func BenchmarkVueCheck(b *testing.B) {
 	corpus := vueCorpus()
 	text := func(round int) string { return strings.Replace(vueApp[file], "vans", fmt.Sprint("vans ", round), 1) }
 	host := corpus.Serve(b, corpus.Lay(b))
-	plugin := object{"name": "@vue/typescript-plugin", "location": release(b, "@vue/typescript-plugin", "3.4.4"), "languages": []string{"vue"}}
+	plugin := object{"name": "@vue/typescript-plugin", "location": release(b, "@vue/typescript-plugin", "3.3.14"), "languages": []string{"vue"}}
 	direct := testrig.Connect(b, corpus.Lay(b), testrig.Server{
 		Command: []string{drivertest.Need(b, servers[0], hint), "--stdio"}, LanguageID: "vue",
 		Options: object{"disableAutomaticTypingAcquisition": true, "tsserver": object{"useSyntaxServer": "never"}, "plugins": []object{plugin}},
