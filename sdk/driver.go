@@ -18,7 +18,7 @@ import (
 	"errors"
 )
 
-// ErrRestart, from Diagnose or Prepare, says that the server can't follow some
+// ErrRestart from Diagnose or Prepare says that the server can't follow some
 // of [Session.Changes]. The host restarts it, and asks once more.
 var ErrRestart = errors.New("the server must restart to see what changed; try again")
 

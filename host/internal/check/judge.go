@@ -172,7 +172,7 @@ func (t *trial) compare(ctx context.Context) {
 		return
 	}
 	t.old = old
-	sets := append(t.told, old.Files)
+	sets := append(slices.Clip(t.told), old.Files)
 	if p.reword != nil {
 		sets = append(sets, old.Files.reworded(p.reword))
 	}

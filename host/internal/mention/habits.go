@@ -12,6 +12,7 @@ type habits struct {
 	runsExamples bool // code between fences in a comment is compiled
 	loneQuotes   bool // ' holds one character, or begins a label
 	formats      bool // braces in any string may hold a name
+	markup       bool // outside its scripts, only tags and braces hold code
 }
 
 var (
@@ -25,6 +26,8 @@ func habitsOf(extension string) habits {
 		return habits{lineComment: "#"}
 	case slices.Contains(dashComments, extension):
 		return habits{lineComment: "--"}
+	case extension == ".vue", extension == ".svelte":
+		return habits{lineComment: "//", markup: true}
 	case extension == ".rs":
 		return habits{lineComment: "//", runsExamples: true, loneQuotes: true, formats: true}
 	}

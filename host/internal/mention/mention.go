@@ -28,6 +28,7 @@ type Match struct {
 	sdk.Position
 	Kind     Kind
 	Argument bool // it has the form of a named argument
+	InPath   bool // it is part of a relative path, and so names a file
 }
 
 var (
@@ -62,9 +63,12 @@ func Find(rel, content, word string, isSource bool) (matches []Match) {
 			line := lines.Line(n)
 			before, after := line[:offset-lineStart], line[offset-lineStart+len(word):]
 			m := Match{Position: at, Argument: argument.MatchString(after) && !strings.HasSuffix(before, ".")}
+			m.InPath = relativePath.MatchString(before)
 			switch {
 			case isDocument(rel):
 				m.Kind = inDocument(line, path.Ext(rel))
+			case isSource && habitsOf(path.Ext(rel)).markup && isPageText(content[:offset]):
+				m.Kind = Prose
 			case isSource:
 				m.Kind = inSource(content, regions, offset, line)
 			default:
@@ -88,6 +92,8 @@ var (
 	mdxImport = regexp.MustCompile(`^(import|export) .* from ["']`)
 	template  = regexp.MustCompile(`\{\{|\{%|\$\{|<\w[^>]*=|^\W*(import \w|from [\w.]+ import )`)
 
+	relativePath = regexp.MustCompile(`["'\x60]\.\.?/[\w./-]*$`)
+
 	dataComment = regexp.MustCompile(`(^|\s)(#|//|<!--)(\s|$)`)
 	dataKey     = regexp.MustCompile(`^["']?\s*[:=]`)
 	lineStart   = regexp.MustCompile(`^[\s\-{,]*["']?$|<\w[^>"']*\s$`)
@@ -102,6 +108,20 @@ func inDocument(line, extension string) Kind {
 	}
 	return Prose
 }
+
+// isPageText reports whether a component's text ends outside any script, tag and braces.
+func isPageText(before string) bool {
+	if strings.LastIndex(before, "<script") > strings.LastIndex(before, "</script") {
+		return false
+	}
+	if end := strings.LastIndex(before, "</script"); end >= 0 {
+		before = before[end:]
+	}
+	return !openTag.MatchString(before) && strings.Count(before, "{") <= strings.Count(before, "}")
+}
+
+// An attribute's value may hold a >.
+var openTag = regexp.MustCompile(`<\pL([^>"']|"[^"]*"|'[^']*')*("[^"]*|'[^']*)?$`)
 
 func inSource(content string, regions []region, offset int, line string) Kind {
 	i, _ := slices.BinarySearchFunc(regions, offset, func(r region, offset int) int { return r.end - 1 - offset })

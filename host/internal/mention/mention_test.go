@@ -31,12 +31,16 @@ func TestKinds(t *testing.T) {
 		{"page.html", "<h1>{{ total }}</h1>", Text},
 		{"page.html", `<p (click)="total()">`, Text},
 		{"page.html", "<p>The total is due</p>", Prose},
+		{"a.vue", "<script>let a = {</script><p a='>'>total is {{ a }}</p>", Prose},
+		{"a.vue", "<p>It is {{ total }}</p>", Code},
+		{"a.vue", `<p :a="b > 1" :c="total">`, Text},
+		{"a.svelte", "<p>a</p><script>if (a > b) total()</script>", Code},
 		{"pyproject.toml", `shop = "shop.price:total"`, Text},
 		{"package.json", `  "total": 1`, Prose},
 		{"docs/a.mdx", "Call `total` now.", Prose},
 		{"docs/a.rst", "  >>> total(1)", Text},
 	} {
-		isSource := slices.Contains([]string{".py", ".ts", ".go", ".rs"}, path.Ext(c.file))
+		isSource := slices.Contains([]string{".py", ".ts", ".go", ".rs", ".vue", ".svelte"}, path.Ext(c.file))
 		if found := Find(c.file, c.content, "total", isSource); len(found) != 1 || found[0].Kind != c.want {
 			t.Errorf("%s %q: got %+v, want kind %d", c.file, c.content, found, c.want)
 		}

@@ -61,11 +61,11 @@ func (t turn) declaration(ctx context.Context, at spot, lines text.Lines) string
 	if shownFrom > first || shownTo < last {
 		out += fmt.Sprintf(", of which %d-%d", shownFrom+1, shownTo+1)
 	}
-	out += ":"
+	rows := []string{out + ":"}
 	for n := shownFrom; n <= shownTo; n++ {
-		out += "\n" + text.Cut(text.Printable(lines.Line(n)), 2*maxRow)
+		rows = append(rows, text.Cut(text.Printable(lines.Line(n)), 2*maxRow))
 	}
-	return out
+	return strings.Join(rows, "\n")
 }
 
 func (q *query) implementations(ctx context.Context) error {

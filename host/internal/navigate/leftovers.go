@@ -48,7 +48,7 @@ func (t turn) leftovers(ctx context.Context, known []spot) (left leftovers) {
 			s := spot{path, match.Position}
 			switch {
 			case isKnown[s] || !inScope(s, match):
-			case match.Kind == mention.Prose || !t.canUse(path):
+			case match.Kind == mention.Prose || match.InPath || !t.canUse(path):
 				left.prose = append(left.prose, s)
 			case match.Kind == mention.Code && isSource:
 				inCode = append(inCode, s)

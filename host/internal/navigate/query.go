@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -279,9 +280,7 @@ func (t turn) callOn(ctx context.Context, path, method string, params, answer an
 // places asks for locations, and returns those in the project and the number of others.
 func (t turn) places(ctx context.Context, method string, at spot, more object) (spots []spot, outside int, err error) {
 	params := at.params()
-	for key, value := range more {
-		params[key] = value
-	}
+	maps.Copy(params, more)
 	var found oneOrMany[place]
 	err = t.callOn(ctx, at.path, method, params, &found)
 	resolved := map[string]string{}

@@ -54,7 +54,7 @@ type Corpus struct {
 // A Mutation returns the files to write, given a source file, or nil if it does not apply there.
 type Mutation func(random *rand.Rand, rel, content string) map[string]string
 
-// Deleted, as a file's new text, deletes it.
+// Deleted is the new text of a file that is to be deleted.
 const Deleted = "\x00deleted"
 
 // Replace rewrites one random match of a pattern, by a template as in [regexp.Regexp.Expand].
