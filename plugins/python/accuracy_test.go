@@ -84,7 +84,8 @@ func layClick(version string) func(testing.TB, string) {
 
 // pytest returns how many tests pass.
 func pytest(_ testing.TB, root string) int {
-	cmd := exec.Command(filepath.Join(root, ".venv", "bin", "python"), "-B", "-m", "pytest", "-q", "-rp", "-p", "no:cacheprovider", "--continue-on-collection-errors")
+	cmd := exec.Command(filepath.Join(root, ".venv", "bin", "python"), "-B", "-m", "pytest", "-q", "-rp", "-p", "no:cacheprovider", "--continue-on-collection-errors",
+		"-k", "not test_echo_via_pager") // click's, which fail by chance
 	cmd.Dir, cmd.Env = root, append(os.Environ(), "PYTHONPATH="+filepath.Join(root, "src"))
 	out, _ := cmd.CombinedOutput()
 	return strings.Count(string(out), "\nPASSED ")

@@ -52,8 +52,7 @@ func (r *run) scorePlan(what string, result drivertest.Result) {
 	id := map[string]string{"id": result.Plan.ID}
 	Must(r.t, r.project.Call("patch/apply", id, nil))
 	broken := slices.Sorted(maps.Keys(worse(byFile(r.errors), byFile(r.Judge(r.t, r.root)))))
-	fewerPass := func() bool { return r.Tests(r.t, r.root) < r.passing }
-	if r.Tests != nil && fewerPass() && fewerPass() { // twice, since projects have tests that fail by chance
+	if r.Tests != nil && r.Tests(r.t, r.root) < r.passing {
 		broken = append(broken, "its tests")
 	}
 	if len(broken) > 0 {
