@@ -47,7 +47,13 @@ func exitWithHost() {
 	os.Exit(0)
 }
 
-type memory = sync.Map
+// A memory is what the driver keeps of one run of a server.
+type memory struct {
+	sync.Map
+
+	// Held by the operation in hand. The host does not wait for one that it has cancelled to return.
+	turn sync.Mutex
+}
 
 // A service adapts a Driver to go-plugin and gRPC.
 type service struct {
@@ -81,6 +87,8 @@ func (v *service) Operate(stream driverpb.Driver_OperateServer) error {
 	start := first.GetStart()
 	s := sessionFrom(start)
 	s.link, s.memory = newLink(stream), v.recall(start)
+	s.memory.turn.Lock()
+	defer s.memory.turn.Unlock()
 
 	result := &driverpb.Result{}
 	if err := v.dispatch(stream.Context(), s, start, result); err != nil {

@@ -165,12 +165,21 @@ func BenchmarkHoverDuringAWideCheck(b *testing.B) {
 	)
 }
 
+// The server is serial, so eight edits can save only on the dependents that they share.
 func BenchmarkEightEditsAtOnce(b *testing.B) {
-	edits := func(p *drivertest.Project, count int) func(int) {
+	edits := func(count int) func(int) {
+		files := map[string]string{}
+		for n := range 8 {
+			files[fmt.Sprint("lib", n, ".s1")] = "gives x\n"
+		}
+		for n := range 20 {
+			files[fmt.Sprint("user", n, ".s1")] = "needs x @slow\n"
+		}
+		p := scriptedWorld(b, files).serve()
 		return func(round int) {
 			var checks sync.WaitGroup
 			for n := range count {
-				changes := p.Write(map[string]string{fmt.Sprint("user", n, ".s1"): fmt.Sprintf("needs x @slow\ngives tool%d\n", round)})
+				changes := p.Write(map[string]string{fmt.Sprint("lib", n, ".s1"): fmt.Sprintf("gives x @slow\ngives tool%d\n", round)})
 				checks.Go(func() {
 					if report := p.Check(changes); report.Status != "clean" {
 						b.Error(report.Text)
@@ -178,7 +187,8 @@ func BenchmarkEightEditsAtOnce(b *testing.B) {
 				})
 			}
 			checks.Wait()
+			p.Outstanding()
 		}
 	}
-	drivertest.Compare(b, drivertest.Runner{Name: "eight", Run: edits(wide(b), 8)}, drivertest.Runner{Name: "one", Run: edits(wide(b), 1)})
+	drivertest.Compare(b, drivertest.Runner{Name: "eight", Run: edits(8)}, drivertest.Runner{Name: "one", Run: edits(1)})
 }
