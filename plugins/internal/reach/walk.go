@@ -116,15 +116,14 @@ func (w *walk) run() error {
 	for len(w.wave) > 0 {
 		wave := w.wave
 		w.wave = map[string]*news{}
-		importers := map[string]map[string][]Import{}
 		var sought []string
 		for path, n := range wave {
-			importers[path] = w.graph.Importers(path)
-			if n.local && len(importers[path]) > 0 && !w.visible[path][All] {
+			importers := w.graph.Importers(path)
+			if n.local && len(importers) > 0 && !w.visible[path][All] {
 				n.visible = append(n.visible, w.flow(path)...)
 			}
 			n.visible = append(n.visible, w.aliases(path, n.visible)...)
-			if takesAll(importers[path]) {
+			if takesAll(importers) {
 				sought = append(sought, n.visible...)
 			}
 		}
@@ -132,8 +131,12 @@ func (w *walk) run() error {
 			return err
 		}
 		for _, path := range slices.Sorted(maps.Keys(wave)) {
-			for _, importer := range slices.Sorted(maps.Keys(importers[path])) {
-				for _, i := range importers[path][importer] {
+			if len(wave[path].visible) == 0 {
+				continue
+			}
+			importers := w.graph.Importers(path) // again, since those of a whole package would take its size squared
+			for _, importer := range slices.Sorted(maps.Keys(importers)) {
+				for _, i := range importers[importer] {
 					w.follow(importer, i, wave[path].visible)
 				}
 			}
