@@ -18,6 +18,7 @@ CONDA_SERVERS := jdtls=1.57.0 lua-language-server=3.17.1
 NPM_AGENTS := node@22.22.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
 CLIENT := host/client/typescript
 PLUGIN := host/internal/front/setup/opencode.ts
+SCRIPTS := $(wildcard plugins/*/*.js plugins/*/*.cjs testdata/*/*.cjs)
 NPM_INSTALL := npm install --silent --no-package-lock --no-audit --no-fund
 
 VERSION ?= $(shell git describe --tags --always --dirty)
@@ -49,8 +50,9 @@ lint: .tools/bin/golangci-lint $(CLIENT)/node_modules
 	GOOS=windows go vet ./...
 	shellcheck .ci/run testdata/demo/run
 	npm --prefix $(CLIENT) run --silent lint
-	$(CLIENT)/node_modules/.bin/tsc --noEmit --strict --skipLibCheck --target es2022 --module nodenext --typeRoots $(CLIENT)/node_modules/@types $(PLUGIN)
+	$(CLIENT)/node_modules/.bin/tsc --project $(CLIENT)/tsconfig.embedded.json
 	cd $(CLIENT) && node_modules/.bin/eslint --stdin --stdin-filename src/opencode.ts <$(CURDIR)/$(PLUGIN)
+	cd $(CLIENT) && for script in $(SCRIPTS); do node_modules/.bin/eslint --stdin --stdin-filename $$(basename $$script).cjs <$(CURDIR)/$$script || exit; done
 
 agents: .tools/bin/gopls .tools/agents/done
 	go test -count=1 -timeout=30m -v -exec 'unshare -rn sh -c "ip link set lo up && exec $$0 $$@"' ./host/e2e/realagents -agents=$(TOOLS)/agents

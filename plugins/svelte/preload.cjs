@@ -9,12 +9,20 @@ const url = require('node:url');
 const { mkdir, writeFile } = promises;
 const { pathToFileURL } = url;
 
+/**
+ * @template File
+ * @param {File} file
+ * @returns {File | string}
+ */
 function moved(file) {
   const isViteModule = typeof file === 'string' && /\.timestamp-\d+-\w+(\.mjs)?$/.test(file);
   return isViteModule ? path.join(os.tmpdir(), path.basename(file)) : file;
 }
 
-promises.mkdir = async (dir, ...rest) => (/\.vite-temp[\\/]?$/.test(dir) ? undefined : mkdir(dir, ...rest));
+/** @type {(...args: Parameters<typeof mkdir>) => ReturnType<typeof mkdir>} */
+const mkdirButVites = async (dir, ...rest) => (/\.vite-temp[\\/]?$/.test(String(dir)) ? undefined : mkdir(dir, ...rest));
+
+promises.mkdir = /** @type {typeof mkdir} */ (mkdirButVites);
 promises.writeFile = (file, ...rest) => writeFile(moved(file), ...rest);
 url.pathToFileURL = (file, ...rest) => pathToFileURL(moved(file), ...rest);
 syncBuiltinESMExports();
