@@ -47,6 +47,7 @@ var commonsCLI = testrig.Corpus{
 	Source: func(rel string) bool {
 		return strings.HasPrefix(rel, "src/main/") && path.Ext(rel) == ".java" && path.Base(rel) != "package-info.java"
 	},
+	Movable: func(string) bool { return true },
 	Judge: testCompile,
 
 	// javac goes no further than a phase with errors, and Maven then leaves out the tests.

@@ -20,7 +20,7 @@ var cargoHome, _ = filepath.Abs(filepath.Join(testrig.Tools("corpus"), "cargo"))
 // rayon comes with a lock file, which pins its dependencies.
 var rayon = testrig.Corpus{
 	Name: "rust, rayon", Driver: driver, Install: release("rayon", "1.11.0"), Judge: judge(""), Env: []string{"CARGO_HOME=" + cargoHome},
-	Source: isSource, Declaration: declaration, ErrorsBlock: true,
+	Source: isSource, Movable: isMovable, Declaration: declaration, ErrorsBlock: true,
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":   testrig.Replace(`(?m)^( *pub(?:\(\w+\))? fn \w+(?:<.*>)?\()(\w+: )`, "${1}_extra: u8, $2"),
 		"remove an export":     testrig.Replace(`(?m)^pub(?:\(\w+\))? (struct|fn|trait) `, "$1 "),
@@ -45,7 +45,7 @@ var rayon = testrig.Corpus{
 // semver is small, and has code for std, for its absence and for serde.
 var semver = testrig.Corpus{
 	Name: "rust, semver with features", Driver: driver, Env: rayon.Env, Source: isSource, Declaration: declaration, ErrorsBlock: true,
-	Install: installSemver, Upgrade: release("semver", "1.0.28"),
+	Install: installSemver, Upgrade: release("semver", "1.0.28"), Movable: isMovable, Tests: cargoTest,
 	Judge: judge("", "--no-default-features", "--features=serde", "--no-default-features --features=serde"),
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":       testrig.Replace(`(?m)^( *pub(?:\(\w+\))? (?:const )?fn \w+\()(\w+: )`, "${1}_extra: u8, $2"),
@@ -69,6 +69,14 @@ var declaration = regexp.MustCompile(`(?m)^ *(?:pub(?:\(\w+\))? fn|(?:pub\S* )?(
 
 func isSource(rel string) bool {
 	return strings.HasPrefix(rel, "src/") && strings.HasSuffix(rel, ".rs")
+}
+
+func isMovable(rel string) bool { return path.Base(rel) != "mod.rs" && path.Base(rel) != "lib.rs" }
+
+// cargoTest counts doctests too.
+func cargoTest(_ testing.TB, root string) int {
+	out, _ := cargo(root, "test", "--offline", "--no-fail-fast")
+	return strings.Count(out, " ... ok\n")
 }
 
 func inManifest(pattern, template string) func(*rand.Rand, string) map[string]string {

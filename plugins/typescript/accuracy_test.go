@@ -142,7 +142,7 @@ func measure(t *testing.T, name string, corpus testrig.Corpus) {
 	for server := range strings.SplitSeq(*measured, ",") {
 		t.Run(server, func(t *testing.T) {
 			only(t, server)
-			corpus.Name = "typescript, " + name + ", " + server
+			corpus.Name, corpus.Movable = "typescript, "+name+", "+server, corpus.Source
 			testrig.Accuracy(t, corpus)
 		})
 	}

@@ -60,9 +60,10 @@ func vueCorpus() testrig.Corpus {
 	for _, kind := range []string{"change a signature", "remove an export", "remove a field", "edit a body", "require a member", "drop a re-export", "misspell an import"} {
 		edits[kind] = mutations[kind]
 	}
+	isSource := func(rel string) bool { return strings.HasPrefix(rel, "src/") && inProject(".ts", ".vue")(rel) }
 	return testrig.Corpus{
 		Name: "vue, a Vite app", Driver: driver, Mutations: edits, Declaration: declaration, StopsEarly: hasSyntaxError,
-		Source: func(rel string) bool { return strings.HasPrefix(rel, "src/") && inProject(".ts", ".vue")(rel) },
+		Source: isSource, Movable: isSource,
 		Install: func(t testing.TB, to string) {
 			testrig.Must(t, os.CopyFS(to, os.DirFS(filepath.Join(release(t, "create-vite", "7.1.2"), "template-vue-ts"))))
 			write(t, to, vueApp)
