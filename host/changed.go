@@ -13,16 +13,22 @@ type ChangedFiles struct {
 	Paths    []string `json:"paths"`
 	Cursor   string   `json:"cursor"`
 	Complete bool     `json:"complete"` // false, with no paths, if the cursor was missing, too old or another host's
+
+	// Importers use a package that has been removed or replaced since the session
+	// last asked, as by `pip install -U`. Pass them on in [CheckRequest.Importers].
+	Importers []string `json:"importers,omitempty"`
 }
 
 // Changed tells what a shell command may have edited: ask before it, and again
 // after. It lists only files that may need a check and that git does not ignore.
 func (h *Host) Changed(ctx context.Context, req ChangedRequest) (ChangedFiles, error) {
-	return in(ctx, h, req.Scope, func(_ context.Context, c call) (ChangedFiles, error) {
+	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (ChangedFiles, error) {
 		if err := c.Refresh(); err != nil {
 			return ChangedFiles{}, err
 		}
 		paths, cursor, complete := c.ChangedSince(req.Cursor, c.Config().Catalog().Concerns)
-		return ChangedFiles{convert(paths, c.Rel), cursor, complete}, nil
+		installed, importers := c.Restock(ctx, c.session.Packages())
+		c.session.SawPackages(installed)
+		return ChangedFiles{convert(paths, c.Rel), cursor, complete, convert(importers, c.Rel)}, nil
 	})
 }

@@ -55,20 +55,38 @@ func (c call) edits(ctx context.Context, req CheckRequest) (edits []check.Edit, 
 		}
 		edits[i].Before, edits[i].Unknown = before, !known
 	}
-	return slices.DeleteFunc(edits, func(e check.Edit) bool {
+	edits = slices.DeleteFunc(edits, func(e check.Edit) bool {
 		now := texts[e.Path]
 		same := now == e.Before || now != nil && e.Before != nil && *now == *e.Before
 		return same && !isNamed[e.Path] && !e.Unknown && !c.Misencoded(e.Path)
-	}), texts, unusable, nil
+	})
+	edits, err = c.addImporters(edits, req.Importers)
+	return edits, texts, unusable, err
+}
+
+// addImporters marks the files whose packages were replaced. One that was not edited too stands as an edit that changes nothing.
+func (c call) addImporters(edits []check.Edit, names []string) ([]check.Edit, error) {
+	for _, name := range names {
+		path, content, err := c.source(name)
+		if err != nil {
+			return nil, err
+		}
+		if i := slices.IndexFunc(edits, func(e check.Edit) bool { return e.Path == path }); i >= 0 {
+			edits[i].NewPackages = true
+		} else if content != nil {
+			edits = append(edits, check.Edit{Path: path, Before: content, NewPackages: true})
+		}
+	}
+	return edits, nil
 }
 
 // changes returns the files that a request names and their number, and after them those that differ in its folders.
 func (c call) changes(ctx context.Context, req CheckRequest) (changes []Change, named int, commit string, err error) {
-	if len(req.Changes) == 0 && req.Since == "" {
+	if len(req.Changes)+len(req.Importers) == 0 && req.Since == "" {
 		return nil, 0, "", fault.New(fault.InvalidParams, "changes must list at least one file")
 	}
 	var folders []string
-	if len(req.Changes) == 0 {
+	if len(req.Changes) == 0 && req.Since != "" {
 		folders = []string{string(c.Root)}
 	}
 	for _, change := range req.Changes {
@@ -95,8 +113,8 @@ func (c call) changes(ctx context.Context, req CheckRequest) (changes []Change, 
 		}
 		changes = append(changes, differing...)
 	}
-	if len(changes) > maxChanges {
-		return nil, 0, "", fault.New(fault.TooLarge, "%d changes are over the limit of %d for one check; send them in parts", len(changes), maxChanges)
+	if count := len(changes) + len(req.Importers); count > maxChanges {
+		return nil, 0, "", fault.New(fault.TooLarge, "%d changes are over the limit of %d for one check; send them in parts", count, maxChanges)
 	}
 	return changes, named, commit, nil
 }

@@ -18,6 +18,10 @@ type CheckRequest struct {
 	Scope
 	Changes []Change `json:"changes"`
 
+	// Importers are those of [ChangedFiles]. The packages that they were written
+	// against are gone, so all their errors are reported, as perhaps old.
+	Importers []string `json:"importers,omitempty"`
+
 	// Since, if set, is a git revision that supplies the old texts that are left
 	// out. With no Changes, every changed and untracked file is then checked.
 	Since string `json:"since,omitempty"`

@@ -239,9 +239,9 @@ func (c call) examineLanguage(ctx context.Context, l *drivers.Language) []Server
 }
 
 func (c call) examineDependencies(ctx context.Context, target *pool.Target, row *ServerHealth) {
-	if missing, err := c.Missing(ctx, target); err != nil {
+	if found, err := c.Dependencies(ctx, target); err != nil {
 		row.Problem, row.Fix = err.Error(), "make the project build, then run doctor again"
-	} else if len(missing.Names) > 0 {
+	} else if missing := found.Missing; len(missing.Names) > 0 {
 		row.Missing, row.Problem, row.Fix = missing.Names, "missing dependencies: "+text.List(missing.Names, 10), missing.Fix
 		if row.Root != "." {
 			row.Fix += " (in " + row.Root + ")"

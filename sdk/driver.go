@@ -159,6 +159,9 @@ type Capabilities struct {
 	// definition, references, hover, documentSymbol and rename. The host also asks
 	// for implementation, prepareCallHierarchy, codeAction and workspace/willRenameFiles.
 	Queries []string
+
+	// Packages says that Prepare lists [Readiness.Packages].
+	Packages bool
 }
 
 // DiscoverRequest is the argument of [Driver.Discover].
@@ -249,7 +252,7 @@ type Server struct {
 // PrepareRequest is the argument of [Preparer.Prepare].
 type PrepareRequest struct {
 	// Method is the LSP request that will follow. It is empty when the host
-	// asks only about missing dependencies; no server is then connected.
+	// asks only about dependencies; no server is then connected.
 	Method string
 
 	Path     string // an open document; for workspace/symbol, any file of the server
@@ -263,6 +266,11 @@ type Readiness struct {
 	Incomplete string
 
 	Missing Missing
+
+	// Packages names each installed one with its version, in any form, if the request has no
+	// Method. The host asks again when something in [Server.Watch] changes, and gives
+	// the names that have gone to the [Tracer], which returns the sources that used them.
+	Packages []string
 }
 
 // Missing names dependencies that are not on this machine. While there are

@@ -69,7 +69,7 @@ func languageTo(l Language) *driverpb.Language {
 		Id: l.ID, Extensions: l.Extensions, RootMarkers: l.RootMarkers, Manifests: l.Manifests, Inputs: l.Inputs,
 		SkipDirs: l.SkipDirs, SkipMarkers: l.SkipMarkers, InstallHint: l.InstallHint,
 		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings, Reads: l.Reads, UsedIn: l.UsedIn, OnlyUtf8: l.OnlyUTF8,
-		Capabilities: &driverpb.Capabilities{Queries: l.Capabilities.Queries},
+		Capabilities: &driverpb.Capabilities{Queries: l.Capabilities.Queries, Packages: l.Capabilities.Packages},
 	}
 }
 
@@ -152,7 +152,7 @@ func prepareFrom(r *driverpb.PrepareRequest) PrepareRequest {
 }
 
 func readinessTo(r Readiness) *driverpb.Readiness {
-	return &driverpb.Readiness{Incomplete: valid(r.Incomplete), Missing: missingTo(r.Missing)}
+	return &driverpb.Readiness{Incomplete: valid(r.Incomplete), Missing: missingTo(r.Missing), Packages: convert(r.Packages, valid)}
 }
 
 func renameFrom(r *driverpb.RenameRequest) RenameRequest {

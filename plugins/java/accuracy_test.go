@@ -48,7 +48,7 @@ var commonsCLI = testrig.Corpus{
 		return strings.HasPrefix(rel, "src/main/") && path.Ext(rel) == ".java" && path.Base(rel) != "package-info.java"
 	},
 	Movable: func(string) bool { return true },
-	Judge: testCompile,
+	Judge:   testCompile,
 
 	// javac goes no further than a phase with errors, and Maven then leaves out the tests.
 	StopsEarly: func(errors []drivertest.Place) bool { return len(errors) > 0 },

@@ -52,6 +52,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Variables:   slices.Concat(activated, passedOn, storeVariables),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}
+	server.Capabilities.Packages = true
 	checker := sdk.Language{
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: checkerHint,
 		SkipDirs: server.SkipDirs, SkipMarkers: server.SkipMarkers, Variables: server.Variables,
@@ -165,8 +166,11 @@ func coverage(ctx context.Context, s *sdk.Session, root string, c config, env en
 	return summary, gaps, err
 }
 
-// Trace implements [sdk.Tracer], for the files that a configuration extends.
+// Trace implements [sdk.Tracer], for the files that a configuration extends and for packages that have gone.
 func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
+	if len(paths) > 0 && metadataName.MatchString(filepath.Base(paths[0])) {
+		return importersOf(ctx, s, paths)
+	}
 	manifests, err := s.Files(ctx, pyrightconfig, pyproject)
 	readers := map[string][]string{}
 	for _, manifest := range manifests {

@@ -35,6 +35,44 @@ func (e environment) distributions() map[string]distribution {
 	return found
 }
 
+// packages returns the folders of metadata, whose names have the versions.
+func (e environment) packages() (paths []string) {
+	for _, d := range e.distributions() {
+		paths = append(paths, d.metadata)
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// importersOf returns the files that each of some distributions could affect, given the metadata that it had.
+func importersOf(ctx context.Context, s *sdk.Session, gone []string) (map[string][]string, error) {
+	graph := reach.NewGraph(language(links{}, func(_ string, i reach.Import, path string) bool { return mayBe(i.Module, path) }))
+	importers := map[string][]string{}
+	for _, metadata := range gone {
+		name := normalName(metadataName.FindStringSubmatch(filepath.Base(metadata))[1])
+		env := environment{sites: []string{filepath.Dir(metadata)}}
+		files, err := graph.Dependents(ctx, s, env.changesOf(s, name))
+		if err != nil {
+			return nil, err
+		}
+		importers[metadata] = files
+	}
+	return importers, nil
+}
+
+// changesOf returns a change for each module of a distribution that has been replaced or removed.
+func (e environment) changesOf(s *sdk.Session, name string) (changes []reach.Change) {
+	modules := slices.DeleteFunc(likelyModules(name), e.has)
+	if d, installed := e.distributions()[name]; installed {
+		modules = d.modules(s)
+		modules = choose(len(modules) > 0, modules, likelyModules(name))
+	}
+	for _, module := range modules {
+		changes = append(changes, reach.Change{Path: filepath.Join(separator, "site-packages", module+".py"), Changed: []string{reach.All}})
+	}
+	return changes
+}
+
 // modules returns the top-level modules of a distribution that has a record of its files.
 func (d distribution) modules(s *sdk.Session) []string {
 	record, _ := s.ReadFile(filepath.Join(d.metadata, "RECORD"))
@@ -108,11 +146,11 @@ func installCommand(s *sdk.Session) string {
 	return "pip install -e ."
 }
 
-// missing returns what the project needs to run, and lacks.
-func missing(ctx context.Context, s *sdk.Session) (sdk.Missing, error) {
+// dependencies returns the packages that are installed, and those that the project needs to run and lacks.
+func dependencies(ctx context.Context, s *sdk.Session) (sdk.Readiness, error) {
 	env, err := findEnvironment(ctx, s, s.Root, configOf(s, s.Server.Name, s.Root))
 	if err != nil {
-		return sdk.Missing{}, err
+		return sdk.Readiness{}, err
 	}
 	list, fix, err := absent(ctx, s, env)
 	names := set{}
@@ -121,7 +159,7 @@ func missing(ctx context.Context, s *sdk.Session) (sdk.Missing, error) {
 			names.add(r.name)
 		}
 	}
-	return sdk.Missing{Names: names.sorted(), Fix: fix}, err
+	return sdk.Readiness{Missing: sdk.Missing{Names: names.sorted(), Fix: fix}, Packages: env.packages()}, err
 }
 
 var unresolvedImport = regexp.MustCompile(`^(?:Import "|Cannot resolve imported module .)(\w+)[\w.]*.(?: could not be resolved|$)`)
@@ -194,16 +232,10 @@ func (v server) replacedPackages(path, before, after string) (changes []reach.Ch
 	for _, old := range gone {
 		d, isInstalled := installed[old.name]
 		r, isDeclared := now[old.name]
-		var modules []string
-		switch {
-		case !isInstalled && !isDeclared:
-			modules = slices.DeleteFunc(likelyModules(old.name), v.env.has)
-		case isInstalled && isDeclared && !sameVersion(old.pin(), d.version) && (r.pin() == "" || sameVersion(r.pin(), d.version)):
-			modules = d.modules(v.Session)
-			modules = choose(len(modules) > 0, modules, likelyModules(old.name))
-		}
-		for _, module := range modules {
-			changes = append(changes, reach.Change{Path: filepath.Join(separator, "site-packages", module+".py"), Changed: []string{reach.All}})
+		removed := !isInstalled && !isDeclared
+		upgraded := isInstalled && isDeclared && !sameVersion(old.pin(), d.version) && (r.pin() == "" || sameVersion(r.pin(), d.version))
+		if removed || upgraded {
+			changes = append(changes, v.env.changesOf(v.Session, old.name)...)
 		}
 	}
 	return changes

@@ -15,8 +15,7 @@ import (
 // Prepare implements [sdk.Preparer].
 func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
 	if req.Method == "" {
-		lacking, err := missing(ctx, s)
-		return sdk.Readiness{Missing: lacking}, err
+		return dependencies(ctx, s)
 	}
 	v, err := attach(ctx, s)
 	if err != nil || req.Method == "textDocument/documentSymbol" {

@@ -52,7 +52,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
 		Manifests: slices.Concat(manifests, denoFiles), Inputs: slices.Concat(dataGlobs, componentGlobs),
 		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs), UsedIn: componentGlobs,
-		Variables: []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries},
+		Variables: []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries, Packages: true},
 	}, {
 		ID: eslintID, Extensions: scripts, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},

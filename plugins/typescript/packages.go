@@ -131,13 +131,18 @@ func replacedPackages(path string, before, after []byte) (keys []string) {
 		switch {
 		case dir == "" && installed(filepath.Dir(path), ".") == "": // nothing is installed
 		case dir == "", !strings.Contains(was[name], version) && (strings.Contains(is[name], version) || is[name] != "" && !hasMajor(was[name])):
-			keys = append(keys, installedKey(name))
-			if described, ok := strings.CutPrefix(name, "@types/"); ok {
-				keys = append(keys, installedKey(scoped(described)))
-			}
+			keys = append(keys, installedKeys(name)...)
 		}
 	}
 	return keys
+}
+
+// installedKeys returns those of a package, and of the one whose types it holds.
+func installedKeys(name string) []string {
+	if described, ok := strings.CutPrefix(name, "@types/"); ok {
+		return []string{installedKey(name), installedKey(scoped(described))}
+	}
+	return []string{installedKey(name)}
 }
 
 // scoped turns a name under @types into that of the package which it describes.

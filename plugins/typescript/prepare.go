@@ -22,8 +22,12 @@ var queries = []string{
 // Prepare implements [sdk.Preparer]. The servers search only the projects that
 // they have loaded, and load one only for an open file.
 func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
-	if req.Method == "" || s.Server.Name == deno {
+	if s.Server.Name == deno {
 		return sdk.Prepare(ctx, s, req)
+	}
+	if req.Method == "" {
+		packages, err := installedPackages(ctx, s)
+		return sdk.Readiness{Packages: packages}, err
 	}
 	v, err := attach(ctx, s)
 	if err == nil {

@@ -482,6 +482,7 @@ func (x *Language) GetOnlyUtf8() bool {
 type Capabilities struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Queries       []string               `protobuf:"bytes,1,rep,name=queries,proto3" json:"queries,omitempty"`
+	Packages      bool                   `protobuf:"varint,2,opt,name=packages,proto3" json:"packages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -521,6 +522,13 @@ func (x *Capabilities) GetQueries() []string {
 		return x.Queries
 	}
 	return nil
+}
+
+func (x *Capabilities) GetPackages() bool {
+	if x != nil {
+		return x.Packages
+	}
+	return false
 }
 
 type HostMessage struct {
@@ -2314,6 +2322,7 @@ type Readiness struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incomplete    string                 `protobuf:"bytes,1,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	Missing       *Missing               `protobuf:"bytes,2,opt,name=missing,proto3" json:"missing,omitempty"`
+	Packages      []string               `protobuf:"bytes,3,rep,name=packages,proto3" json:"packages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2358,6 +2367,13 @@ func (x *Readiness) GetIncomplete() string {
 func (x *Readiness) GetMissing() *Missing {
 	if x != nil {
 		return x.Missing
+	}
+	return nil
+}
+
+func (x *Readiness) GetPackages() []string {
+	if x != nil {
+		return x.Packages
 	}
 	return nil
 }
@@ -3804,9 +3820,10 @@ const file_driver_proto_rawDesc = "" +
 	"\tonly_utf8\x18\x0f \x01(\bR\bonlyUtf8\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"(\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
 	"\fCapabilities\x12\x18\n" +
-	"\aqueries\x18\x01 \x03(\tR\aqueries\"\x82\x01\n" +
+	"\aqueries\x18\x01 \x03(\tR\aqueries\x12\x1a\n" +
+	"\bpackages\x18\x02 \x01(\bR\bpackages\"\x82\x01\n" +
 	"\vHostMessage\x123\n" +
 	"\x05start\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.StartH\x00R\x05start\x123\n" +
 	"\x05reply\x18\x02 \x01(\v2\x1b.houstonlsp.driver.v1.ReplyH\x00R\x05replyB\t\n" +
@@ -3960,12 +3977,13 @@ const file_driver_proto_rawDesc = "" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x03 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
-	"\x06symbol\x18\x04 \x01(\tR\x06symbol\"d\n" +
+	"\x06symbol\x18\x04 \x01(\tR\x06symbol\"\x80\x01\n" +
 	"\tReadiness\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x01 \x01(\tR\n" +
 	"incomplete\x127\n" +
-	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\"\xbd\x01\n" +
+	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\x12\x1a\n" +
+	"\bpackages\x18\x03 \x03(\tR\bpackages\"\xbd\x01\n" +
 	"\rRenameRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x02 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +

@@ -172,7 +172,14 @@ func (t *trial) compare(ctx context.Context) {
 		return
 	}
 	t.old = old
-	sets := append(slices.Clip(t.told), old.Files)
+	excuses := old.Files.filter(func(path string, d sdk.Diagnostic) bool {
+		if p.upgraded[path] && d.Severity == sdk.Error {
+			t.doubtful = appendNew(t.doubtful, path)
+			return false
+		}
+		return true
+	})
+	sets := append(slices.Clip(t.told), excuses)
 	if p.reword != nil {
 		sets = append(sets, old.Files.reworded(p.reword))
 	}
@@ -274,6 +281,8 @@ func (t *trial) caveat(found Files) string {
 	cause := "an earlier problem hid them" + aside(t.old.reasons[doubtful[0]])
 	if t.failure != nil {
 		cause = "the old text got no verdict" + aside(t.failure.Error())
+	} else if t.pass.upgraded[doubtful[0]] {
+		cause = "a package that they use was replaced or removed, and can't be compared with"
 	} else if t.old.State(doubtful[0]) == sdk.Unreached {
 		cause = "the old text got no verdict" + aside(t.old.reasons[doubtful[0]])
 	}

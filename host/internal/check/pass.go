@@ -23,6 +23,9 @@ type Edit struct {
 	Before  *string // nil if there was no such file
 	Outside bool    `json:",omitempty"` // the conversation did not write it
 	Unknown bool    // nobody knows what it was
+
+	// NewPackages says that one which it uses was replaced, so no baseline can show its old errors.
+	NewPackages bool `json:",omitempty"`
 }
 
 // A Mode says what a request compares with.
@@ -73,11 +76,12 @@ type Pass struct {
 	view   workspace.View
 	reword func(string) string
 
-	texts   workspace.View // the edited files after the edit
-	before  workspace.View // those of them that differ, before it
-	blind   []string       // those whose old text is unknown
-	version int            // of the disk at the first verdict
-	arrived int            // the first version that had any of the new texts
+	texts    workspace.View  // the edited files after the edit
+	before   workspace.View  // those of them that differ, before it
+	blind    []string        // those whose old text is unknown
+	upgraded map[string]bool // those that have NewPackages
+	version  int             // of the disk at the first verdict
+	arrived  int             // the first version that had any of the new texts
 
 	pending     pathQueue
 	later       pathQueue // they become pending when all else is done
@@ -143,6 +147,7 @@ func (p *Pass) begin(ctx context.Context) error {
 func (p *Pass) firstRequest() sdk.DiagnoseRequest {
 	c := p.checker
 	p.texts, p.before, p.blind, p.pending = workspace.View{}, workspace.View{}, nil, pathQueue{}
+	p.upgraded = map[string]bool{}
 	req := sdk.DiagnoseRequest{Quick: true}
 	for _, m := range p.members {
 		req.Quick = req.Quick && m.Quick
@@ -165,6 +170,13 @@ func (p *Pass) addEdit(m *member, edit Edit, req *sdk.DiagnoseRequest) {
 		return
 	}
 	content := p.checker.read(p.view, edit.Path)
+	if edit.NewPackages {
+		p.upgraded[edit.Path] = true
+	}
+	if edit.NewPackages && sameText(content, edit.Before) { // it is a dependent, and no edit
+		p.pending.push(edit.Path)
+		return
+	}
 	p.texts[edit.Path] = content
 	if content != nil && isSource {
 		req.Files = append(req.Files, edit.Path)
@@ -207,7 +219,7 @@ func (p *Pass) start(req sdk.DiagnoseRequest, now *Snapshot) {
 	switch {
 	case p.mode == List:
 		p.list(now, sorted(p.texts))
-	case len(p.before)+len(p.blind) > 0:
+	case len(p.before)+len(p.blind)+len(p.upgraded) > 0:
 		p.queueDependents(now)
 		p.queueLater(now.later, req.Quick)
 		p.suspect(now, slices.Concat(req.Files, now.listed))

@@ -67,7 +67,8 @@ func (p *Process) Prepare(ctx context.Context, s *Session, req sdk.PrepareReques
 		Method: req.Method, Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol,
 	}}
 	result, err := p.operate(ctx, s, start)
-	return sdk.Readiness{Incomplete: result.GetReadiness().GetIncomplete(), Missing: missingFrom(result.GetReadiness().GetMissing())}, err
+	r := result.GetReadiness()
+	return sdk.Readiness{Incomplete: r.GetIncomplete(), Missing: missingFrom(r.GetMissing()), Packages: r.GetPackages()}, err
 }
 
 // Rename runs [sdk.Renamer.Rename].

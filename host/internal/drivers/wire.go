@@ -73,7 +73,7 @@ func languageFrom(l *driverpb.Language) sdk.Language {
 		ID: l.GetId(), Extensions: l.GetExtensions(), RootMarkers: l.GetRootMarkers(), Manifests: l.GetManifests(),
 		Inputs: l.GetInputs(), SkipDirs: l.GetSkipDirs(), SkipMarkers: l.GetSkipMarkers(), InstallHint: l.GetInstallHint(),
 		Variables: l.GetVariables(), Checker: l.GetChecker(), FromSettings: l.GetFromSettings(), Reads: l.GetReads(), UsedIn: l.GetUsedIn(), OnlyUTF8: l.GetOnlyUtf8(),
-		Capabilities: sdk.Capabilities{Queries: l.GetCapabilities().GetQueries()},
+		Capabilities: sdk.Capabilities{Queries: l.GetCapabilities().GetQueries(), Packages: l.GetCapabilities().GetPackages()},
 	}
 }
 

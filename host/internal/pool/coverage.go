@@ -20,28 +20,6 @@ import (
 
 // This file is about the files that are not a language's sources, and yet concern it.
 
-// A census says which languages the project has sources of, until a file appears or goes.
-type census struct {
-	shape uint64
-	has   map[string]bool
-}
-
-// Has reports whether the project has a source of a language, as of the last refresh.
-func (p *Project) Has(l *drivers.Language) bool {
-	shape := p.Shape()
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.census.has == nil || p.census.shape != shape {
-		p.census = census{shape, map[string]bool{}}
-	}
-	has, known := p.census.has[l.ID]
-	if !known {
-		has = len(p.Files(nil, l.IsSource)) > 0
-		p.census.has[l.ID] = has
-	}
-	return has
-}
-
 var declaredEncoding = regexp.MustCompile(`^(.*\n)?#.*coding[:=]`)
 
 // Misencoded reports whether a source is saved in an encoding that its compiler rejects.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -231,55 +230,4 @@ func (p *Project) discoverAt(ctx context.Context, at *site, view workspace.View,
 	defer l.Driver.Release()
 	session := at.session("", sdk.Server{}, view)
 	return driver.Discover(ctx, session, sdk.DiscoverRequest{Path: path, Verify: verify, Entry: l.Entry})
-}
-
-// Missing asks a driver which dependencies are missing, without starting the server.
-func (p *Project) Missing(ctx context.Context, t *Target) (sdk.Missing, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.config.CheckTimeout, errors.New("the search for missing dependencies took too long"))
-	defer cancel()
-	driver, err := t.Language.Driver.Hold(ctx)
-	if err != nil {
-		return sdk.Missing{}, err
-	}
-	defer t.Language.Driver.Release()
-	at := p.newSite(t.Language)
-	defer at.close()
-	if err := at.prepareHome(t.Server); err != nil {
-		return sdk.Missing{}, err
-	}
-	readiness, err := driver.Prepare(ctx, at.session(t.Root, t.Server, nil), sdk.PrepareRequest{Path: t.path})
-	return readiness.Missing, err
-}
-
-// Notice says in a sentence what is missing, or returns "".
-func (p *Project) Notice(t *Target, m sdk.Missing) string {
-	if len(m.Names) == 0 {
-		return ""
-	}
-	where := "the project"
-	if t.Root != string(p.Root) {
-		where = p.Rel(t.Root)
-	}
-	return text.OneLine(fmt.Sprintf("missing dependencies, which can cause false errors and hide real ones: %s. Servers have no network; run `%s` in %s",
-		text.List(m.Names, 10), m.Fix, where), 1000)
-}
-
-// Samples returns enough of a language's files to discover all its servers. A
-// root can begin only at a marker, so that is one file for each marked folder.
-func (p *Project) Samples(l *drivers.Language) []string {
-	catalog, marked, sampled := p.Config().Catalog(), map[string]bool{}, map[string]bool{}
-	for _, marker := range p.Files(nil, l.AffectsDiscovery) {
-		marked[filepath.Dir(marker)] = true
-	}
-	var samples []string
-	for _, path := range p.Files(nil, func(rel string) bool { return l.IsSource(rel) && catalog.Source(rel, l.Checker) == l }) {
-		dir := filepath.Dir(path)
-		for !marked[dir] && len(dir) > len(p.Root) {
-			dir = filepath.Dir(dir)
-		}
-		if !sampled[dir] {
-			sampled[dir], samples = true, append(samples, path)
-		}
-	}
-	return samples
 }

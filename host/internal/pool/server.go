@@ -258,7 +258,7 @@ func (s *Server) runIsGood(ctx context.Context) bool {
 	if !recheck || len(r.missing.Names) == 0 {
 		return true
 	}
-	now, err := s.project.Missing(ctx, s.target)
-	fetched := func(name string) bool { return !slices.Contains(now.Names, name) }
+	now, err := s.project.Dependencies(ctx, s.target)
+	fetched := func(name string) bool { return !slices.Contains(now.Missing.Names, name) }
 	return err != nil || !slices.ContainsFunc(r.missing.Names, fetched)
 }

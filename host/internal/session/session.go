@@ -13,6 +13,7 @@ import (
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -72,6 +73,7 @@ type Session struct {
 	accounts map[string]*account // by the paths of those debts
 	callers  int
 	used     time.Time
+	packages pool.Inventory
 }
 
 // A ledger is what a session's edits have left behind. It is stored as JSON, so its fields keep their names.
@@ -119,6 +121,20 @@ func (s *Session) LastSeen(path string) (content *string, ok bool) {
 	s.store.mu.Lock()
 	defer s.store.mu.Unlock()
 	return s.store.texts.Get(textKey{s.key, path})
+}
+
+// SawPackages records which are installed.
+func (s *Session) SawPackages(now pool.Inventory) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.packages = now
+}
+
+// Packages returns what SawPackages recorded.
+func (s *Session) Packages() pool.Inventory {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.packages
 }
 
 // Enter keeps the session from falling idle, until the returned function is called.

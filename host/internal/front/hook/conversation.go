@@ -31,6 +31,15 @@ type conversation struct {
 	VSCode bool
 }
 
+func (c *conversation) hasOpenCommand() bool {
+	for _, open := range c.Calls {
+		if open.Anywhere {
+			return true
+		}
+	}
+	return false
+}
+
 // A call is one use of a tool that may write.
 type call struct {
 	Began    time.Time

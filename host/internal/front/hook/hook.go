@@ -170,6 +170,11 @@ func (h *handler) survey(ctx context.Context, c *conversation, each func(l *look
 				request.Changes = append(request.Changes, l.request(one.path, one.was))
 			}
 		}
+		if c.hasOpenCommand() {
+			l.Importers = append(l.Importers, l.importers...)
+		} else {
+			request.Importers = l.importers
+		}
 		checks = append(checks, request)
 		if isNew && l.Partial {
 			l.failure = fmt.Errorf("what commands change here, since the folder is in no git repository and has over %d files", mostWalked)
@@ -255,7 +260,8 @@ func (l *look) endCall(this call, treeIsNew bool) {
 
 // takeUnchecked returns the check of the changes that this hook's agent has made.
 func (l *look) takeUnchecked() host.CheckRequest {
-	request := host.CheckRequest{Scope: l.scope(l.root)}
+	request := host.CheckRequest{Scope: l.scope(l.root), Importers: l.Importers}
+	l.Importers = nil
 	for _, path := range slices.Sorted(maps.Keys(l.Unchecked)) {
 		p := l.Unchecked[path]
 		if p.Subagent != l.event.Subagent && moments[l.event.Name] != stopping {

@@ -27,24 +27,25 @@ func timeLeft(ctx context.Context) rpc.Timeout {
 // check runs some checks, and returns what they have to say.
 func (h *handler) check(ctx context.Context, requests []host.CheckRequest) (said []string) {
 	for _, request := range requests {
-		if len(request.Changes) == 0 {
+		if isEmpty(request) {
 			continue
 		}
 		root := workspace.Root(request.Root)
 		if roots := h.checkedRoots(); !slices.Contains(roots, root) {
 			_ = userdir.Keep(h.rootsFile(), append(roots, root))
 		}
-		var apart []host.Change
-		request.Changes, apart = h.usable(root, request.Changes)
-		for _, changes := range [][]host.Change{apart, request.Changes} {
-			request.Changes = changes
-			if len(changes) > 0 {
-				said = append(said, h.ask(ctx, root, rpc.Check, rpc.CheckParams{CheckRequest: request, Timeout: timeLeft(ctx)})...)
+		apart := host.CheckRequest{Scope: request.Scope, Outside: request.Outside}
+		request.Changes, apart.Changes = h.usable(root, request.Changes)
+		for _, part := range []host.CheckRequest{apart, request} {
+			if !isEmpty(part) {
+				said = append(said, h.ask(ctx, root, rpc.Check, rpc.CheckParams{CheckRequest: part, Timeout: timeLeft(ctx)})...)
 			}
 		}
 	}
 	return said
 }
+
+func isEmpty(r host.CheckRequest) bool { return len(r.Changes)+len(r.Importers) == 0 }
 
 // usable sets apart the sources that would fail a whole check, and drops a flood of data.
 func (h *handler) usable(root workspace.Root, changes []host.Change) (usable, apart []host.Change) {
@@ -84,7 +85,7 @@ func (h *handler) inTree(root workspace.Root, lines ...string) []string {
 // late returns what has been found for earlier edits, in the projects that had no check just now.
 func (h *handler) late(ctx context.Context, checked []host.CheckRequest) (said []string) {
 	for _, root := range h.checkedRoots() {
-		if !slices.ContainsFunc(checked, func(r host.CheckRequest) bool { return r.Root == string(root) && len(r.Changes) > 0 }) {
+		if !slices.ContainsFunc(checked, func(r host.CheckRequest) bool { return r.Root == string(root) && !isEmpty(r) }) {
 			said = append(said, h.ask(ctx, root, rpc.Late, rpc.OutstandingParams{Scope: h.scope(root), Timeout: timeLeft(ctx)})...)
 		}
 	}

@@ -36,6 +36,7 @@ type tree struct {
 
 	Written   map[string][]string // by path: the texts that the conversation has given it
 	Unchecked map[string]pending  // its changes that wait for the end of a turn
+	Importers []string            // likewise, the users of the packages that its commands have replaced
 }
 
 // A version is one state of a file. The zero value is no file.
@@ -72,6 +73,7 @@ type look struct {
 	*tree
 	root workspace.Root
 
+	importers   []string // of the packages that were replaced since the last look
 	failure     error
 	bytes, data int // what it has kept so far
 }
@@ -132,7 +134,7 @@ func (l *look) candidates(ctx context.Context) []string {
 	if l.client.Shared() && !l.Partial {
 		_ = l.client.Call(ctx, rpc.Changed, host.ChangedRequest{Scope: l.scope(l.root), Cursor: l.Cursor}, &changed)
 	}
-	l.Cursor = changed.Cursor
+	l.Cursor, l.importers = changed.Cursor, changed.Importers
 	var paths []string
 	switch {
 	case changed.Complete:

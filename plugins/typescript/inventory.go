@@ -1,0 +1,71 @@
+package typescript
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// This file finds what an install has replaced, if it changed no manifest or lock file.
+
+// A package is listed as the folder that asks for it, its name and its version, with this between them. No path has it.
+const versionMark = "\x00"
+
+// installedPackages lists those that the project's manifests name.
+func installedPackages(ctx context.Context, s *sdk.Session) (packages []string, err error) {
+	dirs, err := packageDirs(ctx, s)
+	for _, dir := range dirs {
+		manifest := filepath.Join(dir, "package.json")
+		text, _ := s.ReadFile(manifest)
+		for name := range wanted(manifest, text) {
+			if version := installedVersion(dir, name); version != "" {
+				packages = append(packages, strings.Join([]string{dir, name, version}, versionMark))
+			}
+		}
+	}
+	return packages, err
+}
+
+// installedVersion returns "" for one of the workspace's own packages too.
+func installedVersion(from, name string) string {
+	dir := installed(from, name)
+	if !isInstalled(dir) {
+		return ""
+	}
+	found, _ := packageAt(dir)
+	return found.Version
+}
+
+// importersOf returns the files that each of some packages could affect.
+func importersOf(ctx context.Context, s *sdk.Session, gone []string) (map[string][]string, error) {
+	l, err := readLayout(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	x := newIndex()
+	if _, err := x.update(ctx, s, l); err != nil {
+		return nil, err
+	}
+	importers := map[string][]string{}
+	for _, listed := range gone {
+		dir, rest, _ := strings.Cut(listed, versionMark)
+		name, version, _ := strings.Cut(rest, versionMark)
+		if installedVersion(dir, name) == version { // it has only left the manifest
+			continue
+		}
+		var changes []reach.Change
+		for _, key := range installedKeys(name) {
+			changes = append(changes, reach.Change{Path: key, Changed: []string{reach.All}})
+		}
+		if importers[listed], err = x.graph.Dependents(ctx, s, changes); err != nil {
+			return nil, err
+		}
+		if len(importers[listed]) == 0 && strings.HasPrefix(name, "@types/") { // its names are global
+			importers[listed] = x.graph.Files()
+		}
+	}
+	return importers, nil
+}
