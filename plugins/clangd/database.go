@@ -207,7 +207,8 @@ func readFlags(s *sdk.Session, path string) []string {
 	content, _ := s.ReadFile(path)
 	flags := []string{}
 	for line := range strings.Lines(string(content)) {
-		if line = strings.TrimSpace(line); line != "" {
+		line = strings.TrimSpace(line)
+		if line != "" {
 			flags = append(flags, line)
 		}
 	}

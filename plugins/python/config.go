@@ -29,6 +29,7 @@ type config struct {
 	files       []string // its own, then those that it extends; none if there is no configuration
 	based       bool     // it is written for basedpyright
 	mode        string
+	platform    string
 	venv        string
 	namesCycles bool // it has a say on import cycles
 
@@ -40,7 +41,11 @@ func configOf(s *sdk.Session, server, root string) config {
 	if server == tyName {
 		return readTyConfig(s, root)
 	}
-	return readConfig(s, root)
+	c := readConfig(s, root)
+	if strings.HasPrefix(server, "basedpyright") {
+		c.platform = cmp.Or(c.platform, "all")
+	}
+	return c
 }
 
 // readConfig reads pyright's.
@@ -58,6 +63,7 @@ func readConfig(s *sdk.Session, root string) (c config) {
 		c.files, c.based = append(c.files, path), c.based || based
 		c.namesCycles = c.namesCycles || options["reportImportCycles"] != nil
 		c.mode = cmp.Or(c.mode, lookUpText(options, "typeCheckingMode"))
+		c.platform = cmp.Or(c.platform, lookUpText(options, "pythonPlatform"))
 		resolve := func(value any) string {
 			name, _ := value.(string)
 			return fspath.Resolve(filepath.Dir(path), name)

@@ -27,6 +27,9 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := choose(v.isTy(), v.diagnoseWithTy, v.diagnoseWithPyright)(ctx, req, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
+	if err := v.nameOtherSystems(ctx, req.Edits, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
 	if err := v.softenGuesses(ctx, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}

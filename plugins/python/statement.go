@@ -144,7 +144,8 @@ func nesting(token string) int {
 func index(tokens []string, wanted string) int {
 	depth := 0
 	for i, token := range tokens {
-		if depth = max(0, depth+nesting(token)); depth == 0 && token == wanted {
+		depth = max(0, depth+nesting(token))
+		if depth == 0 && token == wanted {
 			return i
 		}
 	}

@@ -38,6 +38,7 @@ func readTyConfig(s *sdk.Session, root string) (c config) {
 	if err == nil && (filepath.Base(path) == tyConfig || options != nil || tyTable.Match(content)) {
 		c.files = []string{path}
 	}
+	c.platform = lookUpText(options, "environment.python-platform")
 	if python := lookUpText(options, "environment.python"); python != "" {
 		c.venv = fspath.Resolve(root, expandHome(python))
 	}

@@ -54,7 +54,8 @@ func (m message) diagnostic(ours func(file string) bool) (d sdk.Diagnostic, at *
 	if at == nil {
 		return d, nil
 	}
-	if d.Start = at.start(); call.File != at.File || call.Line != at.Line {
+	d.Start = at.start()
+	if call.File != at.File || call.Line != at.Line {
 		d.Message += fmt.Sprintf(" (in the macro called at %s:%d)", filepath.Base(call.File), call.Line)
 	}
 	return d, at

@@ -44,13 +44,15 @@ func findToolchain(s *sdk.Session, dir string) toolchain {
 		rustupHome: fspath.Resolve(dir, cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))),
 	}
 	t.cargo = firstProgram(t.places("cargo")...)
-	if t.proxied = isProxy(t.cargo); !t.proxied {
+	t.proxied = isProxy(t.cargo)
+	if !t.proxied {
 		rustc, _ := filepath.EvalSymlinks(cmp.Or(firstProgram(sdk.OnPath("rustc")...), t.cargo))
 		t.sysroot = filepath.Dir(filepath.Dir(rustc))
 		return t
 	}
 	t.name, t.cargo = t.chosen(s, dir), ""
-	if t.sysroot = t.installed(); t.sysroot != "" {
+	t.sysroot = t.installed()
+	if t.sysroot != "" {
 		t.cargo = firstProgram(filepath.Join(t.sysroot, "bin", "cargo"))
 	}
 	return t

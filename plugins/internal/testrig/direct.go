@@ -137,7 +137,8 @@ func (d *Direct) Await(period time.Duration, match func(Message) bool) bool {
 		d.mu.Lock()
 		for len(d.inbox) > 0 {
 			message := d.inbox[0]
-			if d.inbox = d.inbox[1:]; match(message) {
+			d.inbox = d.inbox[1:]
+			if match(message) {
 				d.mu.Unlock()
 				return true
 			}

@@ -167,7 +167,8 @@ func expectPlaces(ts *testscript.TestScript, places []drivertest.Place, want []s
 	}
 	slices.Sort(got)
 	slices.Sort(want)
-	if got = slices.Compact(got); !slices.Equal(got, want) {
+	got = slices.Compact(got)
+	if !slices.Equal(got, want) {
 		ts.Fatalf("got %v, want %v", got, want)
 	}
 }
@@ -207,7 +208,8 @@ func (s *script) tool(ts *testscript.TestScript, negated bool, args []string) {
 	arguments := map[string]any{}
 	for _, pair := range given {
 		key, value, _ := strings.Cut(pair, "=")
-		if arguments[key] = value; key == "line" {
+		arguments[key] = value
+		if key == "line" {
 			arguments[key], _ = strconv.Atoi(value)
 		}
 	}
