@@ -43,6 +43,9 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 	if err != nil {
 		return nil, err
 	}
+	if args.Tool.Name == Rename {
+		q = q.widest(ctx)
+	}
 	feed := p.Follow(q.target.Language.Uses)
 	defer feed.Close()
 	method, draft := methodRename, turn.rename
@@ -58,8 +61,15 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 		if err != nil {
 			return err
 		}
-		return t.prove(ctx, plan, began)
+		plan.Proof, err = t.prove(ctx, plan, began)
+		if err != nil || args.Tool.Name != Rename {
+			return err
+		}
+		return t.refuseIfGarbled(plan)
 	})
+	if err == nil {
+		err = q.proveAbroad(ctx, plan, began)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -81,21 +91,18 @@ func (t turn) view(files []patch.File) workspace.View {
 }
 
 // prove checks the plan's text. No later report will have what this misses, so its dependents get most of the time.
-func (t turn) prove(ctx context.Context, plan *Plan, began time.Time) (err error) {
+func (t turn) prove(ctx context.Context, plan *Plan, began time.Time) (*check.Outcome, error) {
 	s := t.project.Config().Settings
 	limit := max(s.DependentsTimeout, s.StartTimeout*2/3-time.Since(began))
 	if s.DependentsTimeoutSet {
 		limit = s.DependentsTimeout
 	}
 	reword := func(message string) string { return text.ReplaceWord(message, t.args.Symbol, t.args.NewName) }
-	plan.Proof, err = t.Checker.Plan(ctx, t.view(plan.Files), reword, limit)
+	proof, err := t.Checker.Plan(ctx, t.view(plan.Files), reword, limit)
 	if err != nil {
-		return fmt.Errorf("the new text could not be checked: %w", err)
+		return nil, fmt.Errorf("the new text could not be checked: %w", err)
 	}
-	if t.args.Tool.Name == Rename {
-		return t.refuseIfGarbled(plan)
-	}
-	return nil
+	return proof, nil
 }
 
 // textEdits reads a WorkspaceEdit, and refuses the whole of one that does more than edit the project's files.

@@ -80,6 +80,9 @@ func (n *Navigator) Query(ctx context.Context, p *pool.Project, args Arguments) 
 	if err != nil {
 		return nil, err
 	}
+	if args.Tool.Name == References {
+		q = q.widest(ctx)
+	}
 	run := map[string]func(context.Context) error{
 		Definition: q.definition, References: q.references, Hover: q.hover,
 		DocumentSymbols: q.outline, Implementations: q.implementations, Calls: q.calls,
