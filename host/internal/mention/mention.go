@@ -94,12 +94,14 @@ var (
 
 	relativePath = regexp.MustCompile(`["'\x60]\.\.?/[\w./-]*$`)
 
-	dataComment = regexp.MustCompile(`(^|\s)(#|//|<!--)(\s|$)`)
-	dataKey     = regexp.MustCompile(`^["']?\s*[:=]`)
-	lineStart   = regexp.MustCompile(`^[\s\-{,]*["']?$|<\w[^>"']*\s$`)
-	endsInWord  = regexp.MustCompile(`(\pL,? |>)$`)
-	startsAWord = regexp.MustCompile(`^(,? \pL|\. |<)`)
-	command     = regexp.MustCompile(`\s--?\w`)
+	dataComment      = regexp.MustCompile(`(^|\s)(#|//|<!--)(\s|$)`)
+	dataKey          = regexp.MustCompile(`^["']?\s*[:=]`)
+	lineStart        = regexp.MustCompile(`^[\s\-{,]*["']?$|<\w[^>"']*\s$`)
+	endsInWord       = regexp.MustCompile(`(\pL,? |>)$`)
+	startsAWord      = regexp.MustCompile(`^(,? \pL|\. |<)`)
+	endsInHyphen     = regexp.MustCompile(`\pL-$`)
+	startsWithHyphen = regexp.MustCompile(`^-\pL`)
+	command          = regexp.MustCompile(`\s--?\w`)
 )
 
 func inDocument(line, extension string) Kind {
@@ -140,6 +142,8 @@ func inSource(content string, regions []region, offset int, line string) Kind {
 		return Code
 	case !strings.ContainsAny(strings.ReplaceAll(body, ", ", ","), " \t\n"):
 		return Text
+	case r.interpolates && !template.MatchString(strings.ReplaceAll(body, "${", "")): // its own fields make it no template
+		return Prose
 	case template.MatchString(line) && template.MatchString(body):
 		return Text
 	}
@@ -151,7 +155,11 @@ func inData(before, after string) Kind {
 	switch {
 	case dataComment.MatchString(before), lineStart.MatchString(before) && dataKey.MatchString(after):
 		return Prose
-	case template.MatchString(before), command.MatchString(before + after):
+	case template.MatchString(before):
+		return Text
+	case endsInHyphen.MatchString(before), startsWithHyphen.MatchString(after): // it is part of another name
+		return Prose
+	case command.MatchString(before + after):
 		return Text
 	case endsInWord.MatchString(before) || startsAWord.MatchString(after) && !strings.HasSuffix(before, "."):
 		return Prose

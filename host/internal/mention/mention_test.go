@@ -36,6 +36,8 @@ func TestKinds(t *testing.T) {
 		{"a.vue", `<p :a="b > 1" :c="total">`, Text},
 		{"a.svelte", "<p>a</p><script>if (a > b) total()</script>", Code},
 		{"pyproject.toml", `shop = "shop.price:total"`, Text},
+		{"pyproject.toml", `groups = ["gha-total"]`, Prose},
+		{"a.ts", "throw new Error(`The total of ${name} is wrong`)", Prose},
 		{"package.json", `  "total": 1`, Prose},
 		{"docs/a.mdx", "Call `total` now.", Prose},
 		{"docs/a.rst", "  >>> total(1)", Text},
