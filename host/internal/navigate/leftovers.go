@@ -133,6 +133,34 @@ func (t turn) unresolved(caller context.Context, matches []spot, isKnown map[spo
 	return slices.DeleteFunc(matches, func(s spot) bool { return isOther[s] })
 }
 
+// atRisk drops the matches in unedited sources that lead to the same lines with a plan's
+// texts as without, as a name of the file's own for a whole module does.
+func (t turn) atRisk(caller context.Context, view workspace.View, matches []spot) []spot {
+	ctx, cancel := context.WithTimeout(caller, resolvingTime)
+	defer cancel()
+	homes := map[spot][]spot{}
+	for _, match := range matches {
+		if view[match.path] != nil || !t.target.Language.IsSource(match.path) {
+			continue
+		}
+		if found, _, _ := t.places(ctx, methodDefinition, match, nil); len(found) > 0 {
+			homes[match] = found
+		}
+	}
+	if len(homes) == 0 || t.Server.NeedsCopy(view) || t.Server.Show(ctx, view, t.at.path) != nil {
+		return matches
+	}
+	return slices.DeleteFunc(matches, func(match spot) bool {
+		if homes[match] == nil {
+			return false
+		}
+		after, _, _ := t.places(ctx, methodDefinition, match, nil)
+		return slices.EqualFunc(homes[match], after, sameLine)
+	})
+}
+
+func sameLine(a, b spot) bool { return a.path == b.path && a.Line == b.Line }
+
 func (l leftovers) possibleText(x *workspace.Index) string {
 	return section(x, l.possible, "Possible uses, which the server does not see:", listedPossible)
 }
@@ -143,7 +171,7 @@ func (l leftovers) proseText(x *workspace.Index, limit int) string {
 
 // section lists each line once.
 func section(x *workspace.Index, spots []spot, heading string, limit int) string {
-	spots = slices.CompactFunc(slices.Clone(spots), func(a, b spot) bool { return a.path == b.path && a.Line == b.Line })
+	spots = slices.CompactFunc(slices.Clone(spots), sameLine)
 	if len(spots) == 0 {
 		return ""
 	}

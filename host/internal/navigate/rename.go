@@ -51,6 +51,7 @@ func (t turn) rename(ctx context.Context) (*Plan, error) {
 		return nil, t.whyNothingToRename(ctx)
 	}
 	left := t.leftovers(ctx, t.renamed(byPath))
+	left.possible = t.atRisk(ctx, t.view(plan.Files), left.possible)
 	plan.Doubtful = len(left.possible) > 0
 	plan.Details = left.possibleText(t.project.Index) + left.proseText(t.project.Index, listedProse)
 	return plan, nil

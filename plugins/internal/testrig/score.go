@@ -93,6 +93,7 @@ type answer struct {
 	text     string
 	complete bool
 	lines    map[string][]int // of the errors, by file
+	warned   map[string]bool
 }
 
 func (r *run) answer(changes []drivertest.Change) answer {
@@ -107,10 +108,12 @@ func (r *run) answer(changes []drivertest.Change) answer {
 		a.text += "\n" + left.Text
 	}
 	a.complete = left.Complete && len(a.report.Uncovered) == 0 && len(left.Problems) < 1000
-	a.lines = map[string][]int{}
+	a.lines, a.warned = map[string][]int{}, map[string]bool{}
 	for _, p := range slices.Concat(a.report.Problems, left.Problems) {
 		if p.Severity == "error" {
 			a.lines[p.Path] = append(a.lines[p.Path], p.Line)
+		} else {
+			a.warned[p.Path] = true
 		}
 	}
 	return a
@@ -185,6 +188,7 @@ func (r *run) scoreBreaking(a answer, broken map[string]string, fault func(strin
 			if slices.ContainsFunc(r.errors, func(p drivertest.Place) bool { return p.Path == path && slices.Contains(a.lines[path], p.Line) }) {
 				r.OnLine++
 			}
+		case a.warned[path]: // it is no silence, though it counts as a file that was not named
 		case a.complete:
 			r.SilentMisses++
 			fault("missed %s: %s", path, broken[path])
