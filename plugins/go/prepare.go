@@ -67,7 +67,7 @@ func (st *state) unseenUses(ctx context.Context, s *sdk.Session, req sdk.Prepare
 		return "", err
 	}
 	unseen := slices.DeleteFunc(slices.Sorted(maps.Keys(users)), func(path string) bool {
-		return path == req.Path || ignoredByGo(s.Root, path) || st.searches(s, req.Path, path)
+		return path == req.Path || ignoredByGo(s.Root, path) || st.whyUnsearched(s, req.Path, path) == ""
 	})
 	if len(unseen) == 0 {
 		return "", nil
@@ -85,22 +85,28 @@ func (st *state) unseenUses(ctx context.Context, s *sdk.Session, req sdk.Prepare
 		text, _ := reach.Read(s, path)
 		imports := token.IsExported(req.Symbol) && slices.ContainsFunc(st.header(s, path).imports, leadsHome)
 		if (imports || filepath.Dir(path) == filepath.Dir(home)) && identifiers(text)[req.Symbol] {
-			return fmt.Sprintf("%s mentions %s, but does not parse, or is outside this build because of its constraints or its module; search its text", path, req.Symbol), nil
+			return fmt.Sprintf("%s mentions %s, but %s", path, req.Symbol, st.whyUnsearched(s, req.Path, path)), nil
 		}
 	}
 	return "", nil
 }
 
-// searches reports whether a query from one file covers another, unless that has nothing to do with it.
-func (st *state) searches(s *sdk.Session, from, path string) bool {
+// whyUnsearched returns "" if a query from one file covers another, or that has nothing to do with it.
+func (st *state) whyUnsearched(s *sdk.Session, from, path string) string {
 	own, other := st.modules.of(from), st.modules.of(path)
 	if slices.Contains(st.modules.users(own), other) || slices.Contains(st.modules.users(other), own) {
-		return false
+		return "is in another module, which gopls builds apart; a go.work would join them"
 	}
 	h := st.header(s, path)
 	// A file for another system is served by a build that gopls chooses, which surely has only the files of every system.
 	taken := st.inMain(from) && st.main.takes(path, h) || h.constraint == "" && target{}.takes(path, h)
-	return taken && st.outline(s, path).parses
+	switch {
+	case !taken:
+		return "is built for another system or other tags, and gopls searches only one build"
+	case !st.outline(s, path).parses:
+		return "has a syntax error; fix that first"
+	}
+	return ""
 }
 
 // declaredInFunction reports whether a name declared on a line is one that no other file can see.

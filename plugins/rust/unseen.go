@@ -13,11 +13,16 @@ import (
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
+const (
+	turnItOn  = "turn it on in the setting languages.rust.features"
+	notLinked = "is in no crate that is built here; if a feature brings it in, " + turnItOn
+)
+
 // unseen names a place that may use a symbol, and that rust-analyzer will not search.
 func (st *state) unseen(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest, workspace string) (string, error) {
 	a := st.analyzer
 	if linked, err := a.isLinked(ctx, s, req.Path); err != nil || !linked {
-		return fmt.Sprintf("%s is in no crate that is built here", req.Path), err
+		return fmt.Sprintf("%s %s", req.Path, notLinked), err
 	}
 	if !queries.SeeksUses(req.Method) {
 		return "", nil
@@ -45,12 +50,30 @@ func (st *state) unseen(ctx context.Context, s *sdk.Session, req sdk.PrepareRequ
 			}
 			// A name that has a definition is one that the server has looked at.
 			if homes, err := locate(ctx, s, "textDocument/definition", path, at); err != nil || len(homes) == 0 {
-				return fmt.Sprintf("%s:%d mentions %s where rust-analyzer does not look: in a macro's definition, under a cfg that is off, "+
-					"or outside this workspace's crates; search the text, or turn a feature on in the setting languages.rust.features", path, at.Line+1, req.Symbol), err
+				return fmt.Sprintf("%s:%d mentions %s, %s", path, at.Line+1, req.Symbol, st.whyUnseen(s, path, at)), err
 			}
 		}
 	}
 	return "", nil
+}
+
+// whyUnseen completes a sentence about one of the doubtful uses.
+func (st *state) whyUnseen(s *sdk.Session, path string, at sdk.Position) string {
+	if !st.analyzer.linked[path] {
+		return "and that file " + notLinked
+	}
+	text, _ := reach.Read(s, path)
+	o, offset := st.outlines.Get(s, path), reach.Offset(text, at)
+	for _, r := range slices.Backward(o.regions) {
+		switch {
+		case r.attributeOnly || !r.holds(offset) || anyHolds(o.macros, offset):
+		case len(r.when.features()) > 0:
+			return fmt.Sprintf("under cfg(%s), where rust-analyzer does not look; for a feature, %s", r.when, turnItOn)
+		default:
+			return fmt.Sprintf("under cfg(%s), where rust-analyzer does not look", r.when)
+		}
+	}
+	return "in a macro, where rust-analyzer does not look"
 }
 
 // doubtfulUses returns the places of a name in a file that rust-analyzer may pass over.
