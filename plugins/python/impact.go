@@ -124,7 +124,7 @@ func lostNames(edit sdk.Edit, after string) []string {
 func (v server) dependents(ctx context.Context, m impact) ([]string, error) {
 	if m.everything {
 		files, err := v.Files(ctx)
-		return slices.DeleteFunc(files, func(path string) bool { return v.foreign(path) || v.config.standing(v.Root, path) != included }), err
+		return slices.DeleteFunc(files, v.foreign), err
 	}
 	mixers, err := v.weighNewMembers(ctx, m.changes)
 	if err != nil {
