@@ -278,13 +278,16 @@ func (t *trial) caveat(found Files) string {
 	if len(doubtful) == 0 {
 		return ""
 	}
-	cause := "an earlier problem hid them" + aside(t.old.reasons[doubtful[0]])
-	if t.failure != nil {
+	var cause string
+	switch first := doubtful[0]; {
+	case t.failure != nil:
 		cause = "the old text got no verdict" + aside(t.failure.Error())
-	} else if t.pass.upgraded[doubtful[0]] {
-		cause = "a package that they use was replaced or removed, and can't be compared with"
-	} else if t.old.State(doubtful[0]) == sdk.Unreached {
-		cause = "the old text got no verdict" + aside(t.old.reasons[doubtful[0]])
+	case t.pass.upgraded[first]:
+		cause = "a package that they use was replaced or removed, so there is nothing to compare with"
+	case t.old.State(first) == sdk.Unreached:
+		cause = "the old text got no verdict" + aside(t.old.reasons[first])
+	default:
+		cause = "an earlier problem hid them" + aside(t.old.reasons[first])
 	}
 	return fmt.Sprintf("the problems in %s may be old: %s", names(root, doubtful), cause)
 }
