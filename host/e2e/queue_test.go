@@ -156,7 +156,7 @@ func BenchmarkHoverDuringAWideCheck(b *testing.B) {
 	drivertest.Compare(b,
 		drivertest.Runner{Name: "during a check", Run: func(int) { busy.Tool("lsp_hover", atName) }, Before: func(round int) {
 			checks.Wait()
-			checks.Go(func() { edit(busy, "a.s1", fmt.Sprintf("name\ngives x%d\n", round%2)) })
+			checks.Go(func() { edit(busy, "a.s1", []string{"name\ngives y\n", "name\ngives x\n"}[round%2]) })
 		}},
 		drivertest.Runner{Name: "idle", Run: func(int) { idle.Tool("lsp_hover", atName) }},
 		drivertest.Runner{Name: "one file's verdict", Run: func(int) {
