@@ -114,7 +114,7 @@ type trial struct {
 	failure  error // why there is no baseline
 	found    Files
 	doubtful []string // files whose problems may be old
-	shares   map[*member]Files
+	blamed   *blaming
 }
 
 func (p *Pass) nextTrial() *trial {
@@ -160,7 +160,7 @@ func (t *trial) run(ctx context.Context) {
 		t.compare(ctx)
 	}
 	t.found = t.subtract(t.told...)
-	t.shares = p.blame(ctx, t.found)
+	t.blamed = p.blame(ctx, t.found)
 }
 
 // compare cuts what is found down to the problems that the old text did not have.
@@ -260,12 +260,13 @@ func (p *Pass) conclude(t *trial) {
 		p.judgedAt[path] = p.checker.version
 	}
 	p.found = p.found.With(t.found)
-	for m, found := range t.shares {
+	for m, found := range t.blamed.shares {
 		m.outcome.Found = m.outcome.Found.With(found)
 		if caveat := t.caveat(found); caveat != "" {
 			m.outcome.Caveats = appendNew(m.outcome.Caveats, caveat)
 		}
 	}
+	t.blamed.leaveOwed()
 	p.noteHidden(t)
 }
 

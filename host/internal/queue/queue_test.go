@@ -230,6 +230,28 @@ func TestEachConversationHearsOfWhatItBroke(t *testing.T) {
 	})
 }
 
+func TestACrashWhileBlamingLeavesTheFilesOwed(t *testing.T) {
+	bubble(t, 1, func(r *rig) {
+		r.write("shed", "gives spade")
+		r.write("gardener", "needs spade")
+		first, second := r.write("lib", "gives hammer"), r.write("shed", "gives rake")
+		r.crash = func(view workspace.View, _ sdk.DiagnoseRequest) bool { return len(view) == 1 }
+		var jobs []*Job
+		together := &query{target: r.target, do: func(context.Context) error {
+			jobs = []*Job{r.check("smith", first), r.check("gardener", second)}
+			return nil
+		}}
+		if err := r.ask(r.t.Context(), r.limits, together); err != nil {
+			r.t.Fatal(err)
+		}
+		for _, job := range jobs {
+			if o := r.whole(job); len(o.Found) > 0 || len(o.Unreached) != 2 || !o.Failed {
+				t.Errorf("got %+v", o)
+			}
+		}
+	})
+}
+
 func TestACancelledWaitLeavesTheWorkAndACancelledJobEndsIt(t *testing.T) {
 	bubble(t, 10, func(r *rig) {
 		gone, cancel := context.WithCancel(r.t.Context())
