@@ -84,6 +84,18 @@ func TestADebtOutlivesWhatIsKilled(t *testing.T) {
 	}
 }
 
+func TestAnErrorThatAnUncheckedEditBringsBackIsOutstanding(t *testing.T) {
+	t.Parallel()
+	w := scriptedWorld(t, map[string]string{"a.s1": "gives x\n", "b.s1": "needs x\n"})
+	p := w.serve()
+	wantReport(t, edit(p, "a.s1", "nothing\n"), "problems", "b.s1:1")
+	wantReport(t, edit(p, "a.s1", "gives x\n@refuse\n"), "unchecked", "no project")
+	wantText(t, p.Outstanding().Text, "!b.s1:1")
+	wantReport(t, edit(p, "a.s1", "nothing\n@refuse\n"), "unchecked", "no project")
+	w.write(map[string]string{"a.s1": "nothing\n"}) // the text from before the first unchecked edit
+	wantReport(t, p.Outstanding(), "problems", "b.s1:1")
+}
+
 func TestBackgroundWorkEndsWhenItsConversationIsIdle(t *testing.T) {
 	t.Parallel()
 	w := scriptedWorld(t, gatedUser)

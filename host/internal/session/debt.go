@@ -100,6 +100,9 @@ func (s *Session) Resume(all bool) (debts []*Debt) {
 		for _, mode := range slices.Sorted(maps.Keys(byMode)) {
 			debts = append(debts, s.open(byMode[mode], mode))
 		}
+		if len(debts) > 0 {
+			l.doubtCured()
+		}
 		return len(debts) > 0
 	})
 	return debts
@@ -181,7 +184,7 @@ func (d *Debt) Keep(o *check.Outcome) {
 	}
 	d.session.update(func(l *ledger) bool {
 		d.noteGaps(o)
-		news := check.Subtract(o.Found, l.Introduced.among(o.Found), l.Late.among(o.Found))
+		news := l.news(o.Found)
 		l.Late.add(news)
 		if d.isOutside() {
 			l.Outside.add(news)
@@ -268,6 +271,7 @@ func (d *Debt) Settle(finished bool) {
 				delete(l.Unchecked, edit.Path)
 			}
 		}
+		l.forgetCured()
 		return true
 	})
 }

@@ -79,8 +79,8 @@ func count(list []check.Known) (errors, all int) {
 	return errors, all
 }
 
-// observe drops what a verdict shows to be cured, and counts the errors among it.
-func (p problems) observe(now *check.Snapshot, edited []string) (fixed int, changed bool) {
+// observe moves what a verdict shows to be cured, and counts the errors among it.
+func (p problems) observe(now *check.Snapshot, edited []string, cured problems) (fixed int, changed bool) {
 	// A problem can move between the files of one edit, and is then still the session's.
 	groups := [][]string{edited}
 	for path := range p {
@@ -102,6 +102,9 @@ func (p problems) observe(now *check.Snapshot, edited []string) (fixed int, chan
 			errorsBefore, before := count(p[path])
 			errorsAfter, after := count(kept)
 			if before != after {
+				for _, known := range p[path] {
+					cured.add(check.Subtract(check.Files{path: known}, now.Files))
+				}
 				p.set(path, kept)
 				fixed += errorsBefore - errorsAfter
 				changed = true
@@ -130,12 +133,36 @@ func (p problems) outOfSight(path string, now *check.Snapshot) (kept []check.Kno
 func (s *Session) Observe(now *check.Snapshot, edited []string) (fixed int) {
 	s.update(func(l *ledger) bool {
 		var toldChanged bool
-		fixed, toldChanged = l.Introduced.observe(now, edited)
-		_, lateChanged := l.Late.observe(now, edited)
+		fixed, toldChanged = l.Introduced.observe(now, edited, l.Cured)
+		_, lateChanged := l.Late.observe(now, edited, l.Cured)
 		masksChanged := l.observeMasks(now)
+		l.forgetCured()
 		return toldChanged || lateChanged || masksChanged
 	})
 	return fixed
+}
+
+// forgetCured drops the cured problems, once no unchecked edit can have brought one back.
+func (l *ledger) forgetCured() {
+	if len(l.Unchecked) == 0 {
+		clear(l.Cured)
+	}
+}
+
+// doubtCured has the cured problems looked for again, as late ones are. The old
+// text of a debt may have had them, so its check would excuse one that is back.
+func (l *ledger) doubtCured() {
+	for path, list := range l.Cured {
+		for _, known := range list {
+			l.Late.add(l.news(check.Files{path: known}))
+		}
+	}
+	clear(l.Cured)
+}
+
+// news returns those of some problems that are neither told nor waiting to be.
+func (l *ledger) news(found check.Files) check.Files {
+	return check.Subtract(found, l.Introduced.among(found), l.Late.among(found))
 }
 
 // Remaining counts the errors that the session has been told of, and that are not known to be cured.

@@ -81,6 +81,7 @@ type ledger struct {
 	Introduced problems // those that the conversation has been told of
 	Late       problems // those found after their edit's report
 	Outside    problems // those of the late ones that are not its doing
+	Cured      problems // those of either kind that went away while an edit was unchecked
 	Said       []string // notices
 
 	// What the next report must say of earlier edits: doubts about the late problems, and files that were missed.
@@ -183,7 +184,10 @@ func (s *Session) update(change func(*ledger) bool) {
 }
 
 func newLedger() ledger {
-	return ledger{Introduced: problems{}, Late: problems{}, Outside: problems{}, Unchecked: map[string]check.Edit{}, Parked: map[string]masks{}}
+	return ledger{
+		Introduced: problems{}, Late: problems{}, Outside: problems{}, Cured: problems{},
+		Unchecked: map[string]check.Edit{}, Parked: map[string]masks{},
+	}
 }
 
 // Unsaid reports whether a notice is new to the session, and takes it as said.
