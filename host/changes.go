@@ -149,7 +149,7 @@ func (c call) differing(ctx context.Context, commit string, folders []string) ([
 	catalog, readers := c.Config().Catalog(), c.Readers(ctx, paths)
 	var changes []Change
 	for _, path := range paths {
-		if catalog.Covers(c.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" {
+		if catalog.Covers(c.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" || catalog.Undescribed() != "" {
 			changes = append(changes, Change{Path: path})
 		}
 	}

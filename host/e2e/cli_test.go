@@ -158,6 +158,16 @@ func TestDriversThatAreMissingOrBroken(t *testing.T) {
 		"error drivers: houston-lsp-driver-future won't start: it speaks another version of the driver protocol",
 		"error drivers: houston-lsp-driver-stranger won't start: it did not answer as a houston-lsp driver: usage: stranger FILE\n  fix: ")
 	w.expect(1, "a.s1:1:1 error", "diagnostics", "a.s1")
+
+	// Nobody knows which files the broken ones would claim.
+	delete(w.settings, "colour")
+	p := w.serve()
+	for _, rel := range []string{"first.odd", "second.odd"} {
+		if report := edit(p, rel, "text\n"); report.Complete || !strings.Contains(report.Text, rel+" may be affected") {
+			t.Errorf("got %+v", report)
+		}
+	}
+	wantText(t, edit(p, "README.md", "text\n").Text, "!diagnostics")
 }
 
 func TestAnEntryReplacesABuiltInDriver(t *testing.T) {

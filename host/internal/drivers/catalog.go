@@ -164,18 +164,27 @@ func (r *Registry) describe(d *Description, entries []sdk.Entry, fresh bool) {
 		return
 	}
 	d.When = time.Now()
-	ctx, cancel := context.WithTimeoutCause(context.Background(), 2*startTimeout, fmt.Errorf("%s did not describe itself in time", filepath.Base(d.Path)))
-	defer cancel()
-	p, err := launch(ctx, d.Path, r.Log)
-	if err == nil {
-		d.Languages, err = p.describe(ctx, entries)
-		p.stop()
+	var err error
+	d.Languages, err = r.ask(d.Path, entries)
+	if err != nil && time.Since(d.When) < time.Second { // it may have been killed, and another try is cheap
+		d.Languages, err = r.ask(d.Path, entries)
 	}
 	if err != nil {
 		d.Failure, d.Languages = err.Error(), cached.Languages
 	}
 	userdir.Prune(dir, 30*24*time.Hour)
 	_ = userdir.Save(file, d)
+}
+
+func (r *Registry) ask(path string, entries []sdk.Entry) ([]sdk.Language, error) {
+	ctx, cancel := context.WithTimeoutCause(context.Background(), 2*startTimeout, fmt.Errorf("%s did not describe itself in time", filepath.Base(path)))
+	defer cancel()
+	p, err := launch(ctx, path, r.Log)
+	if err != nil {
+		return nil, err
+	}
+	defer p.stop()
+	return p.describe(ctx, entries)
 }
 
 // Source returns the server's or checker's language of a source file, or nil.
@@ -198,16 +207,28 @@ func (c *Catalog) Blind() string {
 	if len(c.Drivers) == 0 {
 		return "no driver is installed; " + InstallHint
 	}
-	failed := slices.IndexFunc(c.Drivers, func(d Description) bool { return d.Failure != "" })
-	if len(c.Languages) == 0 && failed >= 0 {
-		return c.Drivers[failed].Failure
+	if len(c.Languages) == 0 {
+		return c.Undescribed()
+	}
+	return ""
+}
+
+// Undescribed returns the failure of a driver whose languages are not known, or "".
+func (c *Catalog) Undescribed() string {
+	for _, d := range c.Drivers {
+		if d.Failure != "" && len(d.Languages) == 0 {
+			return d.Failure
+		}
 	}
 	return ""
 }
 
 // Concerns reports whether an edit of a root-relative path may need a check: it is covered, or some build may read it.
 func (c *Catalog) Concerns(rel string) bool {
-	return c.Blind() != "" || c.Covers(rel) || slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.MayRead(rel) })
+	if c.Blind() != "" || c.Undescribed() != "" {
+		return true
+	}
+	return c.Covers(rel) || slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.MayRead(rel) })
 }
 
 // Rules returns what an index must know of the languages.

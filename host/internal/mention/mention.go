@@ -40,7 +40,8 @@ var (
 // Searched reports whether a file is worth searching. Lock files and bundles are made by programs.
 func Searched(rel string) bool { return !generated.MatchString(rel) }
 
-func isDocument(rel string) bool {
+// IsDocument reports whether a file is written for people to read.
+func IsDocument(rel string) bool {
 	name := strings.ToLower(path.Base(rel))
 	return slices.Contains(documents, path.Ext(name)) && name != "cmakelists.txt" || notices.MatchString(name)
 }
@@ -49,7 +50,7 @@ func isDocument(rel string) bool {
 func Find(rel, content, word string, isSource bool) (matches []Match) {
 	lines := text.Split(content)
 	var regions []region
-	if isSource && !isDocument(rel) {
+	if isSource && !IsDocument(rel) {
 		regions = scan(content, path.Ext(rel))
 	}
 	for n := range lines.Len() {
@@ -65,7 +66,7 @@ func Find(rel, content, word string, isSource bool) (matches []Match) {
 			m := Match{Position: at, Argument: argument.MatchString(after) && !strings.HasSuffix(before, ".")}
 			m.InPath = relativePath.MatchString(before)
 			switch {
-			case isDocument(rel):
+			case IsDocument(rel):
 				m.Kind = inDocument(line, path.Ext(rel))
 			case isSource && habitsOf(path.Ext(rel)).markup && isPageText(content[:offset]):
 				m.Kind = Prose
@@ -83,7 +84,7 @@ func Find(rel, content, word string, isSource bool) (matches []Match) {
 // Uses reports whether a file of any kind may use a word. Only a document is sure to have nothing but prose.
 func Uses(rel, content, word string) bool {
 	isUse := func(m Match) bool { return m.Kind != Prose }
-	return !isDocument(rel) || slices.ContainsFunc(Find(rel, content, word, false), isUse)
+	return !IsDocument(rel) || slices.ContainsFunc(Find(rel, content, word, false), isUse)
 }
 
 var (
