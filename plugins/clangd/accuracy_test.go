@@ -69,7 +69,8 @@ func cmark() testrig.Corpus {
 
 func corpusOf(r release) testrig.Corpus {
 	return testrig.Corpus{
-		Name: r.String(), Driver: driver, Movable: func(rel string) bool { return strings.HasSuffix(rel, ".h") },
+		Name: r.String(), Driver: driver, LeftOut: "which the flags leave out",
+		Movable: func(rel string) bool { return strings.HasSuffix(rel, ".h") },
 		Mutations: map[string]testrig.Mutation{
 			// These attack the pruning of dependents.
 			"add a prototype":        inHeader(testrig.Replace(`(?m)^(?:UV_EXTERN )?(?:int|void|bool) \w+\(.*\);\n`, "${0}int unheard_of(void);\n")),

@@ -109,7 +109,10 @@ func (r *run) answer(changes []drivertest.Change) answer {
 	if len(left.Problems) > len(a.report.Problems) {
 		a.text += "\n" + left.Text
 	}
-	a.complete = left.Complete && len(a.report.Uncovered) == 0 && len(left.Problems) < 1000
+	a.complete = left.Complete && len(left.Problems) < 1000
+	for _, gap := range a.report.Uncovered {
+		a.complete = a.complete && r.LeftOut != "" && strings.Contains(gap.Reason, r.LeftOut)
+	}
 	a.lines, a.warned = map[string][]int{}, map[string]bool{}
 	for _, p := range slices.Concat(a.report.Problems, left.Problems) {
 		if p.Severity == "error" {
