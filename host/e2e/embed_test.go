@@ -23,12 +23,13 @@ import (
 
 // embed runs a host in the test's own process, so the test can't be parallel.
 func (w *world) embed(t testing.TB, options host.Options) *host.Host {
+	// The program is built first, while Go still finds its cache.
+	dirs, _ := w.settings["pluginDirs"].([]string)
+	options.Root, options.Settings = w.root, []byte(toJSON(with(w.settings, "pluginDirs", append(dirs, filepath.Dir(program(t))))))
 	for _, variable := range w.env {
 		name, value, _ := strings.Cut(variable, "=")
 		t.Setenv(name, value)
 	}
-	dirs, _ := w.settings["pluginDirs"].([]string)
-	options.Root, options.Settings = w.root, []byte(toJSON(with(w.settings, "pluginDirs", append(dirs, filepath.Dir(program(t))))))
 	h, err := host.New(options)
 	must(t, err)
 	t.Cleanup(func() { _ = h.Close() })
