@@ -43,10 +43,12 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 	if err != nil {
 		return nil, err
 	}
+	asked := q.target.Language
 	if args.Tool.Name == Rename {
 		q = q.widest(ctx)
 	}
-	feed := p.Follow(q.target.Language.Uses)
+	answering := q.target.Language
+	feed := p.Follow(func(rel string) bool { return asked.Uses(rel) || answering.Uses(rel) })
 	defer feed.Close()
 	method, draft := methodRename, turn.rename
 	switch args.Tool.Name {
