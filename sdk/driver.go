@@ -24,7 +24,7 @@ var ErrRestart = errors.New("the server must restart to see what changed; try ag
 
 // A Driver knows one or more languages. It may also be a [Diagnoser], a
 // [Preparer], a [Renamer], a [Mover] or a [Fixer]; where it is not, [Diagnose],
-// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [Tracer] too.
+// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [Tracer] and a [PackageLister] too.
 //
 // Operations on one server never overlap. Those on different servers do.
 type Driver interface {
@@ -77,6 +77,17 @@ type Tracer interface {
 	// a file as an [Edit] on the readers' servers, and tracks it as [Session.Track]
 	// does. No server is connected, and it runs on every such edit, so be quick.
 	Trace(ctx context.Context, s *Session, paths []string) (readers map[string][]string, err error)
+}
+
+// A PackageLister notices an install that edits no file of the project, such as `pip install -U`.
+// It is asked only if [Capabilities.Packages] is set. No server is connected.
+type PackageLister interface {
+	// Packages names each installed one with its version, in any form. The host
+	// asks again when something in [Server.Watch] changes.
+	Packages(ctx context.Context, s *Session) ([]string, error)
+
+	// Importers returns the sources that used some packages which are no longer listed.
+	Importers(ctx context.Context, s *Session, gone []string) ([]string, error)
 }
 
 // DescribeRequest is the argument of [Driver.Describe].
@@ -160,7 +171,7 @@ type Capabilities struct {
 	// for implementation, prepareCallHierarchy, codeAction and workspace/willRenameFiles.
 	Queries []string
 
-	// Packages says that Prepare lists [Readiness.Packages].
+	// Packages says that the driver is a [PackageLister].
 	Packages bool
 }
 
@@ -266,11 +277,6 @@ type Readiness struct {
 	Incomplete string
 
 	Missing Missing
-
-	// Packages names each installed one with its version, in any form, if the request has no
-	// Method. The host asks again when something in [Server.Watch] changes, and gives
-	// the names that have gone to the [Tracer], which returns the sources that used them.
-	Packages []string
 }
 
 // Missing names dependencies that are not on this machine. While there are

@@ -169,6 +169,18 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 			result.Result = &driverpb.Result_Readers{Readers: listsTo(readers)}
 			return err
 		}
+	case *driverpb.Start_Packages:
+		if d, ok := v.driver.(PackageLister); ok {
+			packages, err := d.Packages(ctx, s)
+			result.Result = &driverpb.Result_Names{Names: &driverpb.Strings{Values: convert(packages, valid)}}
+			return err
+		}
+	case *driverpb.Start_Importers:
+		if d, ok := v.driver.(PackageLister); ok {
+			importers, err := d.Importers(ctx, s, op.Importers.GetValues())
+			result.Result = &driverpb.Result_Names{Names: &driverpb.Strings{Values: importers}}
+			return err
+		}
 	}
 	return errors.New("the driver does not know this operation; build it with a newer sdk")
 }

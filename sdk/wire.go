@@ -152,7 +152,7 @@ func prepareFrom(r *driverpb.PrepareRequest) PrepareRequest {
 }
 
 func readinessTo(r Readiness) *driverpb.Readiness {
-	return &driverpb.Readiness{Incomplete: valid(r.Incomplete), Missing: missingTo(r.Missing), Packages: convert(r.Packages, valid)}
+	return &driverpb.Readiness{Incomplete: valid(r.Incomplete), Missing: missingTo(r.Missing)}
 }
 
 func renameFrom(r *driverpb.RenameRequest) RenameRequest {

@@ -166,11 +166,8 @@ func coverage(ctx context.Context, s *sdk.Session, root string, c config, env en
 	return summary, gaps, err
 }
 
-// Trace implements [sdk.Tracer], for the files that a configuration extends and for packages that have gone.
+// Trace implements [sdk.Tracer], for the files that a configuration extends.
 func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
-	if len(paths) > 0 && metadataName.MatchString(filepath.Base(paths[0])) {
-		return importersOf(ctx, s, paths)
-	}
 	manifests, err := s.Files(ctx, pyrightconfig, pyproject)
 	readers := map[string][]string{}
 	for _, manifest := range manifests {

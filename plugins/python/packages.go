@@ -35,29 +35,25 @@ func (e environment) distributions() map[string]distribution {
 	return found
 }
 
-// packages returns the folders of metadata, whose names have the versions.
-func (e environment) packages() (paths []string) {
-	for _, d := range e.distributions() {
+// Packages implements [sdk.PackageLister]. It returns the folders of metadata, whose names have the versions.
+func (Driver) Packages(ctx context.Context, s *sdk.Session) (paths []string, err error) {
+	env, err := findEnvironment(ctx, s, s.Root, configOf(s, s.Server.Name, s.Root))
+	for _, d := range env.distributions() {
 		paths = append(paths, d.metadata)
 	}
-	slices.Sort(paths)
-	return paths
+	return paths, err
 }
 
-// importersOf returns the files that each of some distributions could affect, given the metadata that it had.
-func importersOf(ctx context.Context, s *sdk.Session, gone []string) (map[string][]string, error) {
-	graph := reach.NewGraph(language(links{}, func(_ string, i reach.Import, path string) bool { return mayBe(i.Module, path) }))
-	importers := map[string][]string{}
+// Importers implements [sdk.PackageLister].
+func (Driver) Importers(ctx context.Context, s *sdk.Session, gone []string) ([]string, error) {
+	var changes []reach.Change
 	for _, metadata := range gone {
 		name := normalName(metadataName.FindStringSubmatch(filepath.Base(metadata))[1])
 		env := environment{sites: []string{filepath.Dir(metadata)}}
-		files, err := graph.Dependents(ctx, s, env.changesOf(s, name))
-		if err != nil {
-			return nil, err
-		}
-		importers[metadata] = files
+		changes = append(changes, env.changesOf(s, name)...)
 	}
-	return importers, nil
+	graph := reach.NewGraph(language(links{}, func(_ string, i reach.Import, path string) bool { return mayBe(i.Module, path) }))
+	return graph.Dependents(ctx, s, changes)
 }
 
 // changesOf returns a change for each module of a distribution that has been replaced or removed.
@@ -146,7 +142,7 @@ func installCommand(s *sdk.Session) string {
 	return "pip install -e ."
 }
 
-// dependencies returns the packages that are installed, and those that the project needs to run and lacks.
+// dependencies returns the packages that the project needs to run and lacks.
 func dependencies(ctx context.Context, s *sdk.Session) (sdk.Readiness, error) {
 	env, err := findEnvironment(ctx, s, s.Root, configOf(s, s.Server.Name, s.Root))
 	if err != nil {
@@ -159,7 +155,7 @@ func dependencies(ctx context.Context, s *sdk.Session) (sdk.Readiness, error) {
 			names.add(r.name)
 		}
 	}
-	return sdk.Readiness{Missing: sdk.Missing{Names: names.sorted(), Fix: fix}, Packages: env.packages()}, err
+	return sdk.Readiness{Missing: sdk.Missing{Names: names.sorted(), Fix: fix}}, err
 }
 
 var unresolvedImport = regexp.MustCompile(`^(?:Import "|Cannot resolve imported module .)(\w+)[\w.]*.(?: could not be resolved|$)`)

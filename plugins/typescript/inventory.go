@@ -14,8 +14,11 @@ import (
 // A package is listed as the folder that asks for it, its name and its version, with this between them. No path has it.
 const versionMark = "\x00"
 
-// installedPackages lists those that the project's manifests name.
-func installedPackages(ctx context.Context, s *sdk.Session) (packages []string, err error) {
+// Packages implements [sdk.PackageLister], for those that the project's manifests name.
+func (Driver) Packages(ctx context.Context, s *sdk.Session) (packages []string, err error) {
+	if s.Server.Name == deno {
+		return nil, nil
+	}
 	dirs, err := packageDirs(ctx, s)
 	for _, dir := range dirs {
 		manifest := filepath.Join(dir, "package.json")
@@ -39,8 +42,8 @@ func installedVersion(from, name string) string {
 	return found.Version
 }
 
-// importersOf returns the files that each of some packages could affect.
-func importersOf(ctx context.Context, s *sdk.Session, gone []string) (map[string][]string, error) {
+// Importers implements [sdk.PackageLister].
+func (Driver) Importers(ctx context.Context, s *sdk.Session, gone []string) ([]string, error) {
 	l, err := readLayout(ctx, s)
 	if err != nil {
 		return nil, err
@@ -49,7 +52,7 @@ func importersOf(ctx context.Context, s *sdk.Session, gone []string) (map[string
 	if _, err := x.update(ctx, s, l); err != nil {
 		return nil, err
 	}
-	importers := map[string][]string{}
+	var importers []string
 	for _, listed := range gone {
 		dir, rest, _ := strings.Cut(listed, versionMark)
 		name, version, _ := strings.Cut(rest, versionMark)
@@ -60,12 +63,14 @@ func importersOf(ctx context.Context, s *sdk.Session, gone []string) (map[string
 		for _, key := range installedKeys(name) {
 			changes = append(changes, reach.Change{Path: key, Changed: []string{reach.All}})
 		}
-		if importers[listed], err = x.graph.Dependents(ctx, s, changes); err != nil {
+		users, err := x.graph.Dependents(ctx, s, changes)
+		if err != nil {
 			return nil, err
 		}
-		if len(importers[listed]) == 0 && strings.HasPrefix(name, "@types/") { // its names are global
-			importers[listed] = x.graph.Files()
+		if len(users) == 0 && strings.HasPrefix(name, "@types/") { // its names are global
+			users = x.graph.Files()
 		}
+		importers = append(importers, users...)
 	}
 	return importers, nil
 }

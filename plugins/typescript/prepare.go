@@ -26,8 +26,7 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 		return sdk.Prepare(ctx, s, req)
 	}
 	if req.Method == "" {
-		packages, err := installedPackages(ctx, s)
-		return sdk.Readiness{Packages: packages}, err
+		return sdk.Readiness{}, nil
 	}
 	v, err := attach(ctx, s)
 	if err == nil {

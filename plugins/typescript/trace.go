@@ -13,9 +13,6 @@ import (
 
 // Trace implements [sdk.Tracer].
 func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
-	if len(paths) > 0 && strings.Contains(paths[0], versionMark) {
-		return importersOf(ctx, s, paths)
-	}
 	// Of a component, the compiler can tell only whether it is there.
 	paths = slices.DeleteFunc(paths, func(path string) bool { return isComponent(path) && fspath.Exists(path) })
 	if len(paths) == 0 {

@@ -738,6 +738,8 @@ type Start struct {
 	//	*Start_Trace
 	//	*Start_Move
 	//	*Start_FixJson
+	//	*Start_Packages
+	//	*Start_Importers
 	Operation     isStart_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -934,6 +936,24 @@ func (x *Start) GetFixJson() []byte {
 	return nil
 }
 
+func (x *Start) GetPackages() bool {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_Packages); ok {
+			return x.Packages
+		}
+	}
+	return false
+}
+
+func (x *Start) GetImporters() *Strings {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_Importers); ok {
+			return x.Importers
+		}
+	}
+	return nil
+}
+
 type isStart_Operation interface {
 	isStart_Operation()
 }
@@ -968,6 +988,16 @@ type Start_FixJson struct {
 	FixJson []byte `protobuf:"bytes,26,opt,name=fix_json,json=fixJson,proto3,oneof"`
 }
 
+type Start_Packages struct {
+	// The installed packages are wanted. The result is in names.
+	Packages bool `protobuf:"varint,27,opt,name=packages,proto3,oneof"`
+}
+
+type Start_Importers struct {
+	// The packages whose importers are wanted. The result is in names.
+	Importers *Strings `protobuf:"bytes,28,opt,name=importers,proto3,oneof"`
+}
+
 func (*Start_Discover) isStart_Operation() {}
 
 func (*Start_Diagnose) isStart_Operation() {}
@@ -982,6 +1012,10 @@ func (*Start_Move) isStart_Operation() {}
 
 func (*Start_FixJson) isStart_Operation() {}
 
+func (*Start_Packages) isStart_Operation() {}
+
+func (*Start_Importers) isStart_Operation() {}
+
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Result:
@@ -992,6 +1026,7 @@ type Result struct {
 	//	*Result_Readiness
 	//	*Result_EditJson
 	//	*Result_Readers
+	//	*Result_Names
 	Result        isResult_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1088,6 +1123,15 @@ func (x *Result) GetReaders() *Lists {
 	return nil
 }
 
+func (x *Result) GetNames() *Strings {
+	if x != nil {
+		if x, ok := x.Result.(*Result_Names); ok {
+			return x.Names
+		}
+	}
+	return nil
+}
+
 type isResult_Result interface {
 	isResult_Result()
 }
@@ -1118,6 +1162,10 @@ type Result_Readers struct {
 	Readers *Lists `protobuf:"bytes,6,opt,name=readers,proto3,oneof"`
 }
 
+type Result_Names struct {
+	Names *Strings `protobuf:"bytes,7,opt,name=names,proto3,oneof"`
+}
+
 func (*Result_Error) isResult_Result() {}
 
 func (*Result_Discovery) isResult_Result() {}
@@ -1129,6 +1177,8 @@ func (*Result_Readiness) isResult_Result() {}
 func (*Result_EditJson) isResult_Result() {}
 
 func (*Result_Readers) isResult_Result() {}
+
+func (*Result_Names) isResult_Result() {}
 
 type Error struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
@@ -2322,7 +2372,6 @@ type Readiness struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incomplete    string                 `protobuf:"bytes,1,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	Missing       *Missing               `protobuf:"bytes,2,opt,name=missing,proto3" json:"missing,omitempty"`
-	Packages      []string               `protobuf:"bytes,3,rep,name=packages,proto3" json:"packages,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2367,13 +2416,6 @@ func (x *Readiness) GetIncomplete() string {
 func (x *Readiness) GetMissing() *Missing {
 	if x != nil {
 		return x.Missing
-	}
-	return nil
-}
-
-func (x *Readiness) GetPackages() []string {
-	if x != nil {
-		return x.Packages
 	}
 	return nil
 }
@@ -3832,7 +3874,7 @@ const file_driver_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x1d.houstonlsp.driver.v1.RequestH\x00R\arequest\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x126\n" +
 	"\x06result\x18\x03 \x01(\v2\x1c.houstonlsp.driver.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"\xdf\x06\n" +
+	"\amessage\"\xbc\a\n" +
 	"\x05Start\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
@@ -3854,15 +3896,18 @@ const file_driver_proto_rawDesc = "" +
 	"\x06rename\x18\x17 \x01(\v2#.houstonlsp.driver.v1.RenameRequestH\x00R\x06rename\x125\n" +
 	"\x05trace\x18\x18 \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05trace\x127\n" +
 	"\x04move\x18\x19 \x01(\v2!.houstonlsp.driver.v1.MoveRequestH\x00R\x04move\x12\x1b\n" +
-	"\bfix_json\x18\x1a \x01(\fH\x00R\afixJsonB\v\n" +
-	"\toperation\"\xdc\x02\n" +
+	"\bfix_json\x18\x1a \x01(\fH\x00R\afixJson\x12\x1c\n" +
+	"\bpackages\x18\x1b \x01(\bH\x00R\bpackages\x12=\n" +
+	"\timporters\x18\x1c \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\timportersB\v\n" +
+	"\toperation\"\x93\x03\n" +
 	"\x06Result\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12?\n" +
 	"\tdiscovery\x18\x02 \x01(\v2\x1f.houstonlsp.driver.v1.DiscoveryH\x00R\tdiscovery\x129\n" +
 	"\averdict\x18\x03 \x01(\v2\x1d.houstonlsp.driver.v1.VerdictH\x00R\averdict\x12?\n" +
 	"\treadiness\x18\x04 \x01(\v2\x1f.houstonlsp.driver.v1.ReadinessH\x00R\treadiness\x12\x1d\n" +
 	"\tedit_json\x18\x05 \x01(\fH\x00R\beditJson\x127\n" +
-	"\areaders\x18\x06 \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\areadersB\b\n" +
+	"\areaders\x18\x06 \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\areaders\x125\n" +
+	"\x05names\x18\a \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05namesB\b\n" +
 	"\x06result\"]\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x17\n" +
@@ -3977,13 +4022,12 @@ const file_driver_proto_rawDesc = "" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x03 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
-	"\x06symbol\x18\x04 \x01(\tR\x06symbol\"\x80\x01\n" +
+	"\x06symbol\x18\x04 \x01(\tR\x06symbol\"d\n" +
 	"\tReadiness\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x01 \x01(\tR\n" +
 	"incomplete\x127\n" +
-	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\x12\x1a\n" +
-	"\bpackages\x18\x03 \x03(\tR\bpackages\"\xbd\x01\n" +
+	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\"\xbd\x01\n" +
 	"\rRenameRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x02 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
@@ -4187,62 +4231,64 @@ var file_driver_proto_depIdxs = []int32{
 	28, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
 	32, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
 	29, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
-	11, // 18: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	15, // 19: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	20, // 20: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	27, // 21: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	33, // 22: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
-	4,  // 23: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	17, // 24: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	16, // 25: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	48, // 26: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	49, // 27: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	50, // 28: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	19, // 29: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	22, // 30: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	0,  // 31: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	25, // 32: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	21, // 33: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
-	0,  // 34: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	23, // 35: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	24, // 36: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	24, // 37: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	25, // 38: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	24, // 39: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	35, // 40: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	35, // 41: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	36, // 42: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	38, // 43: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	40, // 44: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	32, // 45: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	32, // 46: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	44, // 47: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	34, // 48: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
-	32, // 49: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	11, // 50: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	37, // 51: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	39, // 52: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	41, // 53: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	42, // 54: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	32, // 55: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	45, // 56: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	33, // 57: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	32, // 58: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	51, // 59: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	1,  // 60: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	37, // 61: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	43, // 62: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	52, // 63: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	32, // 64: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	2,  // 65: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	7,  // 66: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	3,  // 67: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	8,  // 68: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	67, // [67:69] is the sub-list for method output_type
-	65, // [65:67] is the sub-list for method input_type
-	65, // [65:65] is the sub-list for extension type_name
-	65, // [65:65] is the sub-list for extension extendee
-	0,  // [0:65] is the sub-list for field type_name
+	32, // 18: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
+	11, // 19: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	15, // 20: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	20, // 21: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	27, // 22: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	33, // 23: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	32, // 24: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
+	4,  // 25: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	17, // 26: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	16, // 27: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	48, // 28: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	49, // 29: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	50, // 30: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	19, // 31: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	22, // 32: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	0,  // 33: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	25, // 34: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	21, // 35: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	0,  // 36: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	23, // 37: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	24, // 38: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	24, // 39: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	25, // 40: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	24, // 41: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	35, // 42: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	35, // 43: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	36, // 44: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	38, // 45: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	40, // 46: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	32, // 47: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	32, // 48: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	44, // 49: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	34, // 50: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	32, // 51: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	11, // 52: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	37, // 53: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	39, // 54: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	41, // 55: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	42, // 56: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	32, // 57: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	45, // 58: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	33, // 59: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	32, // 60: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	51, // 61: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	1,  // 62: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	37, // 63: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	43, // 64: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	52, // 65: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	32, // 66: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	2,  // 67: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	7,  // 68: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	3,  // 69: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	8,  // 70: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	69, // [69:71] is the sub-list for method output_type
+	67, // [67:69] is the sub-list for method input_type
+	67, // [67:67] is the sub-list for extension type_name
+	67, // [67:67] is the sub-list for extension extendee
+	0,  // [0:67] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -4267,6 +4313,8 @@ func file_driver_proto_init() {
 		(*Start_Trace)(nil),
 		(*Start_Move)(nil),
 		(*Start_FixJson)(nil),
+		(*Start_Packages)(nil),
+		(*Start_Importers)(nil),
 	}
 	file_driver_proto_msgTypes[8].OneofWrappers = []any{
 		(*Result_Error)(nil),
@@ -4275,6 +4323,7 @@ func file_driver_proto_init() {
 		(*Result_Readiness)(nil),
 		(*Result_EditJson)(nil),
 		(*Result_Readers)(nil),
+		(*Result_Names)(nil),
 	}
 	file_driver_proto_msgTypes[9].OneofWrappers = []any{}
 	file_driver_proto_msgTypes[28].OneofWrappers = []any{

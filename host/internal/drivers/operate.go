@@ -68,7 +68,7 @@ func (p *Process) Prepare(ctx context.Context, s *Session, req sdk.PrepareReques
 	}}
 	result, err := p.operate(ctx, s, start)
 	r := result.GetReadiness()
-	return sdk.Readiness{Incomplete: r.GetIncomplete(), Missing: missingFrom(r.GetMissing()), Packages: r.GetPackages()}, err
+	return sdk.Readiness{Incomplete: r.GetIncomplete(), Missing: missingFrom(r.GetMissing())}, err
 }
 
 // Rename runs [sdk.Renamer.Rename].
@@ -103,6 +103,22 @@ func (p *Process) Trace(ctx context.Context, s *Session, paths []string) (map[st
 	start.Operation = &driverpb.Start_Trace{Trace: &driverpb.Strings{Values: paths}}
 	result, err := p.operate(ctx, s, start)
 	return listsFrom(result.GetReaders()), err
+}
+
+// Packages runs [sdk.PackageLister.Packages].
+func (p *Process) Packages(ctx context.Context, s *Session) ([]string, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Packages{Packages: true}
+	result, err := p.operate(ctx, s, start)
+	return result.GetNames().GetValues(), err
+}
+
+// Importers runs [sdk.PackageLister.Importers].
+func (p *Process) Importers(ctx context.Context, s *Session, gone []string) ([]string, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Importers{Importers: &driverpb.Strings{Values: gone}}
+	result, err := p.operate(ctx, s, start)
+	return result.GetNames().GetValues(), err
 }
 
 func (p *Process) operate(caller context.Context, s *Session, start *driverpb.Start) (*driverpb.Result, error) {

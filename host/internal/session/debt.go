@@ -195,6 +195,14 @@ func (d *Debt) Keep(o *check.Outcome) {
 	})
 }
 
+// Remark keeps a sentence on what went unchecked for the session's next report.
+func (s *Session) Remark(sentence string) {
+	s.update(func(l *ledger) bool {
+		l.Misses = keepFew(l.Misses, []string{sentence})
+		return true
+	})
+}
+
 func keepFew(kept, more []string) []string {
 	const few = 5
 	for _, remark := range more {

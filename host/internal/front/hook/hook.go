@@ -171,9 +171,9 @@ func (h *handler) survey(ctx context.Context, c *conversation, each func(l *look
 			}
 		}
 		if c.hasOpenCommand() {
-			l.Importers = append(l.Importers, l.importers...)
+			l.Importers = append(l.Importers, l.newImporters...)
 		} else {
-			request.Importers = l.importers
+			request.Importers = l.newImporters
 		}
 		checks = append(checks, request)
 		if isNew && l.Partial {

@@ -73,9 +73,9 @@ type look struct {
 	*tree
 	root workspace.Root
 
-	importers   []string // of the packages that were replaced since the last look
-	failure     error
-	bytes, data int // what it has kept so far
+	newImporters []string // of the packages that were replaced since the last look
+	failure      error
+	bytes, data  int // what it has kept so far
 }
 
 // lookAt returns a project's tree, and what has changed in it since the last hook. Named files count even if git ignores them.
@@ -134,7 +134,7 @@ func (l *look) candidates(ctx context.Context) []string {
 	if l.client.Shared() && !l.Partial {
 		_ = l.client.Call(ctx, rpc.Changed, host.ChangedRequest{Scope: l.scope(l.root), Cursor: l.Cursor}, &changed)
 	}
-	l.Cursor, l.importers = changed.Cursor, changed.Importers
+	l.Cursor, l.newImporters = changed.Cursor, changed.Importers
 	var paths []string
 	switch {
 	case changed.Complete:
