@@ -88,9 +88,14 @@ var passes = []func(c *candidate) (traits, bool){
 // match returns the diagnostics of now that are one of old's, each used once.
 func match(old, now Files) map[spot]bool {
 	var olds, news []*candidate
+	matched := map[spot]bool{}
 	for _, path := range slices.Sorted(maps.Keys(now)) {
 		before, after := old[path], now[path]
-		if len(before.Diagnostics)+len(after.Diagnostics) == 0 {
+		// Most files of a verdict on a whole project are just as they were.
+		if slices.Equal(before.Diagnostics, after.Diagnostics) && (len(after.Diagnostics) == 0 || before.Text == after.Text) {
+			for i := range after.Diagnostics {
+				matched[spot{path, i}] = true
+			}
 			continue
 		}
 		lines, edited := text.Compare(before.Text, after.Text), before.Text != after.Text
@@ -105,7 +110,6 @@ func match(old, now Files) map[spot]bool {
 			news = append(news, c)
 		}
 	}
-	matched := map[spot]bool{}
 	for _, pass := range passes {
 		waiting := map[traits][]*candidate{}
 		for _, c := range news {
