@@ -107,7 +107,7 @@ func (src source) lineage() map[string][]string {
 			}
 		}
 		if len(s.tokens) == 3 && s.tokens[1] == "=" && isName(s.tokens[2]) {
-			parents[s.tokens[0]] = s.tokens[2:]
+			parents[s.tokens[0]] = slices.Clone(s.tokens[2:])
 		}
 		if s.keyword() != "class" {
 			continue

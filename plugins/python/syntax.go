@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	lru "github.com/hashicorp/golang-lru/v2"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -32,7 +34,14 @@ type parser struct {
 // Python itself allows 100 levels of indentation and 150 of f-strings.
 const deepest = 200
 
+// A check reads the old and the new text of a file for several purposes, and its new text is the next one's old.
+var parsed, _ = lru.New[string, source](4)
+
+// parse returns a source that its caller must not change.
 func parse(text string) source {
+	if known, ok := parsed.Get(text); ok {
+		return known
+	}
 	p := &parser{last: &statement{}}
 	p.text, p.blocks = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text), []block{{0, &p.body}}
 	for p.at < len(p.text) {
@@ -45,6 +54,7 @@ func parse(text string) source {
 			p.last.hint += hint
 		}
 	}
+	parsed.Add(text, p.source)
 	return p.source
 }
 
