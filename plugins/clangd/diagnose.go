@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -134,7 +135,7 @@ func (d *diagnosis) confirm(ctx context.Context, header string, alone reading) (
 	if err != nil || inUnit.failure != "" {
 		return inUnit, err
 	}
-	if len(inUnit.included) == 0 {
+	if !slices.ContainsFunc(inUnit.included, func(e includedError) bool { return d.mayHide(unit, e, header) }) {
 		return reading{unsure: sdk.WarningsMasked}, nil
 	}
 	confirmed := reading{own: alone.own}
@@ -148,6 +149,15 @@ func (d *diagnosis) confirm(ctx context.Context, header string, alone reading) (
 		}
 	}
 	return confirmed, nil
+}
+
+// mayHide reports whether a header may have errors that a unit does not show, because of one behind the same #include.
+func (d *diagnosis) mayHide(unit string, e includedError, header string) bool {
+	lines := strings.Split(textOf(d.s, unit), "\n")
+	directive := lines[min(e.atInclude.Start.Line, len(lines)-1)]
+	isNamed := func(path string) bool { return strings.Contains(directive, filepath.Base(path)) }
+	byMacro := !strings.ContainsAny(directive, `"<`)
+	return masks(e.inFile) || byMacro || d.home(unit, e) == header || isNamed(header) || d.nearestAbove(header, isNamed) != ""
 }
 
 // home returns the project's file that holds an included error, or "".
