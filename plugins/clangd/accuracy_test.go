@@ -69,7 +69,7 @@ func cmark() testrig.Corpus {
 
 func corpusOf(r release) testrig.Corpus {
 	return testrig.Corpus{
-		Name: r.String(), Driver: driver, LeftOut: "which the flags leave out",
+		Name: r.String(), Driver: driver, LeftOut: []string{"which the flags leave out"},
 		Movable: func(rel string) bool { return strings.HasSuffix(rel, ".h") },
 		Mutations: map[string]testrig.Mutation{
 			// These attack the pruning of dependents.

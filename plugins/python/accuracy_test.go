@@ -54,7 +54,7 @@ func sourcesIn(folders ...string) func(rel string) bool {
 	return regexp.MustCompile(`^(` + strings.Join(folders, "|") + `)/.*\.py$`).MatchString
 }
 
-const otherSystems = "its code for systems other than"
+var otherSystems = []string{"its code for systems other than"}
 
 // pip's own code is its _internal package. The rest is vendored, and is there to be imported.
 var pip = testrig.Corpus{

@@ -21,6 +21,7 @@ var cargoHome, _ = filepath.Abs(filepath.Join(testrig.Tools("corpus"), "cargo"))
 var rayon = testrig.Corpus{
 	Name: "rust, rayon", Driver: driver, Install: release("rayon", "1.11.0"), Judge: judge(""), Env: []string{"CARGO_HOME=" + cargoHome},
 	Source: isSource, Movable: isMovable, Declaration: declaration, ErrorsBlock: true,
+	LeftOut: []string{"not built on this machine", "cargo test --doc"},
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":   testrig.Replace(`(?m)^( *pub(?:\(\w+\))? fn \w+(?:<.*>)?\()(\w+: )`, "${1}_extra: u8, $2"),
 		"remove an export":     testrig.Replace(`(?m)^pub(?:\(\w+\))? (struct|fn|trait) `, "$1 "),
@@ -45,6 +46,7 @@ var rayon = testrig.Corpus{
 // semver is small, and has code for std, for its absence and for serde.
 var semver = testrig.Corpus{
 	Name: "rust, semver with features", Driver: driver, Env: rayon.Env, Source: isSource, Declaration: declaration, ErrorsBlock: true,
+	LeftOut: rayon.LeftOut,
 	Install: installSemver, Upgrade: release("semver", "1.0.28"), Movable: isMovable, Tests: cargoTest,
 	Judge: judge("", "--no-default-features", "--features=serde", "--no-default-features --features=serde"),
 	Mutations: map[string]testrig.Mutation{

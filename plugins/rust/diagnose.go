@@ -63,6 +63,9 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 			return sdk.Verdict{}, err
 		}
 	}
+	if err := d.nameExamples(ctx); err != nil {
+		return sdk.Verdict{}, err
+	}
 	return d.finish(), nil
 }
 

@@ -32,9 +32,9 @@ type Corpus struct {
 	// the judge. To say so while one stands then counts as neither incomplete nor noise.
 	ErrorsBlock bool
 
-	// LeftOut is part of the reason by which the driver names code that the judge does not build
+	// LeftOut holds parts of the reasons by which the driver names code that the judge does not build
 	// either, as for another system. An answer with no other gap is held to be complete.
-	LeftOut string
+	LeftOut []string
 
 	// Mutations, by kind, are edits in the language's syntax. Deleting a file, moving
 	// one and editing two at once are added to them.

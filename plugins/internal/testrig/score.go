@@ -111,7 +111,7 @@ func (r *run) answer(changes []drivertest.Change) answer {
 	}
 	a.complete = left.Complete && len(left.Problems) < 1000
 	for _, gap := range a.report.Uncovered {
-		a.complete = a.complete && r.LeftOut != "" && strings.Contains(gap.Reason, r.LeftOut)
+		a.complete = a.complete && slices.ContainsFunc(r.LeftOut, func(part string) bool { return strings.Contains(gap.Reason, part) })
 	}
 	a.lines, a.warned = map[string][]int{}, map[string]bool{}
 	for _, p := range slices.Concat(a.report.Problems, left.Problems) {
