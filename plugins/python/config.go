@@ -30,6 +30,7 @@ type config struct {
 	based       bool     // it is written for basedpyright
 	mode        string
 	platform    string
+	version     string // of Python
 	venv        string
 	namesCycles bool // it has a say on import cycles
 
@@ -64,6 +65,7 @@ func readConfig(s *sdk.Session, root string) (c config) {
 		c.namesCycles = c.namesCycles || options["reportImportCycles"] != nil
 		c.mode = cmp.Or(c.mode, lookUpText(options, "typeCheckingMode"))
 		c.platform = cmp.Or(c.platform, lookUpText(options, "pythonPlatform"))
+		c.version = cmp.Or(c.version, lookUpText(options, "pythonVersion"))
 		resolve := func(value any) string {
 			name, _ := value.(string)
 			return fspath.Resolve(filepath.Dir(path), name)

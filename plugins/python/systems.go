@@ -3,22 +3,51 @@ package python
 import (
 	"cmp"
 	"context"
+	"fmt"
+	"regexp"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// The servers pass in silence over the code for another system, as under `if sys.platform == "win32":`.
+// The servers pass in silence over the code for another system or version of Python, as under `if sys.platform == "win32":`.
 
-// A system is a value of sys.platform.
-type system string
+// A system is what the server assumes.
+type system struct {
+	platform string // a value of sys.platform
+	version  []int  // major and minor; nil if it is not known
+}
 
-// system returns the one that the server assumes.
-func (c config) system() system {
-	name := strings.ToLower(cmp.Or(c.platform, runtime.GOOS))
-	return system(choose(name == "windows", "win32", name))
+var (
+	twoNumbers  = regexp.MustCompile(`(\d+)[.,](\d+)`)
+	siteVersion = regexp.MustCompile(`python(\d+\.\d+)`)
+	versionTest = regexp.MustCompile(`^sys\.version_info(>=|<)(\(\d+,\d+\))$`)
+)
+
+func versionIn(text string) []int {
+	match := twoNumbers.FindStringSubmatch(text)
+	if match == nil {
+		return nil
+	}
+	major, _ := strconv.Atoi(match[1])
+	minor, _ := strconv.Atoi(match[2])
+	return []int{major, minor}
+}
+
+func (v server) system() system {
+	platform := strings.ToLower(cmp.Or(v.config.platform, runtime.GOOS))
+	version := cmp.Or(v.config.version, siteVersion.FindString(strings.Join(v.env.sites, " ")))
+	return system{choose(platform == "windows", "win32", platform), versionIn(version)}
+}
+
+func (sys system) String() string {
+	if sys.version == nil {
+		return sys.platform
+	}
+	return fmt.Sprintf("%s with Python %d.%d", sys.platform, sys.version[0], sys.version[1])
 }
 
 // decides returns the value of a condition, if that follows from the system alone.
@@ -33,9 +62,13 @@ func (sys system) decides(condition []string) (value, known bool) {
 		value, known = sys.decides(condition[1:])
 		return !value, known
 	}
-	subjects := map[string]string{"sys.platform": string(sys), "os.name": choose(sys == "win32", "nt", "posix")}
+	if test := versionTest.FindStringSubmatch(strings.Join(condition, "")); test != nil {
+		isOlder := slices.Compare(sys.version, versionIn(test[2])) < 0
+		return isOlder == (test[1] == "<"), sys.version != nil
+	}
+	subjects := map[string]string{"sys.platform": sys.platform, "os.name": choose(sys.platform == "win32", "nt", "posix")}
 	subject, known := subjects[at(condition, 0)+at(condition, 1)+at(condition, 2)]
-	if !known || sys == "all" {
+	if !known || sys.platform == "all" {
 		return false, false
 	}
 	literal := func(i int) string { return strings.Trim(at(condition, i), `"'`) }
@@ -86,7 +119,7 @@ func (sys system) leavesOut(block []*statement) (dead []*statement) {
 }
 
 func (sys system) leavesOutOf(text string) []*statement {
-	if !strings.Contains(text, "sys.platform") && !strings.Contains(text, "os.name") {
+	if !strings.Contains(text, "sys.platform") && !strings.Contains(text, "os.name") && !strings.Contains(text, "sys.version_info") {
 		return nil
 	}
 	return sys.leavesOut(parse(text).body)
@@ -94,7 +127,7 @@ func (sys system) leavesOutOf(text string) []*statement {
 
 // nameOtherSystems marks the files in which such code was edited, or uses a changed name.
 func (v server) nameOtherSystems(ctx context.Context, edits []sdk.Edit, verdict *sdk.Verdict) error {
-	sys := v.config.system()
+	sys := v.system()
 	paths, err := v.usersOnOtherSystems(ctx, edits, verdict.Names)
 	if err != nil {
 		return err
@@ -116,7 +149,7 @@ func (v server) nameOtherSystems(ctx context.Context, edits []sdk.Edit, verdict 
 				return err
 			}
 		}
-		file.Uncovered = cmp.Or(file.Uncovered, "the server leaves out its code for systems other than "+string(sys))
+		file.Uncovered = cmp.Or(file.Uncovered, "the server leaves out its code for systems other than "+sys.String())
 	}
 	return nil
 }
@@ -128,7 +161,7 @@ func (v server) usersOnOtherSystems(ctx context.Context, edits []sdk.Edit, chang
 	mentions, err := v.Search(ctx, changed)
 	for path, words := range mentions {
 		used := set{}
-		for s := range walk(v.config.system().leavesOutOf(v.read(path))...) {
+		for s := range walk(v.system().leavesOutOf(v.read(path))...) {
 			used.add(s.tokens...)
 		}
 		if slices.ContainsFunc(words, used.has) {

@@ -22,8 +22,9 @@ const (
 )
 
 var (
-	tyTable   = regexp.MustCompile(`(?m)^\s*\[+tool\.ty[].]`)
-	tySkipped = []string{"**/_build", "**/buck-out", "**/dist", "**/node_modules", "**/venv"}
+	tyTable    = regexp.MustCompile(`(?m)^\s*\[+tool\.ty[].]`)
+	lowerBound = regexp.MustCompile(`(?:>=|~=|==)\s*[\d.]+`)
+	tySkipped  = []string{"**/_build", "**/buck-out", "**/dist", "**/node_modules", "**/venv"}
 )
 
 // readTyConfig returns what the driver must know of a root's configuration for ty.
@@ -39,6 +40,8 @@ func readTyConfig(s *sdk.Session, root string) (c config) {
 		c.files = []string{path}
 	}
 	c.platform = lookUpText(options, "environment.python-platform")
+	oldest := lookUpText(readTOML(s, filepath.Join(root, pyproject)), "project.requires-python")
+	c.version = cmp.Or(lookUpText(options, "environment.python-version"), lowerBound.FindString(oldest))
 	if python := lookUpText(options, "environment.python"); python != "" {
 		c.venv = fspath.Resolve(root, expandHome(python))
 	}
