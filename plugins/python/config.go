@@ -32,6 +32,7 @@ type config struct {
 	platform    string
 	version     string // of Python
 	venv        string
+	ownRoots    bool // it has search paths that the driver does not follow
 	namesCycles bool // it has a say on import cycles
 
 	include, exclude, ignore, extraPaths []string // absolute patterns
@@ -63,6 +64,7 @@ func readConfig(s *sdk.Session, root string) (c config) {
 		}
 		c.files, c.based = append(c.files, path), c.based || based
 		c.namesCycles = c.namesCycles || options["reportImportCycles"] != nil
+		c.ownRoots = c.ownRoots || options["executionEnvironments"] != nil
 		c.mode = cmp.Or(c.mode, lookUpText(options, "typeCheckingMode"))
 		c.platform = cmp.Or(c.platform, lookUpText(options, "pythonPlatform"))
 		c.version = cmp.Or(c.version, lookUpText(options, "pythonVersion"))

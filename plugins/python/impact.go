@@ -33,12 +33,23 @@ func (v server) leadsTo(importer string, i reach.Import, path string) bool {
 		spelled := i.Name != reach.Whole && i.Name != reach.All && i.Name != presence
 		return spelled && root == v.rootOf(path) && !v.provides(root, i.Module) && v.provides(root, filepath.Dir(i.Module))
 	}
-	if filepath.IsAbs(i.Module) || root == v.rootOf(path) {
+	if filepath.IsAbs(i.Module) {
 		return true
 	}
-	// Another root's module may only share the name.
-	searched := strings.TrimSuffix(moduleOf(path), i.Module)
-	return !fspath.Exists(filepath.Join(searched, "__init__.py")) && !v.provides(root, i.Module)
+	searched := filepath.Clean(strings.TrimSuffix(moduleOf(path), i.Module))
+	inPackage := fspath.Exists(filepath.Join(searched, "__init__.py"))
+	if root != v.rootOf(path) { // another root's module may only share the name
+		return !inPackage && !v.provides(root, i.Module)
+	}
+	// `import logging` does not mean app/logging.py, unless the server may look in that package.
+	return !inPackage || fspath.Within(searched, importer) || v.maySearch(searched)
+}
+
+// maySearch reports whether a folder may be on the server's search path.
+func (v server) maySearch(dir string) bool {
+	isDir := func(listed string) bool { return fspath.Resolve(v.Root, listed) == dir }
+	listed := slices.Concat(v.config.extraPaths, v.Server.Read, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
+	return v.config.ownRoots || filepath.Base(dir) == "src" || slices.ContainsFunc(listed, isDir)
 }
 
 // provides reports whether a root has a file that a module can be.

@@ -40,6 +40,7 @@ func readTyConfig(s *sdk.Session, root string) (c config) {
 		c.files = []string{path}
 	}
 	c.platform = lookUpText(options, "environment.python-platform")
+	c.ownRoots = lookUp(options, "environment.root") != nil
 	oldest := lookUpText(readTOML(s, filepath.Join(root, pyproject)), "project.requires-python")
 	c.version = cmp.Or(lookUpText(options, "environment.python-version"), lowerBound.FindString(oldest))
 	if python := lookUpText(options, "environment.python"); python != "" {
