@@ -32,17 +32,12 @@ func (d *diagnosis) checkOthers(ctx context.Context) error {
 	targets := slices.SortedFunc(maps.Keys(files), func(a, b target) int {
 		return cmp.Or(rank(a)-rank(b), strings.Compare(a.beside(st.main), b.beside(st.main)))
 	})
-	outputs := make([]sdk.Output, min(len(targets), mostTargets))
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(runsAtOnce)
-	for i := range outputs {
-		command := d.checkCommand(targets[i], files[targets[i]])
-		group.Go(func() (err error) {
-			outputs[i], err = d.Run(ctx, command)
-			return err
-		})
+	var commands []sdk.Command
+	for _, t := range targets[:min(len(targets), mostTargets)] {
+		commands = append(commands, d.checkCommand(t, files[t]))
 	}
-	if err := group.Wait(); err != nil {
+	outputs, err := runAll(ctx, d.Session, commands)
+	if err != nil {
 		return err
 	}
 	for i, t := range targets {
@@ -58,18 +53,37 @@ func (d *diagnosis) checkOthers(ctx context.Context) error {
 	return nil
 }
 
-func (d *diagnosis) checkCommand(t target, paths []string) sdk.Command {
+func runAll(ctx context.Context, s *sdk.Session, commands []sdk.Command) ([]sdk.Output, error) {
+	outputs := make([]sdk.Output, len(commands))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runsAtOnce)
+	for i, command := range commands {
+		group.Go(func() (err error) {
+			outputs[i], err = s.Run(ctx, command)
+			return err
+		})
+	}
+	return outputs, group.Wait()
+}
+
+// gopls returns a command of gopls that builds for the target.
+func (t target) gopls(s *sdk.Session, args ...string) sdk.Command {
 	command := sdk.Command{
-		Args: []string{d.Server.Command[0], "check"},
+		Args: append([]string{s.Server.Command[0]}, args...),
 		Env: map[string]string{
 			"GOOS": t.os, "GOARCH": t.arch, "CGO_ENABLED": "0",
-			"GOFLAGS": withTags(cmp.Or(d.Server.Env["GOFLAGS"], readGoEnv().get("GOFLAGS")), t.tags),
+			"GOFLAGS": withTags(cmp.Or(s.Server.Env["GOFLAGS"], readGoEnv().get("GOFLAGS")), t.tags),
 		},
-		InTree: !d.onDisk(),
 	}
 	if t.cgo {
 		command.Env["CGO_ENABLED"] = "1"
 	}
+	return command
+}
+
+func (d *diagnosis) checkCommand(t target, paths []string) sdk.Command {
+	command := t.gopls(d.Session, "check")
+	command.InTree = !d.onDisk()
 	if d.state.release.tellsSeverity() {
 		command.Args = append(command.Args, "-severity=error")
 	}

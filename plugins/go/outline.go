@@ -105,11 +105,11 @@ func (o *outliner) addFunction(f *ast.FuncDecl) {
 	name := f.Name.Name
 	switch {
 	case name == "_" || name == "init" && f.Recv == nil:
-	case f.Recv == nil || len(f.Recv.List) == 0:
+	case receiverName(f) == "":
 		o.add([]string{name}, nil, o.spell(f))
 	default:
 		o.declarations = append(o.declarations, reach.Declaration{
-			Names: []string{typeName(f.Recv.List[0].Type)}, Members: []string{name}, Text: o.spell(f), Additive: true,
+			Names: []string{receiverName(f)}, Members: []string{name}, Text: o.spell(f), Additive: true,
 		})
 	}
 }
@@ -257,6 +257,14 @@ func typeName(expression ast.Expr) string {
 		return typeName(e.X)
 	}
 	return ""
+}
+
+// receiverName returns "" for a function that is no method.
+func receiverName(f *ast.FuncDecl) string {
+	if f.Recv.NumFields() == 0 {
+		return ""
+	}
+	return typeName(f.Recv.List[0].Type)
 }
 
 func isPredeclared(name string) bool { return types.Universe.Lookup(name) != nil }

@@ -67,7 +67,7 @@ func (st *state) unseenUses(ctx context.Context, s *sdk.Session, req sdk.Prepare
 		return "", err
 	}
 	unseen := slices.DeleteFunc(slices.Sorted(maps.Keys(users)), func(path string) bool {
-		return path == req.Path || ignoredByGo(s.Root, path) || st.whyUnsearched(s, req.Path, path) == ""
+		return path == req.Path || ignoredByGo(s.Root, path) || st.whyUnsearched(s, req.Path, path, false) == ""
 	})
 	if len(unseen) == 0 {
 		return "", nil
@@ -80,33 +80,45 @@ func (st *state) unseenUses(ctx context.Context, s *sdk.Session, req sdk.Prepare
 	if st.modules.of(home) == nil || declaredInFunction(s, home, homes[0].Range.Start.Line+1, req.Symbol) {
 		return "", nil
 	}
-	leadsHome := func(i importSpec) bool { return st.modules.folder(i.path) == filepath.Dir(home) }
+	allTargets := req.Method == "textDocument/rename" && !isInterfaceMethod(s, homes[0], req.Symbol)
 	for _, path := range unseen {
 		text, _ := reach.Read(s, path)
-		imports := token.IsExported(req.Symbol) && slices.ContainsFunc(st.header(s, path).imports, leadsHome)
-		if (imports || filepath.Dir(path) == filepath.Dir(home)) && identifiers(text)[req.Symbol] {
-			return fmt.Sprintf("%s mentions %s, but %s", path, req.Symbol, st.whyUnsearched(s, req.Path, path)), nil
+		reason := st.whyUnsearched(s, req.Path, path, allTargets)
+		if reason != "" && st.canName(s, path, home, req.Symbol) && identifiers(text)[req.Symbol] {
+			return fmt.Sprintf("%s mentions %s, but %s", path, req.Symbol, reason), nil
 		}
 	}
 	return "", nil
 }
 
+// canName reports whether a file is in the package that declares a name, or imports it from there.
+func (st *state) canName(s *sdk.Session, path, home, name string) bool {
+	h, dir := st.header(s, path), filepath.Dir(home)
+	leadsHome := func(i importSpec) bool { return st.modules.folder(i.path) == dir }
+	return filepath.Dir(path) == dir && !h.isScript() || token.IsExported(name) && slices.ContainsFunc(h.imports, leadsHome)
+}
+
 // whyUnsearched returns "" if a query from one file covers another, or that has nothing to do with it.
-func (st *state) whyUnsearched(s *sdk.Session, from, path string) string {
+func (st *state) whyUnsearched(s *sdk.Session, from, path string, allTargets bool) string {
 	own, other := st.modules.of(from), st.modules.of(path)
-	if slices.Contains(st.modules.users(own), other) || slices.Contains(st.modules.users(other), own) {
-		return "is in another module, which gopls builds apart; a go.work would join them"
-	}
-	h := st.header(s, path)
-	// A file for another system is served by a build that gopls chooses, which surely has only the files of every system.
-	taken := st.inMain(from) && st.main.takes(path, h) || h.constraint == "" && target{}.takes(path, h)
+	_, built := st.layout.homes[path]
+	taken := allTargets && built || st.sameBuild(s, from, path)
 	switch {
+	case slices.Contains(st.modules.users(own), other) || slices.Contains(st.modules.users(other), own):
+		return "is in another module, which gopls builds apart; a go.work would join them"
 	case !taken:
 		return "is built for another system or other tags, and gopls searches only one build"
 	case !st.outline(s, path).parses:
 		return "has a syntax error; fix that first"
 	}
 	return ""
+}
+
+// sameBuild reports whether the build that serves one file takes another. For a file
+// of another system gopls chooses the build, which surely has only the files of every system.
+func (st *state) sameBuild(s *sdk.Session, from, path string) bool {
+	h := st.header(s, path)
+	return st.inMain(from) && st.main.takes(path, h) || h.constraint == "" && target{}.takes(path, h)
 }
 
 // declaredInFunction reports whether a name declared on a line is one that no other file can see.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -20,6 +21,14 @@ type span struct {
 type location struct {
 	URI   string
 	Range span
+}
+
+func (l location) place() place { return place{sdk.Path(l.URI), l.Range.Start} }
+
+// A place is where a name starts.
+type place struct {
+	path string
+	sdk.Position
 }
 
 type textEdit struct {
@@ -34,54 +43,107 @@ func locate(ctx context.Context, s *sdk.Session, method, uri string, at sdk.Posi
 	return found, err
 }
 
-// Rename implements [sdk.Renamer]. With an interface's method, gopls renames only the
-// implementations that the interface's own package assigns to it. This adds the project's others.
+// A renaming is the server's edits, and those that the driver adds to them.
+type renaming struct {
+	*sdk.Session
+	sdk.RenameRequest
+	state   *state
+	changes map[string][]textEdit // by URI
+}
+
+// Rename implements [sdk.Renamer].
 func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest) (json.RawMessage, error) {
+	st, err := attach(ctx, s)
+	if err != nil {
+		return nil, err
+	}
 	answer, err := sdk.Rename(ctx, s, req)
 	if err != nil {
 		return nil, err
 	}
+	changes, onlyText := textEdits(answer)
 	homes, _ := locate(ctx, s, "definition", sdk.URI(req.Path), req.Position)
-	if len(homes) != 1 || !isInterfaceMethod(s, homes[0], req.Symbol) {
+	if len(homes) != 1 || !onlyText {
 		return answer, ctx.Err()
 	}
+	r := &renaming{s, req, st, changes}
+	if isInterfaceMethod(s, homes[0], req.Symbol) {
+		err = r.addImplementations(ctx, homes[0])
+	} else {
+		err = r.addOtherTargets(ctx, homes[0].place())
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(map[string]any{"changes": r.changes})
+}
+
+// textEdits reads a WorkspaceEdit that moves no file.
+func textEdits(answer json.RawMessage) (changes map[string][]textEdit, ok bool) {
 	var edit struct {
 		Changes         map[string][]textEdit
 		DocumentChanges []struct {
+			Kind         string
 			TextDocument struct{ URI string }
 			Edits        []textEdit
 		}
 	}
-	edit.Changes = map[string][]textEdit{}
-	if err := json.Unmarshal(answer, &edit); err != nil {
-		return nil, err
+	if json.Unmarshal(answer, &edit) != nil {
+		return nil, false
+	}
+	changes = map[string][]textEdit{}
+	note := func(uri string, edits []textEdit) {
+		uri = sdk.URI(sdk.Path(uri)) // gopls may escape other characters
+		changes[uri] = append(changes[uri], edits...)
+	}
+	for uri, edits := range edit.Changes {
+		note(uri, edits)
 	}
 	for _, change := range edit.DocumentChanges {
-		edit.Changes[change.TextDocument.URI] = append(edit.Changes[change.TextDocument.URI], change.Edits...)
+		if change.Kind != "" {
+			return nil, false
+		}
+		note(change.TextDocument.URI, change.Edits)
 	}
-	has := func(l location) bool {
-		return slices.ContainsFunc(edit.Changes[l.URI], func(e textEdit) bool { return e.Range.Start == l.Range.Start })
+	return changes, true
+}
+
+func (r *renaming) has(p place) bool {
+	return slices.ContainsFunc(r.changes[sdk.URI(p.path)], func(e textEdit) bool { return e.Range.Start == p.Position })
+}
+
+func (r *renaming) add(p place) {
+	if r.has(p) {
+		return
 	}
-	implementations, err := locate(ctx, s, "implementation", homes[0].URI, homes[0].Range.Start)
+	uri, end := sdk.URI(p.path), sdk.Position{Line: p.Line, Character: p.Character + reach.Units(r.Symbol)}
+	r.changes[uri] = append(r.changes[uri], textEdit{span{p.Position, end}, r.NewName})
+}
+
+// addImplementations adds the project's others to those that gopls renames with an
+// interface's method, which are only the ones that the interface's own package assigns to it.
+func (r *renaming) addImplementations(ctx context.Context, home location) error {
+	s := r.Session
+	implementations, err := locate(ctx, s, "implementation", home.URI, home.Range.Start)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	for _, method := range implementations {
-		if path := sdk.Path(method.URI); has(method) || !fspath.Within(s.Project, path) || ignoredByGo(s.Project, path) {
+		if p := method.place(); r.has(p) || !fspath.Within(s.Project, p.path) || ignoredByGo(s.Project, p.path) {
 			continue
 		}
 		uses, err := locate(ctx, s, "references", method.URI, method.Range.Start)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		for _, use := range uses {
 			// The references include calls through other interfaces, which keep their names.
-			if declared, _ := locate(ctx, s, "definition", use.URI, use.Range.Start); !has(use) && slices.Contains(declared, method) {
-				edit.Changes[use.URI] = append(edit.Changes[use.URI], textEdit{use.Range, req.NewName})
+			if declared, _ := locate(ctx, s, "definition", use.URI, use.Range.Start); slices.Contains(declared, method) {
+				r.add(use.place())
 			}
 		}
 	}
-	return json.Marshal(map[string]any{"changes": edit.Changes})
+	return nil
 }
 
 func isInterfaceMethod(s *sdk.Session, home location, name string) (found bool) {
