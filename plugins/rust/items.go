@@ -1,6 +1,7 @@
 package rust
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -192,9 +193,23 @@ var language = reach.Language{Declarations: func(_, text string) ([]reach.Declar
 func changesOf(s *sdk.Session, edits []sdk.Edit) (changes []reach.Change) {
 	for _, edit := range edits {
 		if isSource(edit.Path) {
-			after, _ := reach.Read(s, edit.Path)
+			after, _ := reach.Read(s, successor(s, edit, edits))
 			changes = append(changes, language.Compare(edit.Path, string(edit.Before), after))
 		}
 	}
 	return changes
+}
+
+// successor returns the file that holds an edited one's items now. A module that is renamed
+// within its folder loses none: only its own name changes, where it is declared.
+func successor(s *sdk.Session, edit sdk.Edit, all []sdk.Edit) string {
+	for _, other := range all {
+		if !edit.Deleted || !other.Created || filepath.Dir(other.Path) != filepath.Dir(edit.Path) {
+			continue
+		}
+		if text, _ := reach.Read(s, other.Path); text == string(edit.Before) {
+			return other.Path
+		}
+	}
+	return edit.Path
 }
