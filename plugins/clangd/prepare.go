@@ -24,7 +24,7 @@ const (
 
 // Prepare implements [sdk.Preparer].
 func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
-	if req.Method == "" {
+	if req.Method == "" || req.Method == queries.Move { // a move needs no index
 		return sdk.Readiness{}, nil
 	}
 	st, err := update(ctx, s)

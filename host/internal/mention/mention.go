@@ -198,6 +198,9 @@ func NamesFile(lines text.Lines, at sdk.Position, from, target string, exists fu
 		beside := path.Join(path.Dir(from), token)
 		return beside == target || !exists(beside)
 	}
+	if sibling := bare + path.Ext(token); path.Ext(token) != "" && sibling != target && exists(sibling) {
+		return false // as price.c is to price.h
+	}
 	tail := path.Base(path.Dir(target)) + "/" + path.Base(bare)
 	return strings.Contains("/"+strings.ReplaceAll(token, ".", "/")+"/", "/"+tail+"/") && !strings.HasPrefix(tail, ".")
 }

@@ -52,10 +52,11 @@ func TestKinds(t *testing.T) {
 func TestWhatNamesAFile(t *testing.T) {
 	for line, want := range map[string]bool{
 		`"../shop/price.js"`: true, `"./price"`: false, `shop.price.total`: true, `src/shop/price.ts`: true, `the price`: false, `other.price`: false,
+		`"style": "src/shop/price.css"`: false,
 	} {
 		lines := text.Split(line)
 		found, _ := lines.Find(0, "price")
-		if NamesFile(lines, found[0], "src/app/main.ts", "src/shop/price.ts", func(string) bool { return false }) != want {
+		if NamesFile(lines, found[0], "src/app/main.ts", "src/shop/price.ts", func(rel string) bool { return rel == "src/shop/price.css" }) != want {
 			t.Errorf("%s: want %t", line, want)
 		}
 	}
