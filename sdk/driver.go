@@ -277,6 +277,10 @@ type Readiness struct {
 	Incomplete string
 
 	Missing Missing
+
+	// Resolved lists sources in whose code the answer will miss no use of the
+	// symbol. The host asks the server about the name's other matches only elsewhere.
+	Resolved []string
 }
 
 // Missing names dependencies that are not on this machine. While there are

@@ -152,7 +152,7 @@ func prepareFrom(r *driverpb.PrepareRequest) PrepareRequest {
 }
 
 func readinessTo(r Readiness) *driverpb.Readiness {
-	return &driverpb.Readiness{Incomplete: valid(r.Incomplete), Missing: missingTo(r.Missing)}
+	return &driverpb.Readiness{Incomplete: valid(r.Incomplete), Missing: missingTo(r.Missing), Resolved: r.Resolved}
 }
 
 func renameFrom(r *driverpb.RenameRequest) RenameRequest {

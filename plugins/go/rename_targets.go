@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"go/ast"
-	"go/parser"
 	"go/token"
 	"maps"
 	"path/filepath"
@@ -60,20 +58,20 @@ func (r *renaming) addOtherTargets(ctx context.Context, home place) error {
 	}
 }
 
-// targetsWithName returns the homes of the files that spell the name, and that the server has not searched.
+// targetsWithName returns the homes of the files that may use the symbol, and that the server has not searched.
 func (r *renaming) targetsWithName(ctx context.Context, home place) (targets []target, err error) {
 	st := r.state
-	if len(st.layout.others) == 0 || declaredInFunction(r.Session, home.path, home.Line+1, r.Symbol) {
+	if len(st.layout.others) == 0 {
 		return nil, nil
 	}
-	users, err := r.Search(ctx, []string{r.Symbol})
-	for _, path := range slices.Sorted(maps.Keys(users)) {
+	canUse, err := st.canUse(ctx, r.Session, home, r.Symbol)
+	if err != nil {
+		return nil, err
+	}
+	mentions, err := r.Search(ctx, []string{r.Symbol})
+	for _, path := range slices.Sorted(maps.Keys(mentions)) {
 		t, built := st.layout.homes[path]
-		if !built || slices.Contains(targets, t) || st.sameBuild(r.Session, r.Path, path) || ignoredByGo(r.Root, path) {
-			continue
-		}
-		text, _ := reach.Read(r.Session, path)
-		if (token.IsExported(r.Symbol) || filepath.Dir(path) == filepath.Dir(home.path)) && identifiers(text)[r.Symbol] {
+		if built && !slices.Contains(targets, t) && !st.sameBuild(r.Session, r.Path, path) && !ignoredByGo(r.Root, path) && canUse(path) {
 			targets = append(targets, t)
 		}
 	}
@@ -83,7 +81,7 @@ func (r *renaming) targetsWithName(ctx context.Context, home place) (targets []t
 // twinsOf returns a declaration, and those that stand in for it in its package's files for other targets.
 func (r *renaming) twinsOf(home place) (twins []place) {
 	st := r.state
-	owner, isDeclared := r.declarationsIn(home.path)[home]
+	owner, isDeclared := declarationsIn(r.Session, home.path, r.Symbol)[home]
 	if !isDeclared || !r.has(home) {
 		return nil
 	}
@@ -91,50 +89,13 @@ func (r *renaming) twinsOf(home place) (twins []place) {
 		if _, built := st.layout.homes[path]; !built || st.header(r.Session, path).pkg != st.header(r.Session, home.path).pkg {
 			continue
 		}
-		for declaration, its := range r.declarationsIn(path) {
+		for declaration, its := range declarationsIn(r.Session, path, r.Symbol) {
 			if its == owner {
 				twins = append(twins, declaration)
 			}
 		}
 	}
 	return twins
-}
-
-// declarationsIn finds the name's top-level declarations. Each method or field comes with its type's name.
-func (r *renaming) declarationsIn(path string) map[place]string {
-	text, _ := reach.Read(r.Session, path)
-	if !strings.Contains(text, r.Symbol) {
-		return nil
-	}
-	positions := token.NewFileSet()
-	file, _ := parser.ParseFile(positions, "", text, parser.SkipObjectResolution)
-	owners := map[place]string{}
-	note := func(owner string, names ...*ast.Ident) {
-		for _, name := range names {
-			if name.Name == r.Symbol {
-				owners[place{path, reach.Position(text, positions.Position(name.Pos()).Offset)}] = owner
-			}
-		}
-	}
-	ast.Inspect(file, func(node ast.Node) bool {
-		switch node := node.(type) {
-		case *ast.File, *ast.GenDecl:
-			return true
-		case *ast.FuncDecl:
-			note(receiverName(node), node.Name)
-		case *ast.ValueSpec:
-			note("", node.Names...)
-		case *ast.TypeSpec:
-			note("", node.Name)
-			if structure, ok := node.Type.(*ast.StructType); ok {
-				for _, field := range structure.Fields.List {
-					note(node.Name.Name, field.Names...)
-				}
-			}
-		}
-		return false
-	})
-	return owners
 }
 
 // identifiers returns the places that are renamed so far, less those in comments.

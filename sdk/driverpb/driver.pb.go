@@ -2372,6 +2372,7 @@ type Readiness struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Incomplete    string                 `protobuf:"bytes,1,opt,name=incomplete,proto3" json:"incomplete,omitempty"`
 	Missing       *Missing               `protobuf:"bytes,2,opt,name=missing,proto3" json:"missing,omitempty"`
+	Resolved      []string               `protobuf:"bytes,3,rep,name=resolved,proto3" json:"resolved,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2416,6 +2417,13 @@ func (x *Readiness) GetIncomplete() string {
 func (x *Readiness) GetMissing() *Missing {
 	if x != nil {
 		return x.Missing
+	}
+	return nil
+}
+
+func (x *Readiness) GetResolved() []string {
+	if x != nil {
+		return x.Resolved
 	}
 	return nil
 }
@@ -4022,12 +4030,13 @@ const file_driver_proto_rawDesc = "" +
 	"\x06method\x18\x01 \x01(\tR\x06method\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x03 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
-	"\x06symbol\x18\x04 \x01(\tR\x06symbol\"d\n" +
+	"\x06symbol\x18\x04 \x01(\tR\x06symbol\"\x80\x01\n" +
 	"\tReadiness\x12\x1e\n" +
 	"\n" +
 	"incomplete\x18\x01 \x01(\tR\n" +
 	"incomplete\x127\n" +
-	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\"\xbd\x01\n" +
+	"\amissing\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MissingR\amissing\x12\x1a\n" +
+	"\bresolved\x18\x03 \x03(\tR\bresolved\"\xbd\x01\n" +
 	"\rRenameRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12:\n" +
 	"\bposition\x18\x02 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +

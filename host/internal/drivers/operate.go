@@ -68,7 +68,7 @@ func (p *Process) Prepare(ctx context.Context, s *Session, req sdk.PrepareReques
 	}}
 	result, err := p.operate(ctx, s, start)
 	r := result.GetReadiness()
-	return sdk.Readiness{Incomplete: r.GetIncomplete(), Missing: missingFrom(r.GetMissing())}, err
+	return sdk.Readiness{Incomplete: r.GetIncomplete(), Missing: missingFrom(r.GetMissing()), Resolved: r.GetResolved()}, err
 }
 
 // Rename runs [sdk.Renamer.Rename].

@@ -43,11 +43,11 @@ func (t turn) leftovers(ctx context.Context, known []spot) (left leftovers) {
 	var inCode []spot
 	for _, path := range slices.Sorted(maps.Keys(p.Search(nil, []string{longestWord(name)}, mention.Searched))) {
 		content, _ := p.Read(path)
-		isSource := t.target.Language.IsSource(path)
+		isSource, isResolved := t.target.Language.IsSource(path), slices.Contains(t.resolved, path)
 		for _, match := range mention.Find(p.Rel(path), content, name, isSource || t.isCode(path)) {
 			s := spot{path, match.Position}
 			switch {
-			case isKnown[s] || !inScope(s, match):
+			case isKnown[s] || !inScope(s, match) || match.Kind == mention.Code && isResolved:
 			case match.Kind == mention.Prose || match.InPath || !t.canUse(path):
 				left.prose = append(left.prose, s)
 			case match.Kind == mention.Code && isSource:

@@ -69,6 +69,8 @@ type query struct {
 	at     spot
 	source string
 	named  []spot // if the symbol was given by name, its declarations
+
+	resolved []string // as in the last [sdk.Readiness]
 }
 
 // Query runs one of the read-only tools. An error is for the agent to read.
@@ -244,8 +246,9 @@ type refusal string
 func (r refusal) Error() string { return string(r) }
 
 func (t turn) prepare(ctx context.Context, method string, at spot, symbol string) error {
-	incomplete, err := t.Server.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: at.path, Position: at.Position, Symbol: symbol})
-	incomplete = text.OneLine(t.project.Scrub(incomplete, ""), 1000)
+	readiness, err := t.Server.Prepare(ctx, sdk.PrepareRequest{Method: method, Path: at.path, Position: at.Position, Symbol: symbol})
+	t.resolved = readiness.Resolved
+	incomplete := text.OneLine(t.project.Scrub(readiness.Incomplete, ""), 1000)
 	if incomplete != "" && !slices.Contains(t.Incomplete, incomplete) {
 		t.Incomplete = append(t.Incomplete, incomplete)
 	}

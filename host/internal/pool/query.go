@@ -15,7 +15,7 @@ import (
 )
 
 // Prepare opens the request's file, and waits until a query will be complete or says why it won't.
-func (s *Server) Prepare(ctx context.Context, req sdk.PrepareRequest) (incomplete string, err error) {
+func (s *Server) Prepare(ctx context.Context, req sdk.PrepareRequest) (readiness sdk.Readiness, err error) {
 	err = s.operate(ctx, func(ctx context.Context, r *run) error {
 		s.setLoading(!r.prepared)
 		session, err := r.session(ctx, nil, true)
@@ -25,19 +25,18 @@ func (s *Server) Prepare(ctx context.Context, req sdk.PrepareRequest) (incomplet
 		if _, err := session.Conn.Open(req.Path, lsp.Opening{}); err != nil {
 			return err
 		}
-		readiness, err := r.driver.Prepare(ctx, session, req)
+		readiness, err = r.driver.Prepare(ctx, session, req)
 		if err != nil {
 			return err
 		}
 		r.prepared = true
 		r.answered(nil, readiness.Missing)
-		incomplete = readiness.Incomplete
 		return nil
 	})
-	if incomplete == "" && !s.target.Language.VouchesFor(req.Method) {
-		incomplete = fmt.Sprintf("the %s driver can't tell when %s is complete", s.target.Language.ID, req.Method)
+	if readiness.Incomplete == "" && !s.target.Language.VouchesFor(req.Method) {
+		readiness.Incomplete = fmt.Sprintf("the %s driver can't tell when %s is complete", s.target.Language.ID, req.Method)
 	}
-	return incomplete, err
+	return readiness, err
 }
 
 // Offers reports whether the prepared server has a capability, given by its dotted path, or has registered its method.
