@@ -138,6 +138,17 @@ func TestTheCommandLineWaitsForEveryDependent(t *testing.T) {
 	w.expect(0, "", "diagnostics", "other")
 }
 
+func TestAPlanIsOfferedThoughADependentOutlastsItsTime(t *testing.T) {
+	t.Parallel()
+	w := scriptedWorld(t, map[string]string{"a.s1": "name\n", "b.s1": "fine @gate\n"})
+	w.settings["dependentsTimeout"] = "100ms"
+	result := w.serve().Tool("lsp_rename", object{"path": "a.s1", "line": 1, "symbol": "name", "new_name": "other"})
+	if result.Plan == nil || result.Plan.Check.Complete {
+		t.Errorf("want a plan whose check is incomplete, got %s", result.Text)
+	}
+	wantText(t, result.Text, "out of time")
+}
+
 func TestAUsersOwnServerGetsDependents(t *testing.T) {
 	t.Parallel()
 	for _, traits := range []string{"push", "push unversioned", "push quiet-when-clean", "late-pull"} {

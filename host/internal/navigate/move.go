@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -91,11 +91,11 @@ func (t turn) askMove(ctx context.Context, to string) (answer json.RawMessage, e
 func (t turn) leftoverPaths(edited map[string][]text.Edit) (left leftovers) {
 	p := t.project
 	rel := p.Rel(t.at.path)
-	stem := strings.TrimSuffix(path.Base(rel), path.Ext(rel))
-	for _, file := range slices.Sorted(maps.Keys(p.Search(nil, []string{longestWord(stem)}, mention.Searched))) {
+	name := stem(rel)
+	for _, file := range slices.Sorted(maps.Keys(p.Search(nil, []string{longestWord(name)}, mention.Searched))) {
 		content, _ := p.Read(file)
 		lines := text.Split(content)
-		for _, match := range mention.Find(p.Rel(file), content, stem, t.isCode(file)) {
+		for _, match := range mention.Find(p.Rel(file), content, name, t.isCode(file)) {
 			mended := slices.ContainsFunc(edited[file], func(e text.Edit) bool { return e.Range.Start.Line <= match.Line && match.Line <= e.Range.End.Line })
 			inOwnImport := file == t.at.path && match.Kind == mention.Code
 			if mended || inOwnImport || !mention.NamesFile(lines, match.Position, p.Rel(file), rel, existsIn(p.Root)) {
@@ -110,6 +110,8 @@ func (t turn) leftoverPaths(edited map[string][]text.Edit) (left leftovers) {
 	}
 	return left
 }
+
+func stem(path string) string { return strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)) }
 
 func existsIn(root workspace.Root) func(rel string) bool {
 	return func(rel string) bool { return workspace.Stamp(root.Abs(rel)) != "" }

@@ -95,16 +95,23 @@ func (t turn) view(files []patch.File) workspace.View {
 // prove checks the plan's text. No later report will have what this misses, so its dependents get most of the time.
 func (t turn) prove(ctx context.Context, plan *Plan, began time.Time) (*check.Outcome, error) {
 	s := t.project.Config().Settings
-	limit := max(s.DependentsTimeout, s.StartTimeout*2/3-time.Since(began))
+	until := began.Add(s.StartTimeout * 3 / 4)
 	if s.DependentsTimeoutSet {
-		limit = s.DependentsTimeout
+		until = began
 	}
-	reword := func(message string) string { return text.ReplaceWord(message, t.args.Symbol, t.args.NewName) }
-	proof, err := t.Checker.Plan(ctx, t.view(plan.Files), reword, limit)
+	proof, err := t.Checker.Plan(ctx, t.view(plan.Files), t.reword, until, s.DependentsTimeout)
 	if err != nil {
 		return nil, fmt.Errorf("the new text could not be checked: %w", err)
 	}
 	return proof, nil
+}
+
+// reword returns what a message that quotes the symbol, or the moved module, will say after the plan.
+func (t turn) reword(message string) string {
+	if t.args.Tool.Name == Move {
+		return text.ReplaceWord(message, stem(t.at.path), stem(t.args.NewPath))
+	}
+	return text.ReplaceWord(message, t.args.Symbol, t.args.NewName)
 }
 
 // textEdits reads a WorkspaceEdit, and refuses the whole of one that does more than edit the project's files.
