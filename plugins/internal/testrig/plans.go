@@ -37,6 +37,11 @@ func (r *run) move() {
 
 func movedPath(rel string) string { return path.Join(path.Dir(rel), "moved"+path.Base(rel)) }
 
+// unmoved undoes movedPath, so that a file's old errors move with it.
+func unmoved(rel string) string {
+	return path.Join(path.Dir(rel), strings.TrimPrefix(path.Base(rel), "moved"))
+}
+
 // scorePlan applies a plan that is offered as sound, judges the result, and reverts it.
 func (r *run) scorePlan(what string, result drivertest.Result) {
 	switch {
@@ -62,10 +67,10 @@ func (r *run) scorePlan(what string, result drivertest.Result) {
 	Must(r.t, r.project.Call("patch/revert", id, nil))
 }
 
-// byFile drops the messages, since an old error may now quote the new name, and follows a moved file.
+// byFile drops the messages, since an old error may now quote the new name.
 func byFile(places []drivertest.Place) (paths []drivertest.Place) {
 	for _, p := range places {
-		paths = append(paths, drivertest.Place{Path: path.Join(path.Dir(p.Path), strings.TrimPrefix(path.Base(p.Path), "moved"))})
+		paths = append(paths, drivertest.Place{Path: p.Path})
 	}
 	return paths
 }

@@ -77,10 +77,10 @@ var placeInMessage = regexp.MustCompile(`:\d+(:\d+)?`)
 func worse(before, after []drivertest.Place) map[string]string {
 	counts, files := map[[2]string]int{}, map[string]string{}
 	for _, p := range before {
-		counts[[2]string{p.Path, placeInMessage.ReplaceAllString(p.Message, "")}]--
+		counts[[2]string{unmoved(p.Path), placeInMessage.ReplaceAllString(p.Message, "")}]--
 	}
 	for _, p := range after {
-		key := [2]string{p.Path, placeInMessage.ReplaceAllString(p.Message, "")}
+		key := [2]string{unmoved(p.Path), placeInMessage.ReplaceAllString(p.Message, "")}
 		counts[key]++
 		if counts[key] > 0 {
 			files[p.Path] = p.Message
