@@ -28,7 +28,7 @@ var notForGRPC = regexp.MustCompile(`testdata|\.pb\.go$|_(test|windows|unix|nonu
 
 // fsnotify has files for each system, and is judged for all that it has files for.
 var fsnotify = corpus(testrig.Corpus{
-	Name: "go, fsnotify for each system", ManyBuilds: true, Source: isSource,
+	Name: "go, fsnotify for each system", Source: isSource,
 	Install: func(t testing.TB, to string) {
 		installDebian(t, to, "golang-github-fsnotify-fsnotify-dev", "github.com/fsnotify/fsnotify")
 		removeFiles(t, to, `_test\.go$|^internal/|^cmd/`) // its command does not build for aix

@@ -26,7 +26,7 @@ func Accuracy(t *testing.T, c Corpus) {
 	}
 	s := Measure(t, c, *editCount, *renameCount)
 	fmt.Printf("accuracy %s: %s\n", c.Name, s)
-	for _, fault := range slices.Concat(s.Faults, s.missedTargets(c)) {
+	for _, fault := range slices.Concat(s.Faults, s.missedTargets()) {
 		t.Error(fault)
 	}
 }

@@ -49,9 +49,6 @@ type Corpus struct {
 
 	Declaration *regexp.Regexp // its first group is a name that can be renamed
 
-	// ManyBuilds says that most names stand in files that the server does not search, so that most renames are rightly refused.
-	ManyBuilds bool
-
 	Movable func(rel string) bool // if set, whether a source is one to try lsp_move on
 
 	// Tests, if set, runs the project's tests, and returns how many pass. A plan must not lower that.

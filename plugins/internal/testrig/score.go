@@ -49,7 +49,7 @@ func (s Score) String() string {
 const shortRun = 50
 
 // missedTargets keeps a product that never commits itself from passing. A short run may have one of each.
-func (s Score) missedTargets(c Corpus) (missed []string) {
+func (s Score) missedTargets() (missed []string) {
 	limit := func(what string, count, of, percent int) {
 		if count > max(1, of*percent/100) {
 			missed = append(missed, fmt.Sprintf("%d of %d %s, and the limit is %d%%", count, of, what, percent))
@@ -64,9 +64,7 @@ func (s Score) missedTargets(c Corpus) (missed []string) {
 	limit("edits were unchecked", s.Unchecked, s.Edits, 3)
 	limit("answers were incomplete", s.Incomplete, s.Edits, 10)
 	limit("files were named on other lines than the judge's", s.Named-s.OnLine, s.Named, 10)
-	if !c.ManyBuilds {
-		limit("plans were refused or flagged", s.Refused+s.Flagged, s.Renames+s.Moves, 50)
-	}
+	limit("plans were refused or flagged", s.Refused+s.Flagged, s.Renames+s.Moves, 50)
 	return missed
 }
 
