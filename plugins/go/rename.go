@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"go/ast"
-	"go/parser"
-	"go/token"
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
@@ -147,9 +145,8 @@ func (r *renaming) addImplementations(ctx context.Context, home location) error 
 }
 
 func isInterfaceMethod(s *sdk.Session, home location, name string) (found bool) {
-	content, _ := s.ReadFile(sdk.Path(home.URI))
-	positions := token.NewFileSet()
-	file, _ := parser.ParseFile(positions, "", content, parser.SkipObjectResolution)
+	text, _ := reach.Read(s, sdk.Path(home.URI))
+	file, positions := parseLeniently(text)
 	for node := range ast.Preorder(file) {
 		if declared, ok := node.(*ast.InterfaceType); ok {
 			found = found || slices.ContainsFunc(declared.Methods.List, func(method *ast.Field) bool {

@@ -64,18 +64,24 @@ func (r *renaming) targetsWithName(ctx context.Context, home place) (targets []t
 	if len(st.layout.others) == 0 {
 		return nil, nil
 	}
+	mentions, err := r.Search(ctx, []string{r.Symbol})
+	unsearched := slices.DeleteFunc(slices.Sorted(maps.Keys(mentions)), func(path string) bool {
+		_, built := st.layout.homes[path]
+		return !built || st.sameBuild(r.Session, r.Path, path) || ignoredByGo(r.Root, path)
+	})
+	if err != nil || len(unsearched) == 0 {
+		return nil, err
+	}
 	canUse, err := st.canUse(ctx, r.Session, home, r.Symbol)
 	if err != nil {
 		return nil, err
 	}
-	mentions, err := r.Search(ctx, []string{r.Symbol})
-	for _, path := range slices.Sorted(maps.Keys(mentions)) {
-		t, built := st.layout.homes[path]
-		if built && !slices.Contains(targets, t) && !st.sameBuild(r.Session, r.Path, path) && !ignoredByGo(r.Root, path) && canUse(path) {
+	for _, path := range unsearched {
+		if t := st.home(path); !slices.Contains(targets, t) && canUse(path) {
 			targets = append(targets, t)
 		}
 	}
-	return targets, err
+	return targets, nil
 }
 
 // twinsOf returns a declaration, and those that stand in for it in its package's files for other targets.

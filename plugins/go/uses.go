@@ -77,8 +77,11 @@ func (st *state) canUse(ctx context.Context, s *sdk.Session, home place, name st
 		above = st.graph.Above(home.path)
 	}
 	return func(path string) bool {
+		if !slices.Contains(above, path) && !st.canName(s, path, home.path, name) {
+			return false
+		}
 		text, _ := reach.Read(s, path)
-		return (slices.Contains(above, path) || st.canName(s, path, home.path, name)) && identifiers(text)[name]
+		return identifiers(text)[name]
 	}, nil
 }
 
@@ -114,9 +117,8 @@ func (st *state) sameBuild(s *sdk.Session, from, path string) bool {
 
 // declaredInFunction reports whether a name declared on a line is one that no other file can see.
 func declaredInFunction(s *sdk.Session, path string, line int, symbol string) bool {
-	content, _ := s.ReadFile(path)
-	positions := token.NewFileSet()
-	file, _ := parser.ParseFile(positions, "", content, parser.SkipObjectResolution)
+	text, _ := reach.Read(s, path)
+	file, positions := parseLeniently(text)
 	return slices.ContainsFunc(file.Decls, func(decl ast.Decl) bool {
 		f, ok := decl.(*ast.FuncDecl)
 		return ok && f.Name.Name != symbol && positions.PositionFor(f.Pos(), false).Line <= line && line <= positions.PositionFor(f.End(), false).Line
@@ -129,8 +131,7 @@ func declarationsIn(s *sdk.Session, path, symbol string) map[place]string {
 	if !strings.Contains(text, symbol) {
 		return nil
 	}
-	positions := token.NewFileSet()
-	file, _ := parser.ParseFile(positions, "", text, parser.SkipObjectResolution)
+	file, positions := parseLeniently(text)
 	owners := map[place]string{}
 	note := func(owner string, names ...*ast.Ident) {
 		for _, name := range names {
@@ -158,4 +159,11 @@ func declarationsIn(s *sdk.Session, path, symbol string) map[place]string {
 		return false
 	})
 	return owners
+}
+
+// parseLeniently returns as much of a file as parses.
+func parseLeniently(text string) (*ast.File, *token.FileSet) {
+	positions := token.NewFileSet()
+	file, _ := parser.ParseFile(positions, "", text, parser.SkipObjectResolution)
+	return file, positions
 }

@@ -50,8 +50,11 @@ func (d *diagnosis) nameExamples(ctx context.Context) error {
 	}
 	isNew := func(example string) bool { return !slices.Contains(old, example) }
 	for _, edit := range d.req.Edits {
+		if !isSource(edit.Path) {
+			continue
+		}
 		source, _ := reach.Read(d.session, edit.Path)
-		if isSource(edit.Path) && slices.ContainsFunc(examplesIn(source), isNew) {
+		if slices.ContainsFunc(examplesIn(source), isNew) {
 			d.uncover(concern{path: edit.Path}, exampleIsEdited)
 		}
 	}
