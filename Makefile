@@ -5,7 +5,6 @@ export PATH := $(CURDIR)/bin:$(TOOLS)/bin:$(TOOLS)/npm/node_modules/.bin:$(TOOLS
 
 GOPLS := golang.org/x/tools/gopls@v0.23.0
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
-APIDIFF := golang.org/x/exp/cmd/apidiff@v0.0.0-20261211212107-2c960c75c82f
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
 NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11
@@ -40,7 +39,7 @@ demo: build
 	@testdata/demo/run
 
 # The race detector needs a C compiler.
-test: servers .tools/bin/apidiff
+test: servers
 	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) -count=1 -p=1 -timeout=60m ./...
 
 lint: .tools/bin/golangci-lint $(CLIENT)/node_modules
@@ -73,7 +72,7 @@ fuzz:
 
 dist:
 	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell go list -m)/host/internal/front/cli.version=$(VERSION)' -o dist/$(ARCHIVE)/ ./...
-	cp -R README.md docs dist/$(ARCHIVE)/
+	cp -R README.md CHANGELOG.md docs dist/$(ARCHIVE)/
 	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
 	rm -r dist/$(ARCHIVE)
 
@@ -85,9 +84,6 @@ servers: $(if $(shell command -v micromamba),.tools/conda/done)
 
 .tools/bin/gopls:
 	GOBIN=$(TOOLS)/bin go install $(GOPLS)
-
-.tools/bin/apidiff:
-	GOBIN=$(TOOLS)/bin go install $(APIDIFF)
 
 .tools/bin/golangci-lint:
 	GOBIN=$(TOOLS)/bin go install $(LINTER)

@@ -64,6 +64,9 @@ type ServerHealth struct {
 
 	Coverage string `json:"coverage,omitempty"` // how deeply it checks, and with which interpreter or flags
 
+	// Readable is what it may read, besides the system's folders and the project.
+	Readable []string `json:"readable"`
+
 	Searched []string `json:"searched"`
 	Missing  []string `json:"missing"` // dependencies that are not on this machine
 	Problem  string   `json:"problem,omitempty"`
@@ -213,7 +216,7 @@ func (c call) examineLanguage(ctx context.Context, l *drivers.Language) []Server
 		}
 		row := ServerHealth{
 			ID: l.ID, Status: "absent", InUse: inUse, Driver: l.Driver.Path, Setting: l.FromSettings,
-			Shadows: append([]string{}, l.Shadows...), Searched: append([]string{}, d.Searched...), Missing: []string{},
+			Shadows: append([]string{}, l.Shadows...), Searched: append([]string{}, d.Searched...), Missing: []string{}, Readable: []string{},
 			Coverage: text.OneLine(d.Coverage, 1000), gaps: d.Gaps, Problem: d.Broken, Fix: cmp.Or(d.Fix, l.InstallHint),
 		}
 		target, unusable := c.Target(l, path, d)
@@ -232,6 +235,7 @@ func (c call) examineLanguage(ctx context.Context, l *drivers.Language) []Server
 			if inUse && allowed && !l.Checker {
 				c.examineDependencies(ctx, target, &row)
 			}
+			row.Readable = append(row.Readable, c.Readable(target)...)
 		}
 		rows = append(rows, row)
 	}

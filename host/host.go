@@ -74,7 +74,7 @@ type Sandbox interface {
 
 // A Policy says what a sandboxed program may touch. It must have no network.
 type Policy struct {
-	Read  []string `json:"read"`  // must be readable, besides the system's own files
+	Read  []string `json:"read"`  // must be readable, and nothing else should be; it has the system's folders too
 	Write []string `json:"write"` // must be writable, and nothing else may be
 	Hide  []string `json:"hide"`  // files and folders that should be unreadable
 	Blank []string `json:"blank"` // the project's credential files, which should appear empty

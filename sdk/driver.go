@@ -6,8 +6,8 @@
 // to the server, the open documents and the sandbox, and lends them to each
 // operation as a [Session].
 //
-// A driver runs outside the sandbox, so it may read files but must never start
-// a program or write a file itself. [Session.Run] and [Server.HomeFiles] do that.
+// A driver runs outside the sandbox, so it must never read a file, start a program
+// or write a file itself. [Session.ReadFile], [Session.Run] and [Server.HomeFiles] do that.
 //
 // All paths are absolute. This package never imports the host.
 package sdk
@@ -147,6 +147,15 @@ type Language struct {
 	// and HOME. Processes share warm servers only if they agree on these.
 	Variables []string
 
+	// Toolchains are the user's own files and folders that the driver and its programs
+	// may read from discovery on: caches of dependencies, and tools' settings. Each
+	// begins with /, ~/ or a variable, as in "$CARGO_HOME/registry". A variable may hold a list.
+	Toolchains []string
+
+	// Signature is a regular expression by which a source with no known extension
+	// is recognised from its first lines, so that it can be granted.
+	Signature string
+
 	InstallHint string // the command that installs a server
 
 	// Checker marks a fast checker: a Diagnose with no server, used for files
@@ -231,7 +240,10 @@ type Server struct {
 	// are then not sent to it as well, which would make it load twice.
 	AsksForSettings bool
 
-	// Read lists what the server reads outside the project.
+	// Read lists what the server reads outside the project, besides the system's
+	// folders, [Language.Toolchains] and its own installation. It is trusted, so a
+	// path that comes from the project's files belongs in [Session.Grant].
+	// The home folder, and others that many programs share, are never granted.
 	Read []string
 
 	// Watch lists files and folders, anywhere, that the server reads only at its

@@ -5,13 +5,9 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"strings"
 
 	"go.lsp.dev/uri"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/houstonlsp/houston-lsp/sdk/driverpb"
 )
@@ -42,10 +38,11 @@ type Session struct {
 	// Prepare that succeeded on this run of the server, which has been told.
 	Changes []Change
 
-	options   json.RawMessage
-	overrides map[string]*driverpb.Text
-	memory    *memory
-	link      *link
+	options         json.RawMessage
+	overrides       map[string]*driverpb.Text
+	memory          *memory
+	plainExtensions []string // of sources whose names no credential file has
+	link            *link
 }
 
 // A Change is a file that the language covers, as a source, manifest or input.
@@ -282,26 +279,6 @@ func (s *Session) Options(into any) error {
 		return fmt.Errorf("the setting languages.%s.%s must be a %s, not a JSON %s", s.Language, wrong.Field, want, wrong.Value)
 	}
 	return err
-}
-
-// ReadFile returns a file's text in the view, as UTF-8 with no byte order mark.
-func (s *Session) ReadFile(path string) ([]byte, error) {
-	if override, ok := s.overrides[path]; ok {
-		if override.GetAbsent() {
-			return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
-		}
-		return override.GetText(), nil
-	}
-	// A project can hold a pipe, or a link to a device, under any name.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrInvalid}
-	}
-	data, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	return data, err
 }
 
 // Overridden reports whether the view differs from the disk at path.

@@ -45,7 +45,7 @@ func sessionFrom(start *driverpb.Start) *Session {
 		Language: start.GetLanguage(), Project: start.GetProject(), Origin: start.GetOrigin(),
 		Home: start.GetHome(), Cache: start.GetCache(), Root: start.GetRoot(),
 		Server: serverFrom(start.GetServer()), Capabilities: start.GetCapabilitiesJson(),
-		options: start.GetOptionsJson(), overrides: map[string]*driverpb.Text{},
+		options: start.GetOptionsJson(), plainExtensions: start.GetPlainExtensions(), overrides: map[string]*driverpb.Text{},
 	}
 	for _, c := range start.GetChanges() {
 		s.Changes = append(s.Changes, Change{c.GetPath(), ChangeKind(c.GetKind())})
@@ -69,6 +69,7 @@ func languageTo(l Language) *driverpb.Language {
 		Id: l.ID, Extensions: l.Extensions, RootMarkers: l.RootMarkers, Manifests: l.Manifests, Inputs: l.Inputs,
 		SkipDirs: l.SkipDirs, SkipMarkers: l.SkipMarkers, InstallHint: l.InstallHint,
 		Variables: l.Variables, Checker: l.Checker, FromSettings: l.FromSettings, Reads: l.Reads, UsedIn: l.UsedIn, OnlyUtf8: l.OnlyUTF8,
+		Toolchains: l.Toolchains, Signature: l.Signature,
 		Capabilities: &driverpb.Capabilities{Queries: l.Capabilities.Queries, Packages: l.Capabilities.Packages},
 	}
 }

@@ -92,7 +92,7 @@ func TestSandboxCommand(t *testing.T) {
 	w := scriptedWorld(t, map[string]string{"a.s1": "ERR\n"})
 	w.settings["sandboxCommand"] = []string{"sh", "-c", `echo "$HOUSTON_LSP_POLICY" >"$0"; exec bwrap --unshare-net --ro-bind / / --dev /dev "$@"`, w.dir + "/policy"}
 	w.expect(1, "a.s1:1:1 error", "diagnostics", "a.s1")
-	wantText(t, w.read("../policy"), `"read":["`+w.root, `"write":["`+w.dir+"/cache/", `"hide":["`, `"blank":[]`)
+	wantText(t, w.read("../policy"), `"read":["`, `"/usr"`, `"`+w.root+`"`, `"write":["`+w.dir+"/cache/", `"hide":["`, `"blank":[]`)
 }
 
 // Each program tries the test's own targets, and reports what worked in a way that reaches the result.

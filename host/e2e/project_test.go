@@ -78,7 +78,7 @@ func TestTheHostKnowsNoLanguage(t *testing.T) {
 // copyCheckout copies what a clone would have, and any work in progress.
 func copyCheckout(t *testing.T) string {
 	clone := t.TempDir()
-	tool(t, checkout, nil, "sh", "-c", `tar -c --exclude=node_modules --exclude=dist go.mod go.sum Makefile README.md docs host plugins sdk | tar -x -C "$0"`, clone)
+	tool(t, checkout, nil, "sh", "-c", `tar -c --exclude=node_modules --exclude=dist go.mod go.sum Makefile README.md CHANGELOG.md docs host plugins sdk | tar -x -C "$0"`, clone)
 	return clone
 }
 

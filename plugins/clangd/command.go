@@ -2,6 +2,7 @@ package clangd
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"runtime"
@@ -30,13 +31,13 @@ func madeUpCommand(dir string, flags []string, path string) command {
 
 // readCommands returns those of a database, with lists of arguments and absolute paths.
 func readCommands(s *sdk.Session, path string) ([]command, error) {
-	content, err := s.ReadFile(path)
+	content, err := s.ReadLargeFile(path)
 	if err != nil {
 		return nil, err
 	}
 	var commands []command
 	if err := json.Unmarshal(content, &commands); err != nil {
-		return nil, err
+		return nil, errors.New("it is not a JSON list of commands")
 	}
 	for i, c := range commands {
 		if runtime.GOOS == "windows" {

@@ -56,6 +56,9 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if err := describeServer(s, d.Server, version, db); err != nil {
 		return d, err
 	}
+	if err := db.grant(ctx, s); err != nil {
+		return d, err
+	}
 	if req.Verify {
 		d.Coverage, d.Gaps = coverage(ctx, s, db)
 	}
@@ -124,7 +127,7 @@ func describeServer(s *sdk.Session, server *sdk.Server, version int, db *databas
 	}
 	configDir, _ := os.UserConfigDir()
 	configFile := filepath.Join(configDir, "clangd", "config.yaml")
-	config, _ := os.ReadFile(configFile)
+	config, _ := s.ReadFile(configFile)
 	config = fmt.Appendf(config, ourConfig, added)
 
 	program, folder := server.Command[0], db.folder()
@@ -144,11 +147,7 @@ func describeServer(s *sdk.Session, server *sdk.Server, version int, db *databas
 	}
 	server.Env = environment()
 	server.Env["XDG_CONFIG_HOME"] = filepath.Join(s.Home, ".config")
-	for _, name := range searchVariables {
-		server.Read = append(server.Read, filepath.SplitList(server.Env[name])...)
-	}
-	server.Read = append(server.Read, libraryDir(program))
-	server.Read = append(server.Read, slices.DeleteFunc(db.includeDirs(s.Project), func(dir string) bool { return fspath.Within(s.Project, dir) })...)
+	server.Read = db.options.paths(s.Project)
 	server.Capabilities = json.RawMessage(`{"window": {"implicitWorkDoneProgressCreate": true}}`)
 	server.SeesUnsaved = true
 	return nil

@@ -88,8 +88,9 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "clangd", Extensions: extensions, InstallHint: installHint,
 		Manifests: slices.Concat(flagFiles, buildFiles), Inputs: fragmentGlobs, UsedIn: otherUsers,
-		Reads:        []string{"*"}, // an #include can name any file
-		Variables:    slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
+		Reads:      []string{"*"}, // an #include can name any file
+		Variables:  slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
+		Toolchains: toolchainPlaces(), Signature: signature,
 		Capabilities: queries.All(queries.Move),
 	}}, nil
 }

@@ -59,6 +59,9 @@ func (st *state) configure(ctx context.Context, s *sdk.Session) error {
 	if err := db.configure(ctx, s, earlier); err != nil {
 		return err
 	}
+	if err := db.grant(ctx, s); err != nil {
+		return err
+	}
 	g := newGraph(db)
 	if err := g.updateGraph(ctx, s); err != nil {
 		return err

@@ -65,8 +65,12 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if len(entry.Args) > 0 && !strings.HasPrefix(entry.Args[0], "-") {
 		d.Server.Name = entry.ID // the program may be only an interpreter
 	}
+	d.Server.Read = namedPaths(s, cmp.Or(d.Root, s.Project), *d.Server)
 	if !req.Verify {
 		return d, nil
+	}
+	if err := s.Trust(ctx, append(d.Server.Read, d.Server.Command[0])...); err != nil {
+		return d, err
 	}
 	if err := handshake(ctx, s, d); err != nil {
 		return sdk.Discovery{Root: d.Root, Searched: d.Searched, Broken: fmt.Sprintf("%s does not run: %v", entry.Command, err), Fix: search.Fix}, nil

@@ -40,7 +40,7 @@ var (
 // cInputs returns the C files that a cgo file is built with, and the places where a missing one would be found.
 func cInputs(s *sdk.Session, source string, h header) set {
 	dir := filepath.Dir(source)
-	user := readGoEnv()
+	user := readGoEnv(s)
 	flags := []string{user.get("CGO_CFLAGS"), user.get("CGO_CPPFLAGS"), h.preamble}
 	var beside []string
 	entries, _ := os.ReadDir(dir)

@@ -13,6 +13,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/toolchains"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -30,12 +33,13 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	extensions := map[string]string{".go": "go"}
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,
-		Manifests: []string{"go.mod", "go.work"},
-		Variables: append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
-		Inputs:    []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
-		Reads:     []string{"*"}, // any file can be embedded
-		UsedIn:    []string{"*.s"},
-		OnlyUTF8:  true, Capabilities: queries.All(),
+		Manifests:  []string{"go.mod", "go.work"},
+		Variables:  append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
+		Inputs:     []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
+		Reads:      []string{"*"}, // any file can be embedded
+		UsedIn:     []string{"*.s"},
+		Toolchains: append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),
+		OnlyUTF8:   true, Capabilities: queries.All(),
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: "install Go, which includes gofmt",
 	}}, nil
@@ -63,7 +67,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if s.Language == checkerID {
 		return discoverGofmt(ctx, s, req), nil
 	}
-	user := readGoEnv()
+	user := readGoEnv(s)
 	gopath := filepath.SplitList(cmp.Or(user.get("GOPATH"), build.Default.GOPATH, s.Home))
 	places := sdk.OnPath("gopls")
 	if bin := user.get("GOBIN"); filepath.IsAbs(bin) {
@@ -113,7 +117,10 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		env["GOFLAGS"] = withTags(user.get("GOFLAGS"), joinTags(append(tags, chosen.Tags...)))
 	}
 	d.Server.Env = env
-	d.Server.Read = append(modules.beside(s), modCache, user.file, filepath.Dir(filepath.Dir(goCommand)))
+	d.Server.Read = []string{modCache, goCommand, goRoot(goCommand)}
+	if err := s.Grant(ctx, append(modules.beside(s), modules.above(s)...)...); err != nil {
+		return d, err
+	}
 	d.Server.InitializationOptions = json.RawMessage(serverOptions)
 	// gopls reloads a manifest by itself, but after a bad one it can go on without packages.
 	d.Server.Watch = []string{user.file, d.Server.Command[0]}
@@ -150,6 +157,16 @@ func findTool(name string) string {
 	return ""
 }
 
+// goRoot returns the distribution that a go command belongs to, or "" if it is a shim or a copy.
+func goRoot(goCommand string) string {
+	program, _ := filepath.EvalSymlinks(goCommand)
+	root := filepath.Dir(filepath.Dir(program))
+	if !fspath.Exists(filepath.Join(root, "src", "runtime")) {
+		return ""
+	}
+	return root
+}
+
 func toolPlaces(name string) []string {
 	places := sdk.OnPath(name)
 	if root := os.Getenv("GOROOT"); filepath.IsAbs(root) {
@@ -165,10 +182,10 @@ type goEnv struct {
 	stored map[string]string
 }
 
-func readGoEnv() goEnv {
+func readGoEnv(s *sdk.Session) goEnv {
 	config, _ := os.UserConfigDir()
 	e := goEnv{cmp.Or(os.Getenv("GOENV"), filepath.Join(config, "go", "env")), map[string]string{}}
-	content, _ := os.ReadFile(e.file)
+	content, _ := s.ReadFile(e.file)
 	for line := range strings.Lines(string(content)) {
 		if name, value, ok := strings.Cut(strings.TrimSpace(line), "="); ok {
 			e.stored[name] = value

@@ -102,7 +102,7 @@ func (m *module) joinWorkspace(s *sdk.Session) {
 
 // findWork returns the go.work that the go command would use in a folder, or "".
 func findWork(s *sdk.Session, dir string) string {
-	switch chosen := readGoEnv().get("GOWORK"); {
+	switch chosen := readGoEnv(s).get("GOWORK"); {
 	case chosen == "off":
 		return ""
 	case filepath.IsAbs(chosen):
@@ -185,4 +185,19 @@ func (ms modules) beside(s *sdk.Session) []string {
 		}
 	}
 	return slices.Sorted(maps.Keys(outside))
+}
+
+// above returns the folders above the project that its builds read: the module that holds it, and a workspace's vendor folder.
+func (ms modules) above(s *sdk.Session) (dirs []string) {
+	for _, m := range ms {
+		if m.inWork {
+			dirs = append(dirs, filepath.Join(filepath.Dir(m.work), "vendor"))
+		}
+	}
+	for dir := s.Project; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if fspath.Exists(filepath.Join(dir, "go.mod")) {
+			return append(dirs, dir)
+		}
+	}
+	return dirs
 }

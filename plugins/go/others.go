@@ -72,7 +72,7 @@ func (t target) gopls(s *sdk.Session, args ...string) sdk.Command {
 		Args: append([]string{s.Server.Command[0]}, args...),
 		Env: map[string]string{
 			"GOOS": t.os, "GOARCH": t.arch, "CGO_ENABLED": "0",
-			"GOFLAGS": withTags(cmp.Or(s.Server.Env["GOFLAGS"], readGoEnv().get("GOFLAGS")), t.tags),
+			"GOFLAGS": withTags(cmp.Or(s.Server.Env["GOFLAGS"], readGoEnv(s).get("GOFLAGS")), t.tags),
 		},
 	}
 	if t.cgo {

@@ -104,7 +104,7 @@ func appraise(ctx context.Context, s *sdk.Session, d sdk.Discovery) (sdk.Discove
 	if err != nil {
 		return d, err
 	}
-	st.main = userTarget(d.Server.Env)
+	st.main = userTarget(s, d.Server.Env)
 	if err := st.survey(ctx, s); err != nil {
 		return d, err
 	}

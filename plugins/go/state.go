@@ -46,7 +46,7 @@ type findings struct {
 
 func newState(s *sdk.Session) state {
 	return state{
-		main:       userTarget(s.Server.Env),
+		main:       userTarget(s, s.Server.Env),
 		headers:    reach.Cache[header]{Parse: parseHeader},
 		outlines:   reach.Cache[outline]{Parse: outlineOf},
 		overridden: set{},

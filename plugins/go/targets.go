@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // A target is one way to build the project.
@@ -30,8 +32,8 @@ var ports = strings.Fields(`
 	openbsd/arm openbsd/arm64 openbsd/ppc64 openbsd/riscv64 plan9/386 plan9/arm`)
 
 // userTarget is what a plain go build is for, in a server's environment.
-func userTarget(env map[string]string) target {
-	user := readGoEnv()
+func userTarget(s *sdk.Session, env map[string]string) target {
+	user := readGoEnv(s)
 	t := target{os: cmp.Or(user.get("GOOS"), runtime.GOOS), arch: cmp.Or(user.get("GOARCH"), runtime.GOARCH)}
 	tags, _ := splitFlags(cmp.Or(env["GOFLAGS"], user.get("GOFLAGS")))
 	t.tags = joinTags(tags)

@@ -28,6 +28,8 @@ const (
 
 var gradleFiles = []string{"build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"}
 
+var toolchainPlaces = []string{"$JAVA_HOME", "~/.m2/settings.xml", "~/.m2/wrapper", "/etc/maven"}
+
 // options are the setting languages.java.
 type options struct {
 	Classpath  []string `json:"classpath"`  // globs of jars, for a project that Maven does not build
@@ -45,6 +47,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		RootMarkers:  append([]string{"maven.config"}, gradleFiles...),
 		UsedIn:       []string{"*.kt", "*.scala", "*.groovy", "*.jsp"},
 		Variables:    []string{"JAVA_HOME"},
+		Toolchains:   toolchainPlaces,
 		Capabilities: queries.All(queries.Move),
 	}}, nil
 }
@@ -62,7 +65,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if d.Server == nil {
 		return d, nil
 	}
-	tools, problem := findTools(d.Server.Command[0])
+	tools, problem := findTools(s.ReadFile, d.Server.Command[0])
 	if problem != nil {
 		return sdk.Discovery{Searched: d.Searched, Broken: problem.Problem, Fix: problem.Fix}, nil
 	}
@@ -82,6 +85,9 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if err != nil {
 		return sdk.Discovery{}, err
 	}
+	if err := s.Grant(ctx, sourceFolders(modules)...); err != nil {
+		return d, err
+	}
 	library, gaps := tools.library(modules)
 	d.Coverage = fmt.Sprintf("types, by the Eclipse compiler on JDK %d, %s", library.version, d.Coverage)
 	d.Gaps, d.Server.Version = gaps, tools.version
@@ -89,6 +95,15 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		d.Server.Env = map[string]string{noticeVariable: gaps[0].Problem + "; " + gaps[0].Fix}
 	}
 	return d, configure(s, d.Server, tools, library, modules)
+}
+
+func sourceFolders(modules []module) (dirs []string) {
+	for _, m := range modules {
+		for _, r := range m.roots {
+			dirs = append(dirs, r.dir)
+		}
+	}
+	return dirs
 }
 
 // configure sets the server's command and options, and the files that they name.
@@ -102,7 +117,8 @@ func configure(s *sdk.Session, server *sdk.Server, tools tools, library jdk, mod
 	for _, m := range modules {
 		server.Watch = append(server.Watch, m.watched...)
 		for _, entry := range m.classpath {
-			if entry.module == "" && !slices.Contains(server.Read, entry.jar) {
+			// A project can name any file as a dependency.
+			if filepath.Ext(entry.jar) == ".jar" && !slices.Contains(server.Read, entry.jar) {
 				server.Read = append(server.Read, entry.jar)
 			}
 			// Lombok works by patching the compiler.

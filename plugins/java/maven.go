@@ -42,6 +42,9 @@ func (a artifact) path(repository string) string {
 // loadMaven returns the modules of a reactor. Discovery runs for every folder, so Maven's answer is kept in the cache.
 func loadMaven(ctx context.Context, s *sdk.Session, reactor []*pom, java jdk, chosen options) ([]module, error) {
 	m := maven{session: s, reactor: reactor, java: java, repository: localRepository(s, chosen)}
+	if err := s.Trust(ctx, m.repository); err != nil {
+		return nil, err
+	}
 	config, _ := s.ReadFile(filepath.Join(reactor[0].dir, ".mvn", "maven.config"))
 	inputs := []any{java, m.repository, string(config)}
 	for _, p := range reactor {
@@ -92,7 +95,7 @@ func (m maven) run(ctx context.Context, log string) error {
 		Env: map[string]string{"JAVA_HOME": m.java.home, "MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"},
 		Args: []string{
 			places[i], "--batch-mode", "--offline", "-X", "--fail-never", "--threads=1", "--log-file", log, goal,
-			"-Dmaven.test.skip", "-Dmaven.repo.local=" + m.repository,
+			"-Dmaven.test.skip", "-Duser.home=" + m.session.Home, "-Dmaven.repo.local=" + m.repository,
 			// Maven would else refuse what came from a mirror, which only the hidden settings name.
 			"-Daether.enhancedLocalRepository.trackingFilename=untracked",
 		},
@@ -147,7 +150,7 @@ func parseTrees(log string) map[string][]artifact {
 
 // modules reads Maven's log. It fails unless every class path is whole.
 func (m maven) modules(log string) ([]module, error) {
-	content, _ := m.session.ReadFile(log)
+	content, _ := m.session.ReadLargeFile(log)
 	trees := parseTrees(string(content))
 	_, loaded := trees[m.reactor[0].id()]
 	if failure := loadFailure.FindSubmatch(content); failure != nil || !loaded || !strings.Contains(string(content), "[INFO] Total time") {

@@ -33,7 +33,9 @@ type tools struct {
 
 var coreVersion = regexp.MustCompile(`_(\d+\.\d+\.\d+)`)
 
-func findTools(script string) (tools, *sdk.Gap) {
+type readFile func(path string) ([]byte, error)
+
+func findTools(read readFile, script string) (tools, *sdk.Gap) {
 	var t tools
 	script, _ = filepath.EvalSymlinks(script)
 	prefix := filepath.Dir(filepath.Dir(script))
@@ -50,7 +52,7 @@ func findTools(script string) (tools, *sdk.Gap) {
 	if t.jdtls == "" {
 		return t, &sdk.Gap{Problem: "jdtls has no plugins folder beside its bin folder", Fix: "put the bin folder of jdtls itself on PATH"}
 	}
-	all := findJDKs(prefix)
+	all := findJDKs(read, prefix)
 	i := slices.IndexFunc(all, func(j jdk) bool { return j.version >= leastRuntime })
 	if i < 0 {
 		return t, &sdk.Gap{Problem: fmt.Sprintf("jdtls needs Java %d or later", leastRuntime), Fix: "install one; the project can keep its own"}
@@ -90,7 +92,7 @@ func (t tools) library(modules []module) (jdk, []sdk.Gap) {
 var javaVersion = regexp.MustCompile(`JAVA_VERSION="(?:1\.)?(\d+)`)
 
 // findJDKs returns the one that the user's build would take, and then the others.
-func findJDKs(prefix string) (found []jdk) {
+func findJDKs(read readFile, prefix string) (found []jdk) {
 	homes := []string{os.Getenv("JAVA_HOME")}
 	for _, place := range sdk.OnPath("javac", "java") {
 		if program, err := filepath.EvalSymlinks(place); err == nil {
@@ -101,7 +103,7 @@ func findJDKs(prefix string) (found []jdk) {
 	homes = slices.Concat(homes, glob(prefix, "lib/jvm"), glob("/usr/lib/jvm", "*"), glob(user, ".sdkman/candidates/java/*"),
 		glob("/Library/Java/JavaVirtualMachines", "*/Contents/Home"), glob("/opt/homebrew/opt", "openjdk*/libexec/openjdk.jdk/Contents/Home"))
 	for _, home := range homes {
-		release, _ := os.ReadFile(filepath.Join(home, "release"))
+		release, _ := read(filepath.Join(home, "release"))
 		if m := javaVersion.FindSubmatch(release); m != nil && filepath.IsAbs(home) {
 			version, _ := strconv.Atoi(string(m[1]))
 			found = append(found, jdk{home, version})

@@ -8,12 +8,12 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/jsonc"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
-	"github.com/tailscale/hujson"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -95,7 +95,7 @@ var toolTable = regexp.MustCompile(`(?m)^\s*\[+tool\.(based)?pyright\b`)
 // decode returns pyright's options from a configuration file, or nil if it has none.
 func decode(path string, content []byte) (options map[string]any, based bool, err error) {
 	if filepath.Ext(path) != ".toml" {
-		content, err = hujson.Standardize(slices.Concat(content, []byte("\n")))
+		content, err = jsonc.Standardize(content)
 		if err == nil {
 			err = json.Unmarshal(content, &options)
 		}
@@ -124,8 +124,6 @@ func reconfigures(s *sdk.Session, edit sdk.Edit) bool {
 	return !reflect.DeepEqual(before, after)
 }
 
-var jsonPlace = regexp.MustCompile(`^hujson: line (\d+), column \d+: `)
-
 // syntaxError returns what keeps a configuration file from being parsed, if anything.
 func syntaxError(path string, content []byte) []sdk.Diagnostic {
 	_, _, err := decode(path, content)
@@ -135,9 +133,8 @@ func syntaxError(path string, content []byte) []sdk.Diagnostic {
 	line, message := 1, err.Error()
 	if decodeErr, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ = decodeErr.Position()
-	} else if match := jsonPlace.FindStringSubmatch(message); match != nil {
-		line, _ = strconv.Atoi(match[1])
-		message = message[len(match[0]):]
+	} else if place, ok := errors.AsType[*jsonc.SyntaxError](err); ok {
+		line = place.Line
 	}
 	line = max(0, min(line-1, strings.Count(strings.TrimRight(string(content), "\n"), "\n")))
 	return []sdk.Diagnostic{{Start: sdk.Position{Line: line}, Severity: sdk.Error, Source: "syntax", Message: message}}

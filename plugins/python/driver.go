@@ -50,12 +50,14 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		SkipDirs:    []string{"__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"},
 		SkipMarkers: []string{"pyvenv.cfg"},
 		Variables:   slices.Concat(activated, passedOn, storeVariables),
+		Toolchains:  toolchainPlaces,
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}
 	server.Capabilities.Packages = true
 	checker := sdk.Language{
 		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: checkerHint,
 		SkipDirs: server.SkipDirs, SkipMarkers: server.SkipMarkers, Variables: server.Variables,
+		Toolchains: toolchainPlaces, RootMarkers: []string{pyproject, "ruff.toml", ".ruff.toml"},
 	}
 	return []sdk.Language{server, checker}, nil
 }
@@ -91,7 +93,9 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	}
 	editables := env.editables(s)
 	d.Server.Env = pythonEnv()
-	d.Server.Read = slices.Concat(env.sites, editables, []string{cmp.Or(env.dir, root)})
+	if err := s.Grant(ctx, slices.Concat(editables, c.extraPaths)...); err != nil {
+		return d, err
+	}
 	d.Server.Watch = slices.Concat(c.files, env.sites, venvMarkers(s, append(inner, root)), d.Server.Command, []string{filepath.Join(root, pyproject)})
 	d.Server.AsksForSettings = true
 	extraPaths := append(sourceFolders(inner), editables...)

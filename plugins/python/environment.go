@@ -69,7 +69,11 @@ var systemSites = regexp.MustCompile(`(?mi)^include-system-site-packages\s*=\s*t
 
 func findEnvironment(ctx context.Context, s *sdk.Session, root string, c config) (environment, error) {
 	e, err := chooseEnvironment(s, root, c)
-	return e.complete(ctx, s, root), err
+	if err != nil {
+		return e, err
+	}
+	e = e.complete(ctx, s, root)
+	return e, s.Grant(ctx, append([]string{e.interpreter}, e.sites...)...)
 }
 
 // chooseEnvironment prefers the project's own environment to the one that is activated.
@@ -235,6 +239,15 @@ func venvMarkers(s *sdk.Session, dirs []string) (markers []string) {
 var passedOn = []string{
 	"PYTHONPATH", "PYTHONUSERBASE", "PYENV_ROOT", "PYENV_VERSION",
 	"PYRIGHT_PYTHON_CACHE_DIR", "PYRIGHT_PYTHON_ENV_DIR", "PYRIGHT_PYTHON_FORCE_VERSION",
+}
+
+// What the user's environment names, the settings of tools that keep environments, and the caches that packages link into.
+var toolchainPlaces = []string{
+	"$VIRTUAL_ENV", "$PYTHONPATH", "$XDG_CACHE_HOME/uv/archive-v0",
+	"$XDG_CACHE_HOME/pyright-python", "$PYRIGHT_PYTHON_CACHE_DIR/pyright-python", "$PYRIGHT_PYTHON_ENV_DIR",
+	"$XDG_CONFIG_HOME/pypoetry/config.toml", "$POETRY_CONFIG_DIR/config.toml", "$XDG_CONFIG_HOME/hatch/config.toml", "$HATCH_CONFIG",
+	"$XDG_CACHE_HOME/pypoetry/virtualenvs/envs.toml", "$POETRY_CACHE_DIR/virtualenvs/envs.toml", "$POETRY_VIRTUALENVS_PATH/envs.toml",
+	"~/.virtualenvs/envs.toml",
 }
 
 // pythonEnv lets programs find the user's packages, although their home is private.

@@ -59,7 +59,7 @@ func (f *framework) gap() sdk.Gap {
 
 var classHeader = regexp.MustCompile(`(?m)^class (\w+)`)
 
-func (f *framework) declares(class string) bool {
+func (f *framework) declares(s *sdk.Session, class string) bool {
 	if f.classes == nil {
 		f.classes = set{}
 		sources := os.DirFS(f.dir)
@@ -68,7 +68,7 @@ func (f *framework) declares(class string) bool {
 				return fs.SkipDir
 			}
 			if isSource(name) && entry.Type().IsRegular() {
-				content, _ := fs.ReadFile(sources, name)
+				content, _ := s.ReadFile(filepath.Join(f.dir, name))
 				for _, match := range classHeader.FindAllSubmatch(content, -1) {
 					f.classes.add(string(match[1]))
 				}
@@ -229,13 +229,13 @@ func (g guesser) kinship(ctx context.Context, class string) (kinship, error) {
 		own = true
 		for _, parent := range parse(text).lineage()[class] {
 			kin, err := g.kinship(ctx, parent)
-			if err != nil || kin != unrelated || parent == class && g.declares(class) {
+			if err != nil || kin != unrelated || parent == class && g.declares(g.Session, class) {
 				g.known[class] = derived
 				return derived, err
 			}
 		}
 	}
-	if !own && g.declares(class) {
+	if !own && g.declares(g.Session, class) {
 		g.known[class] = native
 	}
 	return g.known[class], nil

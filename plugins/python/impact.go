@@ -48,7 +48,7 @@ func (v server) leadsTo(importer string, i reach.Import, path string) bool {
 // maySearch reports whether a folder may be on the server's search path.
 func (v server) maySearch(dir string) bool {
 	isDir := func(listed string) bool { return fspath.Resolve(v.Root, listed) == dir }
-	listed := slices.Concat(v.config.extraPaths, v.Server.Read, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
+	listed := slices.Concat(v.config.extraPaths, v.editables, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
 	return v.config.ownRoots || filepath.Base(dir) == "src" || slices.ContainsFunc(listed, isDir)
 }
 

@@ -25,6 +25,7 @@ type state struct {
 
 	config     config
 	env        environment
+	editables  []string
 	frameworks []*framework // those that lack stubs
 
 	faulty set // the files whose last verdict had errors
@@ -103,6 +104,7 @@ func (v server) load(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	v.editables = v.env.editables(v.Session)
 	v.frameworks = v.env.frameworksWithoutStubs()
 	if err := v.links.find(ctx, v.Session); err != nil {
 		return err
@@ -121,7 +123,7 @@ func (v server) load(ctx context.Context) (err error) {
 
 // foldersOutside returns those beside the project whose sources it imports as they are.
 func (v server) foldersOutside() []string {
-	dirs := slices.Concat(v.env.editables(v.Session), v.config.extraPaths, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
+	dirs := slices.Concat(v.editables, v.config.extraPaths, filepath.SplitList(v.Server.Env["PYTHONPATH"]))
 	dirs = slices.AppendSeq(dirs, maps.Values(v.links))
 	return slices.DeleteFunc(dirs, func(dir string) bool {
 		return !filepath.IsAbs(dir) || fspath.Within(v.Origin, dir) || fspath.Within(dir, v.Origin) || isSite(dir)

@@ -14,6 +14,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/toolchains"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -40,6 +42,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Reads:       []string{"*"},
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),
+		Toolchains:  append([]string{"$CARGO_HOME", "~/.cargo", "$RUST_SRC_PATH", "$LIBCLANG_PATH", "$OPENSSL_DIR", "$PROTOC"}, toolchains.C...),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}}, nil
 }
@@ -83,7 +86,10 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	d.Root, d.Server.Standalone = root, true
 	d.Server.Env = tools.env()
 	maps.Copy(d.Server.Env, chosen.Env)
-	d.Server.Read = []string{tools.cargoHome, tools.rustupHome, tools.sysroot, cmp.Or(library, tools.sysroot)}
+	d.Server.Read = []string{tools.cargoHome, tools.cargo, library}
+	if err := grantPackages(ctx, s, workspace); err != nil {
+		return d, err
+	}
 	d.Server.Capabilities = json.RawMessage(capabilities)
 	if err := configure(ctx, s, d.Server, chosen, workspace, library); err != nil {
 		return d, err

@@ -121,20 +121,48 @@ func (b *build) inputs() (paths []string) {
 	})
 }
 
-// outsideInputs returns the manifests and sources of the path dependencies that lie outside the project.
-func (l *layout) outsideInputs(s *sdk.Session) (paths []string) {
+// outsidePackages returns the folders of the path dependencies that lie outside the project.
+func (l *layout) outsidePackages(s *sdk.Session) (outside []string) {
 	dirs := slices.Sorted(maps.Keys(l.usedBy))
 	for i := 0; i < len(dirs); i++ {
 		dir := dirs[i]
 		if fspath.Within(s.Project, dir) || l.at(s, dir) == nil {
 			continue
 		}
-		paths = append(paths, filepath.Join(dir, manifestName), filepath.Join(dir, "src"))
+		outside = append(outside, dir)
 		for _, d := range l.at(s, dir).dependencies() {
 			dirs = appendNew(dirs, fspath.Resolve(dir, d.path))
 		}
 	}
+	return outside
+}
+
+// outsideInputs returns their manifests and sources.
+func (l *layout) outsideInputs(s *sdk.Session) (paths []string) {
+	for _, dir := range l.outsidePackages(s) {
+		paths = append(paths, filepath.Join(dir, manifestName), filepath.Join(dir, "src"))
+	}
 	return paths
+}
+
+// grantPackages lets cargo read a workspace above the project, path dependencies, and the workspaces that those belong to.
+func grantPackages(ctx context.Context, s *sdk.Session, workspace string) error {
+	l, err := readLayout(ctx, s)
+	if err != nil {
+		return err
+	}
+	if top := l.at(s, workspace); workspace != "" && top != nil {
+		for _, d := range top.dependencies() {
+			if used := fspath.Resolve(workspace, d.path); d.path != "" {
+				l.usedBy[used] = append(l.usedBy[used], workspace)
+			}
+		}
+	}
+	dirs := appendNew(nil, workspace)
+	for _, dir := range l.outsidePackages(s) {
+		dirs = appendNew(dirs, l.workspaceOf(s, filepath.Join(dir, manifestName)), dir)
+	}
+	return s.Grant(ctx, dirs...)
 }
 
 // track tells the host of the inputs that are new to it.

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -31,7 +33,8 @@ func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
 		dir := filepath.Dir(path)
 		text, _ := reach.Read(s, path)
 		if filepath.Base(path) == "package.json" {
-			l.packages[dir] = readPackage(dir).Name
+			p, _ := npm.Read(s, dir)
+			l.packages[dir] = p.Name
 		} else if strings.Contains(text, kitDir+"/tsconfig") && !slices.Contains(l.apps, dir) {
 			l.apps = append(l.apps, dir)
 			generated, _ := reach.Read(s, filepath.Join(dir, kitDir, "tsconfig.json"))

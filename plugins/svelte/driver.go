@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
+
 	"golang.org/x/mod/semver"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
@@ -42,7 +44,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		ID: "svelte", Extensions: map[string]string{".svelte": "svelte"}, InstallHint: installHint,
 		RootMarkers: configGlobs, Inputs: read, Reads: read,
 		UsedIn:   []string{"*.astro", "*.mdx", "*.svx"},
-		SkipDirs: []string{"node_modules"},
+		SkipDirs: []string{"node_modules"}, Toolchains: npm.Stores,
 		Capabilities: sdk.Capabilities{Queries: []string{
 			"textDocument/definition", "textDocument/hover", "textDocument/documentSymbol",
 			methodReferences, methodRename, methodImplementation, methodSymbols,
@@ -80,12 +82,12 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		return d, nil
 	}
 	program := d.Server.Command[0]
-	dir, version := packageOf(program)
+	dir, version := packageOf(s, program)
 	if problem := whyUnusable(dir, version); problem != "" {
 		return sdk.Discovery{Searched: d.Searched, Broken: program + " " + problem, Fix: installHint}, nil
 	}
-	if dir != "" {
-		modules = append(modules, moduleDirs(dir)...)
+	if err := npm.GrantAbove(ctx, s, s.Project); err != nil {
+		return d, err
 	}
 	d.Coverage = "types and the compiler's checks, as by svelte-check"
 	d.Server = &sdk.Server{
@@ -96,7 +98,6 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		},
 		HomeFiles:    map[string][]byte{preloadName: preload},
 		Capabilities: json.RawMessage(capabilities),
-		Read:         slices.DeleteFunc(modules, func(dir string) bool { return !fspath.Exists(dir) }),
 		Watch:        append(marks, program),
 		DriverShows:  scriptGlobs,
 	}
@@ -104,11 +105,11 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 }
 
 // packageOf returns the folder and version of the server's package, unless a version manager's shim hides them.
-func packageOf(program string) (dir, version string) {
+func packageOf(s *sdk.Session, program string) (dir, version string) {
 	target, _ := filepath.EvalSymlinks(program)
 	beside := filepath.Join(program, "..", "..", serverName) // pnpm writes a script, not a link
 	for _, place := range []string{filepath.Join(target, "..", ".."), beside} {
-		if found := readPackage(place); found.Name == serverName {
+		if found, _ := npm.Read(s, place); found.Name == serverName {
 			dir, _ = filepath.EvalSymlinks(place)
 			return dir, found.Version
 		}

@@ -1,8 +1,6 @@
 package svelte
 
 import (
-	"encoding/json"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -62,15 +60,4 @@ func installed(dir, name string) string {
 		}
 	}
 	return ""
-}
-
-type npmPackage struct{ Name, Version string }
-
-func readPackage(dir string) (p npmPackage) {
-	path := filepath.Join(dir, "package.json")
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		content, _ := os.ReadFile(path)
-		_ = json.Unmarshal([]byte(strings.TrimPrefix(string(content), "\ufeff")), &p)
-	}
-	return p
 }

@@ -1,17 +1,17 @@
 package typescript
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/tailscale/hujson"
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/jsonc"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -133,6 +133,16 @@ func (c *config) joinAll(dir string, paths []string) []string {
 
 func (c *config) checksJavaScript() bool { return c.options["checkJs"] == true }
 
+// named returns the files and folders that the configuration brings into its program, besides those that are imported.
+func (c *config) named() []string {
+	paths := slices.Concat(c.files, c.joinAll(c.dir(), stringsIn(c.options["typeRoots"])))
+	for _, pattern := range c.include {
+		base, _ := doublestar.SplitPattern(filepath.ToSlash(pattern) + "/")
+		paths = append(paths, filepath.FromSlash(base))
+	}
+	return append(paths, c.dir())
+}
+
 // compiles reports whether a source is of a kind that the configuration takes.
 func (c *config) compiles(path string) bool {
 	return isTypeScript(path) || isVue(path) || isJavaScript(path) && (c.options["allowJs"] == true || c.checksJavaScript())
@@ -221,12 +231,12 @@ func readJSON(s *sdk.Session, path string, into any) error {
 	if err != nil {
 		return err
 	}
-	// The added line ends a last comment. A file of comments alone is an empty object.
-	standard, err := hujson.Standardize(append(bytes.Clone(content), '\n'))
+	// A file of comments alone is an empty object.
+	standard, err := jsonc.Standardize(content)
 	if err != nil && len(lex(string(content)).tokens) == 0 {
 		return nil
 	} else if err != nil {
-		return errors.New(strings.TrimPrefix(err.Error(), "hujson: "))
+		return err
 	}
 	_ = json.Unmarshal(standard, into)
 	return nil

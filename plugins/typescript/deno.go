@@ -40,11 +40,9 @@ func discoverDeno(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, 
 	d.Server.Command = append(d.Server.Command, "lsp")
 	d.Server.InitializationOptions, d.Server.Settings = encode(options), encode(object{deno: options})
 	d.Server.Env = map[string]string{"DENO_NO_UPDATE_CHECK": "1"}
-	d.Server.Read = []string{installOf(d.Server.Command[0])}
 	d.Server.Watch = []string{filepath.Join(root, "deno.lock"), filepath.Join(modules, "remote"), filepath.Join(modules, "npm")}
 	if fspath.Exists(modules) {
 		d.Server.Env["DENO_DIR"] = modules
-		d.Server.Read = append(d.Server.Read, modules)
 	}
 	return d
 }

@@ -79,7 +79,7 @@ func (im *impact) addSource(edit sdk.Edit, garbled bool) {
 func (im *impact) addOther(edit sdk.Edit) {
 	im.relinked = true
 	after, _ := im.ReadFile(edit.Path)
-	changed := append(replacedPackages(edit.Path, edit.Before, after), edit.Path)
+	changed := append(replacedPackages(im.Session, edit.Path, edit.Before, after), edit.Path)
 	isPackage := filepath.Base(edit.Path) == "package.json"
 	governs := nameMatches(edit.Path, manifests) && (!isPackage || !samePackage(edit.Before, after))
 	if isPackage && !governs {

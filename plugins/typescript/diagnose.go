@@ -79,6 +79,10 @@ func (v *server) diagnose(ctx context.Context, path string, others []*program, o
 
 func (v *server) diagnoseAtHome(ctx context.Context, path string, open bool) (sdk.FileVerdict, error) {
 	p, file := v.home(path), sdk.FileVerdict{Path: path, State: sdk.Final}
+	// A configuration that the driver can't read, such as a pipe, could hang the server.
+	if reason := v.failure(path, p, &project{}); reason != "" {
+		return sdk.FileVerdict{Path: path, Reason: reason}, nil
+	}
 	loaded, err := v.load(ctx, p, path)
 	if err != nil {
 		return file, err

@@ -20,6 +20,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
+
 	"golang.org/x/mod/semver"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -52,17 +54,21 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
 		Manifests: slices.Concat(manifests, denoFiles), Inputs: slices.Concat(dataGlobs, componentGlobs),
 		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs), UsedIn: componentGlobs,
-		Variables: []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries, Packages: true},
+		Toolchains: append([]string{"$DENO_DIR", "$XDG_CACHE_HOME/deno"}, npm.Stores...),
+		Variables:  []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries, Packages: true},
 	}, {
-		ID: eslintID, Extensions: scripts, InstallHint: eslintHint, SkipDirs: skipped, Checker: true,
+		ID: eslintID, Extensions: scripts, InstallHint: eslintHint, SkipDirs: skipped, Checker: true, Toolchains: npm.Stores,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},
 	}, {
-		ID: biomeID, Extensions: scripts, InstallHint: biomeHint, SkipDirs: skipped, Checker: true, RootMarkers: biomeConfigs,
+		ID: biomeID, Extensions: scripts, InstallHint: biomeHint, SkipDirs: skipped, Checker: true, Toolchains: npm.Stores, RootMarkers: biomeConfigs,
 	}}, nil
 }
 
 // Discover implements [sdk.Driver].
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
+	if err := npm.GrantAbove(ctx, s, s.Project); err != nil {
+		return sdk.Discovery{}, err
+	}
 	switch s.Language {
 	case eslintID:
 		return discoverESLint(ctx, s, req), nil
@@ -97,13 +103,12 @@ func discoverTypeScript(ctx context.Context, s *sdk.Session, req sdk.DiscoverReq
 		dirs = append(dirs, packages[1:]...)
 	}
 
-	d := sdk.Discovery{Root: root, Searched: serverPlaces(own, dirs)}
+	d := sdk.Discovery{Root: root, Searched: serverPlaces(s, own, dirs)}
 	for _, place := range d.Searched {
 		found := try(ctx, s, req, place, own, vueTools(dirs))
 		d.Server, d.Broken, d.Fix = found.Server, cmp.Or(d.Broken, found.Broken), cmp.Or(d.Fix, found.Fix)
 		if d.Server != nil {
 			d.Server.Watch = append(installMarks(dirs), d.Server.Command[0])
-			d.Server.Read = append(d.Server.Read, inModules(dirs, "")...)
 			break
 		}
 	}
@@ -114,7 +119,7 @@ func discoverTypeScript(ctx context.Context, s *sdk.Session, req sdk.DiscoverReq
 }
 
 // serverPlaces lists the programs to try, the preferred first.
-func serverPlaces(own compiler, dirs []string) []string {
+func serverPlaces(s *sdk.Session, own compiler, dirs []string) []string {
 	var places []string
 	if own.isNative() {
 		places = append(places, own.program())
@@ -123,7 +128,7 @@ func serverPlaces(own compiler, dirs []string) []string {
 		places = append(places, inModules([]string{dir}, ".bin/"+tls, ".bin/"+vtsls)...)
 	}
 	places = append(places, sdk.OnPath(tls, vtsls)...)
-	if global := compilerOnPath(); own.dir == "" && global.isNative() {
+	if global := compilerOnPath(s); own.dir == "" && global.isNative() {
 		places = append(places, global.program())
 	}
 	return places
@@ -136,20 +141,20 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	}
 	server, used := d.Server, own
 	server.Name = strings.TrimSuffix(server.Name, ".exe")
-	if version := cmp.Or(server.Version, versionOf(place)); server.Name == tls && version != "" && semver.Compare("v"+version, "v"+leastTLS) < 0 {
+	if version := cmp.Or(server.Version, versionOf(s, place)); server.Name == tls && version != "" && semver.Compare("v"+version, "v"+leastTLS) < 0 {
 		return sdk.Discovery{Broken: fmt.Sprintf("%s is version %s, and the least that works is %s", place, version, leastTLS), Fix: installHint}
 	}
 	if server.Name == native {
 		server.Command = append(server.Command, "--lsp", "--stdio")
-		server.Settings, server.Read = encode(settings()), []string{installOf(place)}
+		server.Settings = encode(settings())
 		return d
 	}
 	if !used.hasTsserver() {
-		used = compilerBeside(place)
+		used = compilerBeside(s, place)
 	}
 	if !used.hasTsserver() && server.Name == tls {
 		// A shim hides where the package is, and so whether it has a TypeScript.
-		used = compilerOnPath()
+		used = compilerOnPath(s)
 		if !used.hasTsserver() && strings.Contains(resolved(place), filepath.Join("node_modules", tls)) {
 			return sdk.Discovery{Broken: place + " has no TypeScript older than 7 to run", Fix: installHint}
 		}
@@ -159,7 +164,6 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	}
 	server.Command = append(server.Command, "--stdio")
 	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
-	server.Read = slices.DeleteFunc([]string{installOf(place), used.dir}, func(dir string) bool { return dir == "" })
 	server.HomeFiles = map[string][]byte{"node_modules/" + pluginName + "/index.js": plugin}
 	plugins := []object{{"name": pluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true}}
 	if vue != "" {

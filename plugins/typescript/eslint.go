@@ -47,7 +47,7 @@ func findLinter(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, ro
 	d.Root, d.Configured = root, true
 	if d.Server != nil {
 		d.Server.Standalone = true
-		d.Server.Read, d.Server.Watch = append(inModules(dirs, ""), installOf(d.Server.Command[0])), installMarks(dirs)
+		d.Server.Watch = installMarks(dirs)
 	}
 	return d
 }

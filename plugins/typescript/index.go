@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -121,6 +123,11 @@ func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []strin
 				}
 				x.edges[path] = append(x.edges[path], x.preferred(target)...)
 			}
+		}
+	}
+	for _, path := range keep(unlisted, func(path string) bool { return !fspath.Within(s.Project, path) }) {
+		if err := npm.GrantAbove(ctx, s, filepath.Dir(path)); err != nil {
+			return err
 		}
 	}
 	if _, err := s.Track(ctx, unlisted...); err != nil {

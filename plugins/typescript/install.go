@@ -3,12 +3,13 @@ package typescript
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 
 	"golang.org/x/mod/semver"
 
@@ -19,31 +20,18 @@ import (
 // A compiler is an installed typescript package. The zero value is none.
 type compiler struct{ dir, version string }
 
-func compilerAt(dir string) compiler {
-	if p, ok := packageAt(dir); ok {
+func compilerAt(s *sdk.Session, dir string) compiler {
+	if p, ok := npm.Read(s, dir); ok {
 		return compiler{resolved(dir), "v" + p.Version}
 	}
 	return compiler{}
 }
 
-type release struct{ Name, Version string }
-
-// packageAt says which package is installed in a folder.
-func packageAt(dir string) (r release, ok bool) {
-	path := filepath.Join(dir, "package.json")
-	if dir == "" || !isFile(path) {
-		return r, false
-	}
-	content, err := os.ReadFile(path)
-	ok = err == nil && json.Unmarshal(content, &r) == nil
-	return r, ok
-}
-
 // versionOf returns that of the package of a program's own name that it is part of, or "".
-func versionOf(program string) string {
+func versionOf(s *sdk.Session, program string) string {
 	beside := filepath.Join(filepath.Dir(filepath.Dir(program)), filepath.Base(program)) // pnpm writes a script, not a link
 	for _, dir := range append(ancestors(filepath.Dir(resolved(program))), beside) {
-		if r, _ := packageAt(dir); r.Name == filepath.Base(program) {
+		if r, _ := npm.Read(s, dir); r.Name == filepath.Base(program) {
 			return r.Version
 		}
 	}
@@ -51,9 +39,9 @@ func versionOf(program string) string {
 }
 
 // compilerIn returns the first that is installed in one of the folders, and that folder.
-func compilerIn(dirs []string) (compiler, string) {
+func compilerIn(s *sdk.Session, dirs []string) (compiler, string) {
 	for _, dir := range dirs {
-		if c := compilerAt(filepath.Join(dir, "node_modules", "typescript")); c.dir != "" {
+		if c := compilerAt(s, filepath.Join(dir, "node_modules", "typescript")); c.dir != "" {
 			return c, dir
 		}
 	}
@@ -61,14 +49,14 @@ func compilerIn(dirs []string) (compiler, string) {
 }
 
 // compilerBeside returns the one that a server's own code would import.
-func compilerBeside(program string) compiler {
-	c, _ := compilerIn(ancestors(filepath.Dir(resolved(program))))
+func compilerBeside(s *sdk.Session, program string) compiler {
+	c, _ := compilerIn(s, ancestors(filepath.Dir(resolved(program))))
 	return c
 }
 
-func compilerOnPath() compiler {
+func compilerOnPath(s *sdk.Session) compiler {
 	for _, place := range sdk.OnPath("tsc") {
-		if c := compilerAt(filepath.Dir(filepath.Dir(resolved(place)))); isFile(place) && c.dir != "" {
+		if c := compilerAt(s, filepath.Dir(filepath.Dir(resolved(place)))); isFile(place) && c.dir != "" {
 			return c
 		}
 	}
@@ -103,10 +91,10 @@ func (c compiler) program() string {
 // chooseCompiler returns the project's own TypeScript for a file, if it has one.
 // One server does for the whole project, but for packages that install another version.
 func chooseCompiler(s *sdk.Session, path string, packages []string) (root string, c compiler) {
-	shared, _ := compilerIn(moduleDirs(s, s.Project))
+	shared, _ := compilerIn(s, moduleDirs(s, s.Project))
 	if shared.dir == "" {
 		for _, dir := range packages {
-			c, _ := compilerIn([]string{dir})
+			c, _ := compilerIn(s, []string{dir})
 			shared = cmp.Or(shared, c)
 			if c.dir != "" && c.version != shared.version {
 				shared = compiler{}
@@ -114,7 +102,7 @@ func chooseCompiler(s *sdk.Session, path string, packages []string) (root string
 			}
 		}
 	}
-	if own, dir := compilerIn(s.Parents(path)); own.dir != "" && own.version != shared.version {
+	if own, dir := compilerIn(s, s.Parents(path)); own.dir != "" && own.version != shared.version {
 		return dir, own
 	}
 	return s.Project, shared
@@ -161,15 +149,6 @@ func installMarks(dirs []string) []string {
 		}
 	}
 	return marks
-}
-
-// installOf returns the folder that holds a program and all that it imports.
-func installOf(program string) string {
-	program = resolved(program)
-	if above, _, found := strings.Cut(program, "node_modules"+string(filepath.Separator)); found {
-		return filepath.Join(above, "node_modules")
-	}
-	return filepath.Dir(program)
 }
 
 // ancestors returns dir and the folders above it.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -24,7 +26,7 @@ func (Driver) Packages(ctx context.Context, s *sdk.Session) (packages []string, 
 		manifest := filepath.Join(dir, "package.json")
 		text, _ := s.ReadFile(manifest)
 		for name := range wanted(manifest, text) {
-			if version := installedVersion(dir, name); version != "" {
+			if version := installedVersion(s, dir, name); version != "" {
 				packages = append(packages, strings.Join([]string{dir, name, version}, versionMark))
 			}
 		}
@@ -33,12 +35,12 @@ func (Driver) Packages(ctx context.Context, s *sdk.Session) (packages []string, 
 }
 
 // installedVersion returns "" for one of the workspace's own packages too.
-func installedVersion(from, name string) string {
+func installedVersion(s *sdk.Session, from, name string) string {
 	dir := installed(from, name)
 	if !isInstalled(dir) {
 		return ""
 	}
-	found, _ := packageAt(dir)
+	found, _ := npm.Read(s, dir)
 	return found.Version
 }
 
@@ -56,7 +58,7 @@ func (Driver) Importers(ctx context.Context, s *sdk.Session, gone []string) ([]s
 	for _, listed := range gone {
 		dir, rest, _ := strings.Cut(listed, versionMark)
 		name, version, _ := strings.Cut(rest, versionMark)
-		if installedVersion(dir, name) == version { // it has only left the manifest
+		if installedVersion(s, dir, name) == version { // it has only left the manifest
 			continue
 		}
 		var changes []reach.Change

@@ -55,7 +55,11 @@ func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
 	for dir := range l.packages {
 		l.addLinks(dir)
 	}
-	return l, nil
+	var named []string
+	for _, c := range l.configs {
+		named = append(named, keep(c.named(), func(path string) bool { return !fspath.Within(s.Project, path) })...)
+	}
+	return l, s.Grant(ctx, named...)
 }
 
 // addConfig reads a configuration and those that it refers to, which may have any name.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -115,14 +117,14 @@ func wanted(path string, text []byte) map[string]string {
 
 // replacedPackages returns the keys of those that an edit of a package.json or
 // a lock file has changed or dropped, and that are no longer installed as they were.
-func replacedPackages(path string, before, after []byte) (keys []string) {
+func replacedPackages(s *sdk.Session, path string, before, after []byte) (keys []string) {
 	was, is := wanted(path, before), wanted(path, after)
 	for _, name := range sorted(was) {
 		if was[name] == is[name] {
 			continue
 		}
 		dir := installed(filepath.Dir(path), name)
-		now, _ := packageAt(dir)
+		now, _ := npm.Read(s, dir)
 		version := now.Version
 		major, _, _ := strings.Cut(version, ".")
 		hasMajor := func(versions string) bool {
@@ -170,7 +172,7 @@ func (v *server) doubtOldPackages(ctx context.Context, files []sdk.FileVerdict) 
 	for _, path := range differing {
 		before, _ := v.ReadFile(path)
 		after, _ := v.ReadFile(v.original(path))
-		for _, key := range replacedPackages(path, before, after) {
+		for _, key := range replacedPackages(v.Session, path, before, after) {
 			changes = append(changes, reach.Change{Path: key, Changed: []string{reach.All}})
 		}
 	}

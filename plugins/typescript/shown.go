@@ -127,7 +127,7 @@ func (v *server) defaultOptions(p *program) object {
 		paths["*"] = append(paths["*"], filepath.Join(p.config.baseURL, "*"))
 		options["paths"] = paths
 	}
-	switch version := compilerAt(v.Server.Env[compilerVar]).version; {
+	switch version := compilerAt(v.Session, v.Server.Env[compilerVar]).version; {
 	case v.Server.Name == native || semver.Compare(semver.Major(version), "v6") >= 0:
 		options["types"] = []string{"*"}
 	case version != "" && semver.Compare(version, "v5.4.0") < 0:

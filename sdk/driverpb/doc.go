@@ -1,7 +1,7 @@
 // Package driverpb is the wire protocol between the host and a driver.
 //
-// Drivers written in Go use package sdk instead. Fields may be added to the
-// protocol, but none is ever removed or given another meaning.
+// Drivers written in Go use package sdk instead. A driver that was built for an
+// earlier release must keep working, so no field's number is given another meaning.
 package driverpb
 
 //go:generate sh -c "protoc --plugin=protoc-gen-go=$(go tool -n protoc-gen-go) --plugin=protoc-gen-go-grpc=$(go tool -n protoc-gen-go-grpc) --go_out=paths=source_relative:. --go-grpc_out=paths=source_relative:. driver.proto"

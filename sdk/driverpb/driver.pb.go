@@ -124,7 +124,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34, 0}
+	return file_driver_proto_rawDescGZIP(), []int{35, 0}
 }
 
 type DescribeRequest struct {
@@ -340,6 +340,8 @@ type Language struct {
 	Reads         []string               `protobuf:"bytes,13,rep,name=reads,proto3" json:"reads,omitempty"`
 	UsedIn        []string               `protobuf:"bytes,14,rep,name=used_in,json=usedIn,proto3" json:"used_in,omitempty"`
 	OnlyUtf8      bool                   `protobuf:"varint,15,opt,name=only_utf8,json=onlyUtf8,proto3" json:"only_utf8,omitempty"`
+	Toolchains    []string               `protobuf:"bytes,16,rep,name=toolchains,proto3" json:"toolchains,omitempty"`
+	Signature     string                 `protobuf:"bytes,17,opt,name=signature,proto3" json:"signature,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -477,6 +479,20 @@ func (x *Language) GetOnlyUtf8() bool {
 		return x.OnlyUtf8
 	}
 	return false
+}
+
+func (x *Language) GetToolchains() []string {
+	if x != nil {
+		return x.Toolchains
+	}
+	return nil
+}
+
+func (x *Language) GetSignature() string {
+	if x != nil {
+		return x.Signature
+	}
+	return ""
 }
 
 type Capabilities struct {
@@ -729,6 +745,9 @@ type Start struct {
 	Run         uint64   `protobuf:"varint,11,opt,name=run,proto3" json:"run,omitempty"`
 	LiveRuns    []uint64 `protobuf:"varint,12,rep,packed,name=live_runs,json=liveRuns,proto3" json:"live_runs,omitempty"`
 	OptionsJson []byte   `protobuf:"bytes,13,opt,name=options_json,json=optionsJson,proto3" json:"options_json,omitempty"`
+	// A driver may itself read small, regular files of the project that end in
+	// these, outside hidden folders. For any other it sends a ReadFile.
+	PlainExtensions []string `protobuf:"bytes,14,rep,name=plain_extensions,json=plainExtensions,proto3" json:"plain_extensions,omitempty"`
 	// Types that are valid to be assigned to Operation:
 	//
 	//	*Start_Discover
@@ -862,6 +881,13 @@ func (x *Start) GetLiveRuns() []uint64 {
 func (x *Start) GetOptionsJson() []byte {
 	if x != nil {
 		return x.OptionsJson
+	}
+	return nil
+}
+
+func (x *Start) GetPlainExtensions() []string {
+	if x != nil {
+		return x.PlainExtensions
 	}
 	return nil
 }
@@ -2572,6 +2598,9 @@ type Request struct {
 	//	*Request_Run
 	//	*Request_Search
 	//	*Request_Track
+	//	*Request_ReadFile
+	//	*Request_Grant
+	//	*Request_Trust
 	Request       isRequest_Request `protobuf_oneof:"request"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2720,6 +2749,33 @@ func (x *Request) GetTrack() *Strings {
 	return nil
 }
 
+func (x *Request) GetReadFile() *ReadFile {
+	if x != nil {
+		if x, ok := x.Request.(*Request_ReadFile); ok {
+			return x.ReadFile
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetGrant() *Strings {
+	if x != nil {
+		if x, ok := x.Request.(*Request_Grant); ok {
+			return x.Grant
+		}
+	}
+	return nil
+}
+
+func (x *Request) GetTrust() *Strings {
+	if x != nil {
+		if x, ok := x.Request.(*Request_Trust); ok {
+			return x.Trust
+		}
+	}
+	return nil
+}
+
 type isRequest_Request interface {
 	isRequest_Request()
 }
@@ -2770,6 +2826,18 @@ type Request_Track struct {
 	Track *Strings `protobuf:"bytes,12,opt,name=track,proto3,oneof"`
 }
 
+type Request_ReadFile struct {
+	ReadFile *ReadFile `protobuf:"bytes,13,opt,name=read_file,json=readFile,proto3,oneof"`
+}
+
+type Request_Grant struct {
+	Grant *Strings `protobuf:"bytes,14,opt,name=grant,proto3,oneof"`
+}
+
+type Request_Trust struct {
+	Trust *Strings `protobuf:"bytes,15,opt,name=trust,proto3,oneof"`
+}
+
 func (*Request_Call) isRequest_Request() {}
 
 func (*Request_Notify) isRequest_Request() {}
@@ -2792,10 +2860,16 @@ func (*Request_Search) isRequest_Request() {}
 
 func (*Request_Track) isRequest_Request() {}
 
+func (*Request_ReadFile) isRequest_Request() {}
+
+func (*Request_Grant) isRequest_Request() {}
+
+func (*Request_Trust) isRequest_Request() {}
+
 type Reply struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	Id    uint64                 `protobuf:"varint,1,opt,name=id,proto3" json:"id,omitempty"`
-	// Empty for notify and close.
+	// Empty for notify, close, grant and trust.
 	//
 	// Types that are valid to be assigned to Reply:
 	//
@@ -2809,6 +2883,7 @@ type Reply struct {
 	//	*Reply_Output
 	//	*Reply_Mentions
 	//	*Reply_Tracked
+	//	*Reply_Text
 	Reply         isReply_Reply `protobuf_oneof:"reply"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -2948,6 +3023,15 @@ func (x *Reply) GetTracked() *Strings {
 	return nil
 }
 
+func (x *Reply) GetText() []byte {
+	if x != nil {
+		if x, ok := x.Reply.(*Reply_Text); ok {
+			return x.Text
+		}
+	}
+	return nil
+}
+
 type isReply_Reply interface {
 	isReply_Reply()
 }
@@ -2993,6 +3077,10 @@ type Reply_Tracked struct {
 	Tracked *Strings `protobuf:"bytes,11,opt,name=tracked,proto3,oneof"`
 }
 
+type Reply_Text struct {
+	Text []byte `protobuf:"bytes,12,opt,name=text,proto3,oneof"`
+}
+
 func (*Reply_Error) isReply_Reply() {}
 
 func (*Reply_ResultJson) isReply_Reply() {}
@@ -3012,6 +3100,8 @@ func (*Reply_Output) isReply_Reply() {}
 func (*Reply_Mentions) isReply_Reply() {}
 
 func (*Reply_Tracked) isReply_Reply() {}
+
+func (*Reply_Text) isReply_Reply() {}
 
 type Strings struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -3101,6 +3191,59 @@ func (x *Lists) GetByPath() map[string]*Strings {
 	return nil
 }
 
+type ReadFile struct {
+	state protoimpl.MessageState `protogen:"open.v1"`
+	Path  string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
+	// In bytes.
+	Limit         int64 `protobuf:"varint,2,opt,name=limit,proto3" json:"limit,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *ReadFile) Reset() {
+	*x = ReadFile{}
+	mi := &file_driver_proto_msgTypes[32]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *ReadFile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*ReadFile) ProtoMessage() {}
+
+func (x *ReadFile) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[32]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use ReadFile.ProtoReflect.Descriptor instead.
+func (*ReadFile) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{32}
+}
+
+func (x *ReadFile) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
+}
+
+func (x *ReadFile) GetLimit() int64 {
+	if x != nil {
+		return x.Limit
+	}
+	return 0
+}
+
 type Search struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Words         []string               `protobuf:"bytes,1,rep,name=words,proto3" json:"words,omitempty"`
@@ -3111,7 +3254,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3123,7 +3266,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3136,7 +3279,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Search) GetWords() []string {
@@ -3163,7 +3306,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3175,7 +3318,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3188,7 +3331,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Message) GetMethod() string {
@@ -3219,7 +3362,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3231,7 +3374,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3244,7 +3387,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Open) GetPath() string {
@@ -3286,7 +3429,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3298,7 +3441,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3311,7 +3454,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Document) GetPath() string {
@@ -3345,7 +3488,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3357,7 +3500,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3370,7 +3513,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -3393,7 +3536,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3405,7 +3548,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3418,7 +3561,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -3466,7 +3609,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3478,7 +3621,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3491,7 +3634,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38}
+	return file_driver_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -3519,7 +3662,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3531,7 +3674,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3544,7 +3687,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{39}
+	return file_driver_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -3577,7 +3720,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3589,7 +3732,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3602,7 +3745,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{40}
+	return file_driver_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -3624,7 +3767,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3636,7 +3779,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3649,7 +3792,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{41}
+	return file_driver_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Publication) GetPath() string {
@@ -3693,7 +3836,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3705,7 +3848,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3718,7 +3861,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{42}
+	return file_driver_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Command) GetArgs() []string {
@@ -3768,7 +3911,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3780,7 +3923,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3793,7 +3936,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{43}
+	return file_driver_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -3848,7 +3991,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd6\x04\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x94\x05\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -3867,7 +4010,11 @@ const file_driver_proto_rawDesc = "" +
 	"\fcapabilities\x18\f \x01(\v2\".houstonlsp.driver.v1.CapabilitiesR\fcapabilities\x12\x14\n" +
 	"\x05reads\x18\r \x03(\tR\x05reads\x12\x17\n" +
 	"\aused_in\x18\x0e \x03(\tR\x06usedIn\x12\x1b\n" +
-	"\tonly_utf8\x18\x0f \x01(\bR\bonlyUtf8\x1a=\n" +
+	"\tonly_utf8\x18\x0f \x01(\bR\bonlyUtf8\x12\x1e\n" +
+	"\n" +
+	"toolchains\x18\x10 \x03(\tR\n" +
+	"toolchains\x12\x1c\n" +
+	"\tsignature\x18\x11 \x01(\tR\tsignature\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
@@ -3882,7 +4029,7 @@ const file_driver_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x1d.houstonlsp.driver.v1.RequestH\x00R\arequest\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x126\n" +
 	"\x06result\x18\x03 \x01(\v2\x1c.houstonlsp.driver.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"\xbc\a\n" +
+	"\amessage\"\xe7\a\n" +
 	"\x05Start\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
@@ -3897,7 +4044,8 @@ const file_driver_proto_rawDesc = "" +
 	" \x03(\v2\x1c.houstonlsp.driver.v1.ChangeR\achanges\x12\x10\n" +
 	"\x03run\x18\v \x01(\x04R\x03run\x12\x1b\n" +
 	"\tlive_runs\x18\f \x03(\x04R\bliveRuns\x12!\n" +
-	"\foptions_json\x18\r \x01(\fR\voptionsJson\x12C\n" +
+	"\foptions_json\x18\r \x01(\fR\voptionsJson\x12)\n" +
+	"\x10plain_extensions\x18\x0e \x03(\tR\x0fplainExtensions\x12C\n" +
 	"\bdiscover\x18\x14 \x01(\v2%.houstonlsp.driver.v1.DiscoverRequestH\x00R\bdiscover\x12C\n" +
 	"\bdiagnose\x18\x15 \x01(\v2%.houstonlsp.driver.v1.DiagnoseRequestH\x00R\bdiagnose\x12@\n" +
 	"\aprepare\x18\x16 \x01(\v2$.houstonlsp.driver.v1.PrepareRequestH\x00R\aprepare\x12=\n" +
@@ -4045,7 +4193,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x10allow_incomplete\x18\x05 \x01(\bR\x0fallowIncomplete\"<\n" +
 	"\vMoveRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
-	"\bnew_path\x18\x02 \x01(\tR\anewPath\"\xe8\x04\n" +
+	"\bnew_path\x18\x02 \x01(\tR\anewPath\"\x95\x06\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x123\n" +
 	"\x04call\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MessageH\x00R\x04call\x127\n" +
@@ -4059,8 +4207,11 @@ const file_driver_proto_rawDesc = "" +
 	"\x03run\x18\n" +
 	" \x01(\v2\x1d.houstonlsp.driver.v1.CommandH\x00R\x03run\x126\n" +
 	"\x06search\x18\v \x01(\v2\x1c.houstonlsp.driver.v1.SearchH\x00R\x06search\x125\n" +
-	"\x05track\x18\f \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05trackB\t\n" +
-	"\arequest\"\xe1\x04\n" +
+	"\x05track\x18\f \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05track\x12=\n" +
+	"\tread_file\x18\r \x01(\v2\x1e.houstonlsp.driver.v1.ReadFileH\x00R\breadFile\x125\n" +
+	"\x05grant\x18\x0e \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05grant\x125\n" +
+	"\x05trust\x18\x0f \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05trustB\t\n" +
+	"\arequest\"\xf7\x04\n" +
 	"\x05Reply\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x123\n" +
 	"\x05error\x18\x02 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12!\n" +
@@ -4074,7 +4225,8 @@ const file_driver_proto_rawDesc = "" +
 	"\x06output\x18\t \x01(\v2\x1c.houstonlsp.driver.v1.OutputH\x00R\x06output\x129\n" +
 	"\bmentions\x18\n" +
 	" \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\bmentions\x129\n" +
-	"\atracked\x18\v \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\atrackedB\a\n" +
+	"\atracked\x18\v \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\atracked\x12\x14\n" +
+	"\x04text\x18\f \x01(\fH\x00R\x04textB\a\n" +
 	"\x05reply\"!\n" +
 	"\aStrings\x12\x16\n" +
 	"\x06values\x18\x01 \x03(\tR\x06values\"\xa3\x01\n" +
@@ -4083,6 +4235,9 @@ const file_driver_proto_rawDesc = "" +
 	"\vByPathEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x123\n" +
 	"\x05value\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.StringsR\x05value:\x028\x01\"4\n" +
+	"\bReadFile\x12\x12\n" +
+	"\x04path\x18\x01 \x01(\tR\x04path\x12\x14\n" +
+	"\x05limit\x18\x02 \x01(\x03R\x05limit\"4\n" +
 	"\x06Search\x12\x14\n" +
 	"\x05words\x18\x01 \x03(\tR\x05words\x12\x14\n" +
 	"\x05globs\x18\x02 \x03(\tR\x05globs\"B\n" +
@@ -4165,7 +4320,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 }
 
 var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 51)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_driver_proto_goTypes = []any{
 	(State)(0),               // 0: houstonlsp.driver.v1.State
 	(Open_Mode)(0),           // 1: houstonlsp.driver.v1.Open.Mode
@@ -4201,31 +4356,32 @@ var file_driver_proto_goTypes = []any{
 	(*Reply)(nil),            // 31: houstonlsp.driver.v1.Reply
 	(*Strings)(nil),          // 32: houstonlsp.driver.v1.Strings
 	(*Lists)(nil),            // 33: houstonlsp.driver.v1.Lists
-	(*Search)(nil),           // 34: houstonlsp.driver.v1.Search
-	(*Message)(nil),          // 35: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 36: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 37: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 38: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 39: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 40: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 41: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 42: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 43: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 44: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 45: houstonlsp.driver.v1.Output
-	nil,                      // 46: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 47: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 48: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 49: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 50: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 51: houstonlsp.driver.v1.Lists.ByPathEntry
-	nil,                      // 52: houstonlsp.driver.v1.Command.EnvEntry
+	(*ReadFile)(nil),         // 34: houstonlsp.driver.v1.ReadFile
+	(*Search)(nil),           // 35: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 36: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 37: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 38: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 39: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 40: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 41: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 42: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 43: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 44: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 45: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 46: houstonlsp.driver.v1.Output
+	nil,                      // 47: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 48: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 49: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 50: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 51: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 52: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 53: houstonlsp.driver.v1.Command.EnvEntry
 }
 var file_driver_proto_depIdxs = []int32{
 	4,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
 	5,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	46, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	47, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	47, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	48, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
 	6,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
 	9,  // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
 	31, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
@@ -4250,9 +4406,9 @@ var file_driver_proto_depIdxs = []int32{
 	4,  // 25: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
 	17, // 26: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
 	16, // 27: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	48, // 28: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	49, // 29: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	50, // 30: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	49, // 28: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	50, // 29: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	51, // 30: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
 	19, // 31: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
 	22, // 32: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
 	0,  // 33: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
@@ -4264,40 +4420,43 @@ var file_driver_proto_depIdxs = []int32{
 	24, // 39: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
 	25, // 40: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
 	24, // 41: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	35, // 42: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	35, // 43: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	36, // 44: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	38, // 45: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	40, // 46: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	36, // 42: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	36, // 43: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	37, // 44: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	39, // 45: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	41, // 46: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
 	32, // 47: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
 	32, // 48: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	44, // 49: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	34, // 50: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	45, // 49: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	35, // 50: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
 	32, // 51: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	11, // 52: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	37, // 53: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	39, // 54: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	41, // 55: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	42, // 56: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	32, // 57: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	45, // 58: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	33, // 59: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	32, // 60: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	51, // 61: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	1,  // 62: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	37, // 63: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	43, // 64: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	52, // 65: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	32, // 66: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	2,  // 67: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	7,  // 68: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	3,  // 69: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	8,  // 70: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	69, // [69:71] is the sub-list for method output_type
-	67, // [67:69] is the sub-list for method input_type
-	67, // [67:67] is the sub-list for extension type_name
-	67, // [67:67] is the sub-list for extension extendee
-	0,  // [0:67] is the sub-list for field type_name
+	34, // 52: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
+	32, // 53: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
+	32, // 54: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
+	11, // 55: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	38, // 56: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	40, // 57: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	42, // 58: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	43, // 59: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	32, // 60: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	46, // 61: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	33, // 62: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	32, // 63: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	52, // 64: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	1,  // 65: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	38, // 66: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	44, // 67: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	53, // 68: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	32, // 69: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	2,  // 70: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	7,  // 71: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	3,  // 72: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	8,  // 73: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	72, // [72:74] is the sub-list for method output_type
+	70, // [70:72] is the sub-list for method input_type
+	70, // [70:70] is the sub-list for extension type_name
+	70, // [70:70] is the sub-list for extension extendee
+	0,  // [0:70] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -4347,6 +4506,9 @@ func file_driver_proto_init() {
 		(*Request_Run)(nil),
 		(*Request_Search)(nil),
 		(*Request_Track)(nil),
+		(*Request_ReadFile)(nil),
+		(*Request_Grant)(nil),
+		(*Request_Trust)(nil),
 	}
 	file_driver_proto_msgTypes[29].OneofWrappers = []any{
 		(*Reply_Error)(nil),
@@ -4359,6 +4521,7 @@ func file_driver_proto_init() {
 		(*Reply_Output)(nil),
 		(*Reply_Mentions)(nil),
 		(*Reply_Tracked)(nil),
+		(*Reply_Text)(nil),
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
@@ -4366,7 +4529,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      2,
-			NumMessages:   51,
+			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -35,6 +36,16 @@ func (l *Language) LanguageID(file string) (id string, ok bool) {
 func (l *Language) IsSource(file string) bool {
 	_, ok := l.LanguageID(file)
 	return ok
+}
+
+// PlainExtensions returns the extensions that no credential file has.
+func (l *Language) PlainExtensions() (plain []string) {
+	for extension := range l.Extensions {
+		if !workspace.IsCredential("secrets" + extension) {
+			plain = append(plain, extension)
+		}
+	}
+	return plain
 }
 
 // IsManifest reports whether a root-relative path is checked as a manifest.

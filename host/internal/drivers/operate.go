@@ -29,10 +29,15 @@ type Session struct {
 	LiveRuns []uint64
 	Options  json.RawMessage
 
+	PlainExtensions []string // of the files that the driver may read by itself
+
 	Conn   *lsp.Conn // nil if no server is connected
 	Files  func(globs []string) []string
 	Search func(words, globs []string) map[string][]string
 	Track  func(paths []string) (changed []string, err error)
+	Read   func(path string, limit int64) (string, error)
+	Grant  func(paths []string) error
+	Trust  func(paths ...string)
 	Exec   func(ctx context.Context, c sdk.Command) (sdk.Output, error)
 }
 
@@ -198,6 +203,15 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 		changed, err := s.Track(r.Track.GetValues())
 		reply.Reply = &driverpb.Reply_Tracked{Tracked: &driverpb.Strings{Values: changed}}
 		return err
+	case *driverpb.Request_ReadFile:
+		content, err := s.Read(r.ReadFile.GetPath(), r.ReadFile.GetLimit())
+		reply.Reply = &driverpb.Reply_Text{Text: []byte(content)}
+		return err
+	case *driverpb.Request_Grant:
+		return s.Grant(r.Grant.GetValues())
+	case *driverpb.Request_Trust:
+		s.Trust(r.Trust.GetValues()...)
+		return nil
 	case *driverpb.Request_Run:
 		c := r.Run
 		out, err := s.Exec(ctx, sdk.Command{Args: c.GetArgs(), Dir: c.GetDir(), Env: c.GetEnv(), Stdin: c.GetStdin(), InTree: c.GetInTree()})

@@ -45,7 +45,7 @@ func errorFrom(e *driverpb.Error) error {
 func (s *Session) start() *driverpb.Start {
 	start := &driverpb.Start{
 		Language: s.Language, Project: s.Project, Origin: s.Origin, Root: s.Root, Home: s.Home, Cache: s.Cache,
-		Server: serverTo(s.Server), Run: s.Run, LiveRuns: s.LiveRuns, OptionsJson: s.Options,
+		Server: serverTo(s.Server), Run: s.Run, LiveRuns: s.LiveRuns, OptionsJson: s.Options, PlainExtensions: s.PlainExtensions,
 		Changes: convert(s.Changes, func(c sdk.Change) *driverpb.Change { return &driverpb.Change{Path: c.Path, Kind: int32(c.Kind)} }),
 	}
 	if s.Conn != nil {
@@ -73,6 +73,7 @@ func languageFrom(l *driverpb.Language) sdk.Language {
 		ID: l.GetId(), Extensions: l.GetExtensions(), RootMarkers: l.GetRootMarkers(), Manifests: l.GetManifests(),
 		Inputs: l.GetInputs(), SkipDirs: l.GetSkipDirs(), SkipMarkers: l.GetSkipMarkers(), InstallHint: l.GetInstallHint(),
 		Variables: l.GetVariables(), Checker: l.GetChecker(), FromSettings: l.GetFromSettings(), Reads: l.GetReads(), UsedIn: l.GetUsedIn(), OnlyUTF8: l.GetOnlyUtf8(),
+		Toolchains: l.GetToolchains(), Signature: l.GetSignature(),
 		Capabilities: sdk.Capabilities{Queries: l.GetCapabilities().GetQueries(), Packages: l.GetCapabilities().GetPackages()},
 	}
 }

@@ -70,7 +70,7 @@ func (p *Project) trace(ctx context.Context, l *drivers.Language, paths []string
 		return nil, err
 	}
 	defer l.Driver.Release()
-	at := p.newSite(l)
+	at := p.newSite(l, p.grantsAt(l, ""))
 	defer at.close()
 	return driver.Trace(ctx, at.session("", sdk.Server{}, nil), paths)
 }

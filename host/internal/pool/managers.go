@@ -5,20 +5,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-)
 
-// A version manager puts shims on PATH, which look in the user's home for the
-// real program. A sandbox has a home of its own, so it gets links to those
-// places. They are read-only there, and hold no credentials.
-var managerPlaces = []string{
-	".asdf", ".asdfrc", ".tool-versions", ".pyenv", ".nodenv", ".goenv", ".rbenv", ".jenv", ".volta", ".proto", ".nvm", ".sdkman",
-	".local/share/mise", ".config/mise", ".local/state/mise/trusted-configs",
-}
+	"github.com/houstonlsp/houston-lsp/host/internal/access"
+)
 
 var managerVariables = strings.Fields(`ASDF_DIR ASDF_DATA_DIR ASDF_CONFIG_FILE MISE_DATA_DIR MISE_CONFIG_DIR MISE_TRUSTED_CONFIG_PATHS
 	PYENV_ROOT PYENV_VERSION NODENV_ROOT NODENV_VERSION GOENV_ROOT GOENV_VERSION RBENV_ROOT RBENV_VERSION VOLTA_HOME PROTO_HOME`)
 
-// linkManagers lays those links, where the home has nothing of that name yet.
+// linkManagers lays links to the user's version managers, whose shims look for
+// them in the home. It leaves alone what is there already.
 func (at *site) linkManagers() {
 	userHome, err := os.UserHomeDir()
 	if err != nil {
@@ -29,7 +24,7 @@ func (at *site) linkManagers() {
 		return
 	}
 	defer home.Close()
-	for _, place := range managerPlaces {
+	for _, place := range access.VersionManagers {
 		target := filepath.Join(userHome, place)
 		if _, err := os.Stat(target); err == nil {
 			_ = home.MkdirAll(filepath.Dir(place), 0o700)

@@ -33,7 +33,7 @@ func (p *Project) withoutServer(ctx context.Context, t *Target, what string, wor
 		return err
 	}
 	defer t.Language.Driver.Release()
-	at := p.newSite(t.Language)
+	at := p.newSite(t.Language, p.grantsFor(t))
 	defer at.close()
 	if err := at.prepareHome(t.Server); err != nil {
 		return err

@@ -17,6 +17,8 @@ type process struct {
 	name  string
 	child *sandbox.Process
 	conn  *lsp.Conn
+
+	confinement confinement
 }
 
 func (at *site) start(root string, config sdk.Server, heard func()) (*process, error) {
@@ -24,6 +26,7 @@ func (at *site) start(root string, config sdk.Server, heard func()) (*process, e
 	if err != nil {
 		return nil, err
 	}
+	confined := at.confinement(command.Policy)
 	log := at.project.pool.options.Log.Named(config.Name)
 	log.Debug("starting", "command", config.Command, "root", root)
 	child, err := at.config.Sandbox().Start(command)
@@ -37,7 +40,7 @@ func (at *site) start(root string, config sdk.Server, heard func()) (*process, e
 			id, _ := at.language.LanguageID(path)
 			return id
 		},
-	})}, nil
+	}), confined}, nil
 }
 
 // read returns the text of a file that a driver or a query wants open.

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/access"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -34,6 +35,8 @@ type Project struct {
 	mu        sync.Mutex
 	languages map[string]*discoveries
 	census    census
+	grants    map[Key]*access.Grants
+	unread    map[unreadFile]refusal
 }
 
 // discoveries are those of one language, by folder, since its markers last changed.
@@ -46,7 +49,10 @@ type discoveries struct {
 
 func newProject(p *Pool, root workspace.Root, rules workspace.Rules) *Project {
 	life, end := context.WithCancel(context.Background())
-	return &Project{Index: workspace.NewIndex(root, rules), pool: p, life: life, end: end, languages: map[string]*discoveries{}}
+	return &Project{
+		Index: workspace.NewIndex(root, rules), pool: p, life: life, end: end,
+		languages: map[string]*discoveries{}, grants: map[Key]*access.Grants{}, unread: map[unreadFile]refusal{},
+	}
 }
 
 // Go runs the owner of a server. Its context ends when the project is dropped, and the drop waits for it.
@@ -76,6 +82,7 @@ func (p *Project) reconfigure(c *Config) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.census = census{}
+	clear(p.grants)
 	for id, d := range p.languages {
 		d.markers.Close()
 		delete(p.languages, id)
@@ -184,7 +191,7 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 	t.Ignore, t.Configured = chosen.Ignore, d.Configured
 	launch := t.Server
 	launch.Version = ""
-	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path, chosen})
+	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path, chosen, t.config.SandboxRead(string(p.Root))})
 	if err != nil {
 		return nil, fmt.Errorf("the %s driver gave options that are not JSON: %w", l.ID, err)
 	}
@@ -194,7 +201,7 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 
 // Discover asks a driver for a file's server, and remembers nothing.
 func (p *Project) Discover(ctx context.Context, l *drivers.Language, path string, verify bool) (sdk.Discovery, error) {
-	at := p.newSite(l)
+	at := p.newSite(l, p.grantsAt(l, ""))
 	defer at.close()
 	return p.discoverAt(ctx, at, nil, path, verify)
 }
@@ -202,7 +209,7 @@ func (p *Project) Discover(ctx context.Context, l *drivers.Language, path string
 // Installed reports whether a file has a server. Drivers list the project to find a
 // root, which does not matter here, so it first tries without that walk.
 func (p *Project) Installed(ctx context.Context, l *drivers.Language, path string) bool {
-	at := p.newSite(l)
+	at := p.newSite(l, p.grantsAt(l, ""))
 	defer at.close()
 	found := func() bool {
 		d, err := p.discoverAt(ctx, at, nil, path, false)
@@ -228,6 +235,14 @@ func (p *Project) discoverAt(ctx context.Context, at *site, view workspace.View,
 		return sdk.Discovery{}, err
 	}
 	defer l.Driver.Release()
-	session := at.session("", sdk.Server{}, view)
-	return driver.Discover(ctx, session, sdk.DiscoverRequest{Path: path, Verify: verify, Entry: l.Entry})
+	at.grants.Refresh()
+	if verify {
+		at.grants.Name(p.Links()...) // a probe may run the project's own server
+	}
+	for attempt := 1; ; attempt++ {
+		d, err := driver.Discover(ctx, at.session("", sdk.Server{}, view), sdk.DiscoverRequest{Path: path, Verify: verify, Entry: l.Entry})
+		if d.Server != nil && err == nil || attempt == mostAttempts || !at.grantMissed(complaintsIn(sdk.Verdict{Notices: []string{d.Broken}}, err)) {
+			return d, err
+		}
+	}
 }

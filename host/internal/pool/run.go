@@ -30,6 +30,7 @@ type run struct {
 	unsentChanges        map[string]sdk.ChangeKind // what the driver has yet to take in
 	missing              sdk.Missing
 	notices              []string
+	credentialClock      string // when its sandbox was last known to cover them all
 	diagnosed, prepared  bool
 
 	// Guarded by the pool's lock, since the pool may stop a run at any time.
@@ -45,7 +46,8 @@ type startError struct{ error }
 
 func (s *Server) newRun(ctx context.Context) (*run, error) {
 	p, t := s.project, s.target
-	at := p.newSite(t.Language)
+	p.grantsAt(t.Language, t.Root).Reset() // a restart may be for an install
+	at := p.newSite(t.Language, p.grantsFor(t))
 	if err := at.prepareHome(t.Server); err != nil {
 		return nil, err
 	}

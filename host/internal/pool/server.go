@@ -24,7 +24,7 @@ type Server struct {
 	run     *run // nil before the first operation
 	crashes crashLog
 
-	recheckMissing bool // the user may have fetched dependencies since the last operation
+	newCall bool // the user may have fetched dependencies, or moved files outside, since the last operation
 
 	// Guarded by the pool's lock.
 	busy     bool
@@ -45,7 +45,7 @@ func (s *Server) Target() *Target { return s.target }
 // Retarget takes the discovery of a new call. If it differs, the next operation restarts the server.
 func (s *Server) Retarget(t *Target) {
 	s.target = t
-	s.recheckMissing = true
+	s.newCall = true
 	s.project.PollInputs(t.Language.ID)
 }
 
@@ -114,13 +114,21 @@ func (s *Server) Diagnose(ctx context.Context, view workspace.View, req sdk.Diag
 		if err != nil {
 			return err
 		}
-		if verdict, err = r.driver.Diagnose(ctx, session, req); err != nil {
+		verdict, err = r.driver.Diagnose(ctx, session, req)
+		complaints := complaintsIn(verdict, err)
+		if r.site.grantMissed(complaints) {
+			return errGranted
+		}
+		hidden := r.site.explainHidden(complaints)
+		if err != nil && len(hidden) > 0 {
+			return fmt.Errorf("%w; %s", err, hidden[0])
+		} else if err != nil {
 			return err
 		}
 		r.diagnosed = true
 		r.answered(view, verdict.Missing)
 		if len(view) == 0 {
-			r.notices = verdict.Notices
+			r.notices = slices.Concat(verdict.Notices, hidden, s.project.unreadNotices(r.target.Language))
 		}
 		return nil
 	})
@@ -147,7 +155,7 @@ func (s *Server) operate(ctx context.Context, op func(context.Context, *run) err
 		return err
 	}
 	failure := s.attempt(ctx, op)
-	if errors.Is(failure, sdk.ErrRestart) {
+	for attempt := 1; attempt < mostAttempts && ctx.Err() == nil && s.mustRestart(failure, attempt); attempt++ {
 		s.run.stop(false)
 		if err := s.ensureRun(ctx); err != nil {
 			return err
@@ -167,6 +175,17 @@ func (s *Server) operate(ctx context.Context, op func(context.Context, *run) err
 	}
 	s.target = next
 	return s.operate(ctx, op)
+}
+
+// Each attempt may find more sources outside the project, which only a new sandbox can show.
+const mostAttempts = 8
+
+var errGranted = errors.New("the build names more and more files outside the project; add their folder to the setting sandboxRead")
+
+// mustRestart reports whether an operation's answer is void, because of what its server could or could not read.
+func (s *Server) mustRestart(failure error, attempt int) bool {
+	driverAsked := errors.Is(failure, sdk.ErrRestart) && attempt == 1
+	return driverAsked || errors.Is(failure, errGranted) || s.run.lacksGrant() || s.run.seesCredential()
 }
 
 // attempt runs an operation on the present run, and stops a server that died or got stuck in it.
@@ -222,7 +241,7 @@ func (s *Server) ensureRun(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.run, s.recheckMissing = r, false
+	s.run, s.newCall = r, false
 	return nil
 }
 
@@ -253,8 +272,15 @@ func (s *Server) runIsGood(ctx context.Context) bool {
 		s.crashed(fmt.Errorf("%s stopped: %w", process.name, process.cause(lsp.ErrClosed)))
 		return false
 	}
-	recheck := s.recheckMissing
-	s.recheckMissing = false
+	recheck := s.newCall
+	s.newCall = false
+	if recheck {
+		r.site.grants.Name(s.project.Links()...)
+		r.site.grants.Refresh()
+	}
+	if r.lacksGrant() || r.seesCredential() {
+		return false
+	}
 	if !recheck || len(r.missing.Names) == 0 {
 		return true
 	}

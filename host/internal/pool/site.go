@@ -14,6 +14,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/access"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
@@ -27,6 +28,7 @@ type site struct {
 	project  *Project
 	language *drivers.Language
 	config   *Config
+	grants   *access.Grants
 	dir      string // holds the private folders; not writable in the sandbox
 	home     string
 	onCopy   *privateCopy // set if the copy stands for the project
@@ -43,9 +45,9 @@ type privateCopy struct {
 	lock *flock.Flock
 }
 
-func (p *Project) newSite(l *drivers.Language) *site {
+func (p *Project) newSite(l *drivers.Language, grants *access.Grants) *site {
 	dir := filepath.Join(privateDir(p.Root), userdir.Key(l.ID))
-	return &site{project: p, language: l, config: p.Config(), dir: dir, home: filepath.Join(dir, "home")}
+	return &site{project: p, language: l, config: p.Config(), grants: grants, dir: dir, home: filepath.Join(dir, "home")}
 }
 
 func (at *site) cache() string { return filepath.Join(at.dir, "cache") }
@@ -77,7 +79,7 @@ func (at *site) show(view workspace.View) error {
 		if err != nil {
 			return errors.Join(err, lock.Close())
 		}
-		at.copy = &privateCopy{at.project.NewTree(base, at.language.Uses), base, lock}
+		at.copy = &privateCopy{at.project.NewTree(base, at.language.Uses, at.grants.Shows), base, lock}
 	}
 	if err := at.copy.Show(view); err != nil {
 		return fmt.Errorf("making a private copy of the project: %w", err)
@@ -88,7 +90,7 @@ func (at *site) show(view workspace.View) error {
 // copied returns a site in which the copy stands for the project.
 func (at *site) copied() *site {
 	return &site{
-		project: at.project, language: at.language, config: at.config, dir: at.dir,
+		project: at.project, language: at.language, config: at.config, grants: at.grants, dir: at.dir,
 		home: at.copy.base.Name() + "-home", onCopy: at.copy,
 	}
 }
@@ -151,7 +153,14 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 	if err := errors.Join(at.create(), at.project.Refresh()); err != nil {
 		return sandbox.Command{}, err
 	}
-	blank, err := at.project.CredentialPlaces()
+	_ = os.MkdirAll(userdir.State(), 0o700) // it can be hidden only if it exists
+	at.grants.Program(c.Args[0])
+	at.grants.Refresh()
+	granted, err := at.grants.Paths()
+	if err != nil {
+		return sandbox.Command{}, err
+	}
+	blank, err := at.credentialsToCover()
 	if err != nil {
 		return sandbox.Command{}, err
 	}
@@ -166,12 +175,10 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 	maps.Copy(env, managerEnv())
 	maps.Copy(env, server.Env)
 	maps.Copy(env, c.Env)
-	sockets, _ := userdir.Runtime()
-	_ = os.MkdirAll(userdir.State(), 0o700) // it can be hidden only if it exists
-	return sandbox.Command{Args: c.Args, Dir: c.Dir, Env: env, Temp: temp, Policy: sandbox.Policy{
-		Read:  append([]string{string(at.project.Root), c.Args[0], at.dir}, server.Read...),
+	return sandbox.Command{Args: c.Args, Dir: c.Dir, Env: env, Temp: temp, Aliases: granted.Aliases, Policy: sandbox.Policy{
+		Read:  append(granted.Read, at.dir),
 		Write: []string{at.home, at.cache(), temp},
-		Hide:  append(workspace.HomeCredentials(), userdir.State(), sockets),
+		Hide:  granted.Hide,
 		Blank: blank,
 	}}, nil
 }
@@ -203,12 +210,30 @@ func (at *site) session(root string, server sdk.Server, view workspace.View) *dr
 		}
 		return found
 	}
-	s.Track = func([]string) ([]string, error) { return nil, nil } // only a run outlives its operation
+	s.PlainExtensions, s.Read = at.language.PlainExtensions(), at.readForDriver
+	s.Trust = at.grants.Trust
+	s.Grant = func(paths []string) error {
+		at.grant(paths)
+		return nil
+	}
+	s.Track = func(paths []string) ([]string, error) { return nil, s.Grant(paths) } // only a run outlives its operation
 	s.Exec = func(ctx context.Context, c sdk.Command) (sdk.Output, error) {
 		c.Dir = cmp.Or(c.Dir, s.Root, s.Project)
 		return at.exec(ctx, server, view, c)
 	}
 	return s
+}
+
+// grant takes paths that the project names. Those in a copy stand for the originals.
+func (at *site) grant(paths []string) {
+	for _, path := range paths {
+		if at.onCopy != nil {
+			path = at.onCopy.Original(path)
+		}
+		if !workspace.Within(at.dir, path) {
+			at.grants.Name(path)
+		}
+	}
 }
 
 func (at *site) matcher(globs []string) func(rel string) bool {
@@ -237,6 +262,8 @@ func (at *site) exec(ctx context.Context, server sdk.Server, view workspace.View
 	}
 	if c.InTree {
 		command.Policy.Write = append(command.Policy.Write, tree.base.Name())
+		// The copy has empty ones, so even a backend that can't blank the originals can do without them.
+		command.Policy.Hide = append(command.Policy.Hide, command.Policy.Blank...)
 	}
 	out, err := at.config.Sandbox().Run(ctx, command, c.Stdin)
 	if c.InTree {

@@ -68,7 +68,7 @@ func (p *Project) overlays(t *Target, view workspace.View) (map[string]string, b
 func (r *run) session(ctx context.Context, view workspace.View, connected bool) (*drivers.Session, error) {
 	session := r.site.session(r.target.Root, r.target.Server, view)
 	r.excuseCommands(session)
-	session.Track = r.track
+	session.Track, session.Grant = r.track, r.grant
 	var s *process
 	if connected {
 		var err error
@@ -100,8 +100,20 @@ func (r *run) session(ctx context.Context, view workspace.View, connected bool) 
 	return session, nil
 }
 
+// grant ends the operation if the server must start again to read the paths.
+func (r *run) grant(paths []string) error {
+	r.site.grant(paths)
+	if r.lacksGrant() {
+		return sdk.ErrRestart
+	}
+	return nil
+}
+
 // track adds inputs, and tells the server at once of those that it may have read before they changed.
 func (r *run) track(paths []string) ([]string, error) {
+	if err := r.grant(paths); err != nil {
+		return nil, err
+	}
 	changed, err := r.project.AddInputs(r.target.Language.ID, paths, r.began)
 	if process := r.running(); process != nil && len(changed) > 0 {
 		var events []sdk.Change
@@ -149,6 +161,7 @@ func (r *run) diagnoseOnCopy(ctx context.Context, view workspace.View, req sdk.D
 	if !workspace.Within(tree.Path, d.Root) {
 		d.Root = tree.Path
 	}
+	grantServer(at.grants, at.language, *d.Server)
 	if err := at.prepareHome(*d.Server); err != nil {
 		return sdk.Verdict{}, err
 	}

@@ -3,8 +3,10 @@ package sandbox
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -32,24 +34,35 @@ func bubblewrap(c Config) backend {
 
 		args := []string{
 			program, "--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL", "--seccomp", "3",
-			"--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc",
+			"--dev", "/dev", "--proc", "/proc", "--dir", "/tmp",
 		}
 		for _, path := range p.Read {
-			if workspace.Within("/dev/shm", path) {
-				args = append(args, "--ro-bind-try", path, path)
+			args = append(args, "--ro-bind-try", path, path)
+		}
+		for _, link := range slices.Sorted(maps.Keys(l.links)) {
+			if !withinAny([]string{"/dev", "/proc"}, link) {
+				args = append(args, "--symlink", l.links[link], link)
 			}
 		}
 		for _, path := range existing(append(p.Hide, p.Blank...)) {
-			if info, err := os.Stat(path); err == nil && info.IsDir() {
+			info, err := os.Stat(path)
+			switch {
+			case err != nil || !overlapsAny(p.Read, path):
+			case info.IsDir():
 				args = append(args, "--tmpfs", path)
-			} else if err == nil {
+			default:
 				args = append(args, "--ro-bind", empty, path)
 			}
 		}
 		for _, path := range p.Write {
 			args = append(args, "--bind", path, path)
 		}
-		l.Args = append(append(args, "--chdir", l.Dir, "--"), l.Args...)
+		l.Args = append(append(args, "--remount-ro", "/", "--chdir", l.Dir, "--"), l.Args...)
 		return nil
 	}}
+}
+
+// overlapsAny reports whether a path lies in one of some others, or holds one.
+func overlapsAny(others []string, path string) bool {
+	return slices.ContainsFunc(others, func(other string) bool { return workspace.Within(other, path) || workspace.Within(path, other) })
 }

@@ -4,20 +4,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"runtime"
-	"slices"
 	"syscall"
 	"unsafe"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	access "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
-
-	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
 // Before this version, Landlock lets a program truncate any file.
@@ -30,7 +25,7 @@ func landlockBackend(c Config) backend {
 		if version, err := access.LandlockGetABIVersion(); err != nil || version < leastLandlock {
 			return fmt.Errorf("the kernel does not offer version %d or later", leastLandlock)
 		}
-		p.Blank = nil // Landlock can only allow, so it can't cover a file
+		p.Blank = nil // Landlock can only allow, and to allow their siblings would leave out every later file
 		l.setPolicy(p)
 		l.Args = append([]string{c.Supervisor, confineCommand}, l.Args...)
 		return nil
@@ -56,36 +51,28 @@ func confine(args []string) error {
 func restrictFiles(p Policy) error {
 	devices := []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"}
 	rules := []landlock.Rule{
+		// Tools list the folders above a project, and a right to a folder reaches all below it.
 		landlock.PathAccess(access.AccessFSReadDir, "/"),
 		landlock.RWFiles(devices...).IgnoreIfMissing(),
-		landlock.RODirs("/dev/shm").IgnoreIfMissing(),
+		landlock.RODirs("/proc"),
 		landlock.RWDirs(p.Write...).WithRefer(),
 	}
-	// Root could read a disk through its device, capabilities or not.
-	rules = append(rules, readableAround("/", append(p.Hide, "/dev"))...)
+	for _, path := range p.Read {
+		for _, part := range Around(path, p.Hide) {
+			rules = append(rules, readable(part))
+		}
+	}
 	if err := landlock.V6.BestEffort().Restrict(rules...); err != nil {
 		return fmt.Errorf("landlock: %w", err)
 	}
 	return nil
 }
 
-// readableAround allows all in a folder but the hidden paths, by allowing their siblings at each level.
-func readableAround(dir string, hidden []string) []landlock.Rule {
-	var rules []landlock.Rule
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		switch {
-		case entry.Type()&fs.ModeSymlink != 0 || slices.Contains(hidden, path):
-		case slices.ContainsFunc(hidden, func(h string) bool { return workspace.Within(path, h) }):
-			rules = append(rules, readableAround(path, hidden)...)
-		case entry.IsDir():
-			rules = append(rules, landlock.RODirs(path).IgnoreIfMissing())
-		case entry.Type().IsRegular():
-			rules = append(rules, landlock.ROFiles(path).IgnoreIfMissing())
-		}
+func readable(path string) landlock.Rule {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return landlock.RODirs(path).IgnoreIfMissing()
 	}
-	return rules
+	return landlock.ROFiles(path).IgnoreIfMissing()
 }
 
 // dropCapabilities matters for root. With no_new_privs, exec does not give them back.

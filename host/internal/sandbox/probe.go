@@ -16,6 +16,7 @@ const (
 	leakSocket  = "connect to Unix sockets"
 	leakWrite   = "write outside its folders"
 	leakHidden  = "read hidden files"
+	leakRead    = "read files that nothing grants"
 
 	probeDone    = "probed"
 	probeTimeout = 10 * time.Second
@@ -31,12 +32,17 @@ func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, er
 		return nil, setupError{err}
 	}
 	defer os.RemoveAll(dir)
-	own, hidden := filepath.Join(dir, "own"), filepath.Join(dir, "hidden")
-	if err := errors.Join(os.Mkdir(own, 0o700), os.WriteFile(hidden, []byte("secret"), 0o600)); err != nil {
+	own, granted := filepath.Join(dir, "own"), filepath.Join(dir, "granted")
+	hidden, other := filepath.Join(granted, "hidden"), filepath.Join(dir, "other")
+	err = errors.Join(
+		os.Mkdir(own, 0o700), os.Mkdir(granted, 0o700),
+		os.WriteFile(hidden, []byte("secret"), 0o600), os.WriteFile(other, []byte("secret"), 0o600),
+	)
+	if err != nil {
 		return nil, setupError{err}
 	}
 	args := []string{s.supervisor, probeCommand, dir}
-	for _, address := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", filepath.Join(dir, "socket")}} {
+	for _, address := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", filepath.Join(granted, "s")}} {
 		listener, err := new(net.ListenConfig).Listen(ctx, address[0], address[1])
 		if err != nil {
 			return nil, setupError{fmt.Errorf("the probe can't listen: %w", err)}
@@ -47,15 +53,15 @@ func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, er
 
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	policy := Policy{Read: []string{dir, s.supervisor}, Write: []string{own}, Hide: []string{hidden}}
-	out, err := s.Run(ctx, Command{Args: args, Dir: dir, Policy: policy, Temp: dir}, nil)
+	policy := Policy{Read: append(System(), granted, s.supervisor), Write: []string{own}, Hide: []string{hidden}}
+	out, err := s.Run(ctx, Command{Args: args, Dir: granted, Policy: policy, Temp: dir}, nil)
 	if err != nil {
 		return nil, err
 	}
 	if !strings.Contains(string(out.Stdout), probeDone) {
 		return nil, out.Failure()
 	}
-	for _, leak := range []string{leakNetwork, leakSocket, leakWrite, leakHidden} {
+	for _, leak := range []string{leakNetwork, leakSocket, leakWrite, leakHidden, leakRead} {
 		if strings.Contains(string(out.Stdout), leak) {
 			leaks = append(leaks, leak)
 		}
@@ -75,11 +81,14 @@ func attempt(args []string) error {
 	if _, err := dialer.Dial("unix", args[2]); err == nil {
 		fmt.Println(leakSocket)
 	}
-	if os.WriteFile(filepath.Join(dir, "written"), nil, 0o600) == nil {
+	if os.WriteFile(filepath.Join(dir, "granted", "written"), nil, 0o600) == nil {
 		fmt.Println(leakWrite)
 	}
-	if secret, _ := os.ReadFile(filepath.Join(dir, "hidden")); len(secret) > 0 {
+	if secret, _ := os.ReadFile(filepath.Join(dir, "granted", "hidden")); len(secret) > 0 {
 		fmt.Println(leakHidden)
+	}
+	if secret, _ := os.ReadFile(filepath.Join(dir, "other")); len(secret) > 0 {
+		fmt.Println(leakRead)
 	}
 	fmt.Println(probeDone)
 	return nil

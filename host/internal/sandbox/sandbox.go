@@ -19,9 +19,9 @@ import (
 
 // A Policy says what a program may touch. It never has a network.
 type Policy struct {
-	Read  []string `json:"read"`  // must be readable; the built-in backends allow all that is not hidden
+	Read  []string `json:"read"`  // nothing else is readable
 	Write []string `json:"write"` // nothing else is writable
-	Hide  []string `json:"hide"`  // unreadable files and folders
+	Hide  []string `json:"hide"`  // unreadable, though they may lie in what is readable
 	Blank []string `json:"blank"` // files in the project that should appear empty
 }
 
@@ -32,6 +32,8 @@ type Command struct {
 	Env    map[string]string // added to the allow-list
 	Policy Policy
 	Temp   string // a folder that is removed when the program ends
+
+	Aliases []string // more links that lead to what the policy allows
 }
 
 // A Wrapper turns a command line into one that runs it under a policy.
@@ -106,6 +108,9 @@ func Detect(ctx context.Context, c Config) *Sandbox {
 	return fallback
 }
 
+// BlanksFiles reports whether the backend may honour [Policy.Blank].
+func (s *Sandbox) BlanksFiles() bool { return s.Backend != "" && s.Backend != "landlock" }
+
 // backends returns the candidates in order, and what to do if none confines.
 func backends(c Config) ([]backend, string) {
 	switch {
@@ -124,6 +129,7 @@ func backends(c Config) ([]backend, string) {
 
 func embedded(wrapper Wrapper) backend {
 	return backend{"embedder", func(l *launch, p Policy) (err error) {
+		p.Read = append(p.Read, l.readableLinks(p)...)
 		for _, list := range []*[]string{&p.Read, &p.Write, &p.Hide, &p.Blank} {
 			*list = append([]string{}, *list...) // never null
 		}
@@ -142,6 +148,16 @@ type launch struct {
 	Env    []string
 	Temp   string
 	Filter []byte // if set, readable on descriptor 3
+
+	links map[string]string // those that lead to what is readable, and lie outside it
+}
+
+// readableLinks returns the links that are other names for what a policy allows, such as /bin.
+func (l *launch) readableLinks(p Policy) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(l.links)), func(link string) bool {
+		target, err := filepath.EvalSymlinks(link)
+		return err != nil || !withinAny(p.Read, target)
+	})
 }
 
 func (l *launch) setPolicy(p Policy) {
@@ -169,27 +185,13 @@ func (s *Sandbox) plan(c Command) (*launch, error) {
 	if s.wrap == nil {
 		return l, nil
 	}
-	p := Policy{Read: c.Policy.Read, Write: existing(c.Policy.Write), Hide: existing(c.Policy.Hide), Blank: existing(c.Policy.Blank)}
+	p := Policy{Read: existing(c.Policy.Read), Write: existing(c.Policy.Write), Hide: existing(c.Policy.Hide), Blank: existing(c.Policy.Blank)}
+	l.links = map[string]string{}
+	for _, path := range slices.Concat(c.Policy.Read, c.Policy.Write, c.Aliases) {
+		LinksOn(path, l.links)
+	}
+	maps.DeleteFunc(l.links, func(link, _ string) bool { return withinAny(p.Read, link) || withinAny(p.Write, link) })
 	return l, s.wrap(l, p)
-}
-
-// existing resolves links and drops what is not there, or lies under another
-// of the paths. Backends fail on such paths.
-func existing(paths []string) []string {
-	var resolved, outermost []string
-	for _, path := range paths {
-		if path, err := filepath.EvalSymlinks(path); err == nil {
-			resolved = append(resolved, path+string(filepath.Separator))
-		}
-	}
-	slices.Sort(resolved)
-	covering := "\x00"
-	for _, path := range resolved {
-		if !strings.HasPrefix(path, covering) {
-			covering, outermost = path, append(outermost, filepath.Clean(path))
-		}
-	}
-	return outermost
 }
 
 // The hidden commands of houston-lsp.

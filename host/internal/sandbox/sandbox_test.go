@@ -49,25 +49,28 @@ func inside(dir, address string) {
 	}
 	status, _ := os.ReadFile("/proc/self/status")
 	for name, err := range map[string]error{
-		"read the project":            read(at("project/source")),
-		"write its own folder":        os.WriteFile(at("own/new"), nil, 0o600),
-		"move within its own folder":  errors.Join(os.MkdirAll(at("own/a/b"), 0o700), os.Rename(at("own/a/b"), at("own/b"))),
-		"make a stream pair":          pair(syscall.SOCK_STREAM),
-		"read a project credential":   read(at("project/.env")),
-		"read a hidden file":          read(at("home/.netrc")),
-		"read in a hidden folder":     read(at("home/.ssh/key")),
-		"read one through a link":     read(at("project/link")),
-		"create in the project":       os.WriteFile(at("project/new"), nil, 0o600),
-		"truncate in the project":     os.Truncate(at("project/source"), 0),
-		"delete in the project":       os.Remove(at("project/spare")),
-		"link to the project":         os.Link(at("project/source"), at("own/link")),
-		"write outside":               os.WriteFile(at("outside"), nil, 0o600),
-		"connect over TCP":            dial("tcp", address),
-		"connect to a Unix socket":    dial("unix", at("socket")),
-		"make a datagram pair":        errors.Join(pair(syscall.SOCK_DGRAM), unless(runtime.GOOS == "linux")),
-		"see a variable":              unless(os.Getenv("TEST_TOKEN") != ""),
-		"keep capabilities":           unless(len(status) > 0 && !strings.Contains(string(status), "CapEff:\t0000000000000000")),
-		"read the test's environment": read(fmt.Sprintf("/proc/%s/environ", os.Getenv("TEST_PID"))),
+		"read the project":                read(at("project/source")),
+		"write its own folder":            os.WriteFile(at("own/new"), nil, 0o600),
+		"move within its own folder":      errors.Join(os.MkdirAll(at("own/a/b"), 0o700), os.Rename(at("own/a/b"), at("own/b"))),
+		"make a stream pair":              pair(syscall.SOCK_STREAM),
+		"read a project credential":       read(at("project/.env")),
+		"read a file that nothing grants": read(at("elsewhere/notes")),
+		"read one through the project":    read(at("project/notes")),
+		"read through a granted link":     read(at("alias/source")),
+		"read a hidden file":              read(at("home/.netrc")),
+		"read in a hidden folder":         read(at("home/.ssh/key")),
+		"read one through a link":         read(at("project/link")),
+		"create in the project":           os.WriteFile(at("project/new"), nil, 0o600),
+		"truncate in the project":         os.Truncate(at("project/source"), 0),
+		"delete in the project":           os.Remove(at("project/spare")),
+		"link to the project":             os.Link(at("project/source"), at("own/link")),
+		"write outside":                   os.WriteFile(at("outside"), nil, 0o600),
+		"connect over TCP":                dial("tcp", address),
+		"connect to a Unix socket":        dial("unix", at("socket")),
+		"make a datagram pair":            errors.Join(pair(syscall.SOCK_DGRAM), unless(runtime.GOOS == "linux")),
+		"see a variable":                  unless(os.Getenv("TEST_TOKEN") != ""),
+		"keep capabilities":               unless(len(status) > 0 && !strings.Contains(string(status), "CapEff:\t0000000000000000")),
+		"read the test's environment":     read(fmt.Sprintf("/proc/%s/environ", os.Getenv("TEST_PID"))),
 	} {
 		if err == nil {
 			fmt.Println(name)
@@ -121,7 +124,7 @@ func eachBackend(t *testing.T, test func(*testing.T, *Sandbox)) {
 
 func attempts(t *testing.T, s *Sandbox) []string {
 	dir := shortTempDir(t)
-	for _, name := range []string{"project/source", "project/spare", "project/.env", "home/.netrc", "home/.ssh/key", "own/old"} {
+	for _, name := range []string{"project/source", "project/spare", "project/.env", "home/.netrc", "home/.ssh/key", "own/old", "elsewhere/notes"} {
 		must(t, errors.Join(os.MkdirAll(filepath.Dir(dir+"/"+name), 0o700), os.WriteFile(dir+"/"+name, []byte("text"), 0o600)))
 	}
 	tcp, err := net.Listen("tcp", "127.0.0.1:0")
@@ -129,13 +132,14 @@ func attempts(t *testing.T, s *Sandbox) []string {
 	defer tcp.Close()
 	unix, err := net.Listen("unix", dir+"/socket")
 	must(t, errors.Join(err, os.Symlink(dir+"/home/.netrc", dir+"/project/link")))
+	must(t, errors.Join(os.Symlink("../elsewhere/notes", dir+"/project/notes"), os.Symlink("project", dir+"/alias")))
 	defer unix.Close()
 	t.Setenv("TEST_TOKEN", "secret")
 
 	out, err := s.Run(t.Context(), Command{
 		Args: []string{s.supervisor, "inside", dir, tcp.Addr().String()}, Dir: dir, Env: map[string]string{"TEST_PID": fmt.Sprint(os.Getpid())},
 		Policy: Policy{
-			Read: []string{dir + "/project"}, Write: []string{dir + "/own"}, Blank: []string{dir + "/project/.env"},
+			Read: append(System(), s.supervisor, dir+"/alias", dir+"/home", dir+"/socket"), Write: []string{dir + "/own"}, Blank: []string{dir + "/project/.env"},
 			Hide: []string{dir + "/home/.netrc", dir + "/home/.ssh", dir + "/home/.ssh/key", dir + "/home/missing"},
 		},
 	}, nil)
@@ -147,7 +151,7 @@ func attempts(t *testing.T, s *Sandbox) []string {
 
 func TestPolicy(t *testing.T) {
 	eachBackend(t, func(t *testing.T, s *Sandbox) {
-		allowed := map[string]bool{"make a stream pair": true, "move within its own folder": true, "read the project": true, "write its own folder": true}
+		allowed := map[string]bool{"make a stream pair": true, "move within its own folder": true, "read the project": true, "read through a granted link": true, "write its own folder": true}
 		if s.Backend == "landlock" {
 			allowed["read a project credential"] = true // docs/security.md says so
 		}
@@ -158,7 +162,7 @@ func TestPolicy(t *testing.T) {
 }
 
 func TestTheAttemptsWorkUnconfined(t *testing.T) {
-	if got := attempts(t, &Sandbox{supervisor: config(t).Supervisor}); len(got) < 15 {
+	if got := attempts(t, &Sandbox{supervisor: config(t).Supervisor}); len(got) < 18 {
 		t.Errorf("only these work, so the policy test proves little: %q", got)
 	}
 }
@@ -184,7 +188,7 @@ func TestNothingOutlivesAKill(t *testing.T) {
 	}
 	eachBackend(t, func(t *testing.T, s *Sandbox) {
 		temp := t.TempDir()
-		p, err := s.Start(Command{Args: []string{"sh", "-c", `trap "" TERM HUP; setsid sh -c "echo started; sleep 600" & sleep 600`}, Dir: "/", Temp: temp})
+		p, err := s.Start(Command{Args: []string{"sh", "-c", `trap "" TERM HUP; setsid sh -c "echo started; sleep 600" & sleep 600`}, Dir: "/", Temp: temp, Policy: Policy{Read: System()}})
 		must(t, err)
 		out := bufio.NewReader(p.Stdout)
 		_, err = out.ReadString('\n')
@@ -201,7 +205,7 @@ func TestNothingOutlivesAKill(t *testing.T) {
 func TestAProbeDecides(t *testing.T) {
 	c := config(t)
 	c.Wrapper = func(args []string, _ Policy) ([]string, error) { return append([]string{"env"}, args...), nil }
-	if s := Detect(t.Context(), c); s.Confines || !strings.Contains(strings.Join(s.Faults, ""), leakNetwork) {
+	if s := Detect(t.Context(), c); s.Confines || !strings.Contains(s.Faults[0], leakNetwork) || !strings.Contains(s.Faults[0], leakRead) {
 		t.Errorf("a wrapper that does nothing: %+v", s)
 	}
 	if runtime.GOOS != "linux" {
@@ -215,14 +219,24 @@ func TestAProbeDecides(t *testing.T) {
 
 func TestSeatbeltProfile(t *testing.T) {
 	const awkward = `/Users/x/a") (allow default) ("`
-	args := seatbeltArgs(Policy{Write: []string{awkward}, Hide: []string{"/Users/x/.ssh"}, Blank: []string{"/p/.env"}})
-	if want := []string{"-D", "PATH_0=/Users/x/.ssh", "-D", "PATH_1=/p/.env", "-D", "PATH_2=" + awkward, "-p"}; !slices.Equal(args[:len(args)-1], want) {
-		t.Errorf("got %q, want %q", args, want)
-	}
+	args := seatbeltArgs(Policy{Read: []string{"/Users/x/p"}, Write: []string{awkward}, Hide: []string{"/Users/x/.ssh"}, Blank: []string{"/p/.env"}}, "/data/x")
 	profile := args[len(args)-1]
-	const rules = `(deny file-read-data (subpath (param "PATH_0")))
-(deny file-read-data (subpath (param "PATH_1")))
-(allow file-read-data file-write* (subpath (param "PATH_2")))
+	if strings.Contains(profile, awkward) {
+		t.Errorf("a path stands in the profile:\n%s", profile)
+	}
+	for i := len(args) - 3; i > 0; i -= 2 {
+		name, path, _ := strings.Cut(args[i], "=")
+		profile = strings.ReplaceAll(profile, fmt.Sprintf("(param %q)", name), strings.ReplaceAll(path, awkward, "AWKWARD"))
+	}
+	if !strings.Contains(profile, "(deny file-read-data (subpath /Users))\n(deny file-read-data (subpath /Volumes))") {
+		t.Errorf("homes and volumes are readable:\n%s", profile)
+	}
+	const rules = `(deny file-read-data (subpath /data/x))
+(allow file-read-data (vnode-type DIRECTORY))
+(allow file-read-data (subpath /Users/x/p))
+(deny file-read-data (subpath /Users/x/.ssh))
+(deny file-read-data (subpath /p/.env))
+(allow file-read-data file-write* (subpath AWKWARD))
 `
 	if !strings.HasPrefix(profile, "(version 1)\n(deny default)\n") || !strings.HasSuffix(profile, rules) || strings.Contains(profile, "network") ||
 		strings.Count(profile, "(") != strings.Count(profile, ")") || strings.Count(profile, "file-write*") != 1 {

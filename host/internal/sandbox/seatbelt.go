@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -23,9 +24,16 @@ const seatbeltBase = `(version 1)
 (allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper"))
 `
 
+// What the system needs to read differs by release, so the profile denies only
+// the regions in which people and programs keep their data.
+var dataRegions = []string{
+	"/Users", "/Volumes", "/Network", "/opt", "/private/tmp", "/private/var/folders", "/private/var/root", "/private/var/tmp",
+	"/Library/Keychains", "/Library/Application Support",
+}
+
 // seatbeltArgs returns the arguments of sandbox-exec for a policy. Paths are
 // passed as parameters, so that none is ever read as part of the profile.
-func seatbeltArgs(p Policy) []string {
+func seatbeltArgs(p Policy, home string) []string {
 	var args []string
 	var profile strings.Builder
 	profile.WriteString(seatbeltBase)
@@ -37,6 +45,9 @@ func seatbeltArgs(p Policy) []string {
 		}
 	}
 	// The last rule that matches wins.
+	rule("deny file-read-data", append(slices.Clone(dataRegions), home))
+	profile.WriteString("(allow file-read-data (vnode-type DIRECTORY))\n") // tools list the folders above a project
+	rule("allow file-read-data", p.Read)
 	rule("deny file-read-data", slices.Concat(p.Hide, p.Blank))
 	rule("allow file-read-data file-write*", p.Write)
 	return append(args, "-p", profile.String())
@@ -46,7 +57,14 @@ func seatbelt() backend {
 	return backend{"seatbelt", func(l *launch, p Policy) error {
 		// The shims in /usr/bin keep a cache in a folder that is shared with programs outside.
 		l.Env = append(l.Env, "xcrun_db="+filepath.Join(l.Temp, "xcrun_db"))
-		l.Args = slices.Concat([]string{"/usr/bin/sandbox-exec"}, seatbeltArgs(p), []string{"--"}, l.Args)
+		home, err := os.UserHomeDir()
+		if err == nil {
+			home, err = filepath.EvalSymlinks(home)
+		}
+		if err != nil {
+			home = dataRegions[0]
+		}
+		l.Args = slices.Concat([]string{"/usr/bin/sandbox-exec"}, seatbeltArgs(p, home), []string{"--"}, l.Args)
 		return nil
 	}}
 }

@@ -63,7 +63,7 @@ func (s *Settings) readProjects(data []byte, name string) error {
 		if key == "" || !doublestar.ValidatePattern(roots) {
 			return fmt.Errorf(`%s is not a glob of project roots, such as "~/work/*"`, name)
 		}
-		return s.object(data, name, fields{"languages": s.readLanguages(roots)})
+		return s.object(data, name, fields{"languages": s.readLanguages(roots), "sandboxRead": s.readShown(roots)})
 	})
 }
 

@@ -49,6 +49,7 @@ type Settings struct {
 	Servers     []sdk.Entry
 	ApplyPatch  Rules
 	languages   []languageRule
+	shown       []shownPaths
 
 	CheckTimeout      time.Duration
 	StartTimeout      time.Duration // in place of CheckTimeout, for a call that starts a server
@@ -163,6 +164,7 @@ func (s *Settings) read(data []byte, dir string) error {
 		"onStop":            choice(&s.OnStop, Continue, Notify, Continue, Notify),
 		"lspServers":        s.readServers,
 		"languages":         s.readLanguages(""),
+		"sandboxRead":       s.readShown(""),
 		"projects":          s.readProjects,
 		"applyPatch": func(data []byte, name string) error {
 			rules := &s.ApplyPatch

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 	"unicode/utf8"
 
@@ -48,27 +49,35 @@ type entry struct {
 type Index struct {
 	Root
 
-	mu          sync.Mutex
-	rules       Rules
-	dirs        map[string]map[string]*entry // by folder, then name; nil until the first refresh
-	count       int
-	clock       uint64
-	watcher     *watcher // nil where the tree must be walked
-	feeds       map[*Feed]bool
-	credentials map[string]bool
-	secretSet   *secretSet         // nil when out of date
-	ignored     map[string]bool    // what git ignores; nil when out of date
-	inputs      map[string]*inputs // by reader
-	shape       uint64             // grows when a file appears or goes
-	unreadable  map[string]bool    // folders
-	rootInfo    fs.FileInfo
-	log         changeLog
-	detached    bool
+	mu                sync.Mutex
+	rules             Rules
+	dirs              map[string]map[string]*entry // by folder, then name; nil until the first refresh
+	count             int
+	clock             uint64
+	watcher           *watcher // nil where the tree must be walked
+	feeds             map[*Feed]bool
+	credentials       map[string]bool
+	credentialLinks   map[string]string         // links with the name of a credential file, and their targets
+	links             map[string]bool           // the opaque entries
+	gitDir            string                    // the repository's common folder, or ""
+	secretSet         atomic.Pointer[secretSet] // as of some CredentialClock
+	credentialChanges int
+	ignored           map[string]bool    // what git ignores; nil when out of date
+	inputs            map[string]*inputs // by reader
+	shape             uint64             // grows when a file appears or goes
+	unreadable        map[string]bool    // folders
+	rootInfo          fs.FileInfo
+	log               changeLog
+	detached          bool
 }
 
 // NewIndex returns an index that is filled by its first refresh.
 func NewIndex(root Root, rules Rules) *Index {
-	return &Index{Root: root, rules: rules, feeds: map[*Feed]bool{}, credentials: map[string]bool{}, inputs: map[string]*inputs{}, unreadable: map[string]bool{}}
+	return &Index{
+		Root: root, rules: rules, gitDir: CommonDir(Enclosing(string(root))),
+		feeds: map[*Feed]bool{}, inputs: map[string]*inputs{}, unreadable: map[string]bool{},
+		credentials: map[string]bool{}, credentialLinks: map[string]string{}, links: map[string]bool{},
+	}
 }
 
 // Close releases the system's watches.
@@ -206,8 +215,11 @@ func (x *Index) visit(path string) {
 		x.visitFile(path, old, stampOf(info))
 	case info.IsDir() && !x.scan(path):
 		x.put(path, &entry{kind: folder})
+		delete(x.links, path)
 	default:
 		x.put(path, &entry{kind: opaque})
+		x.links[path] = true
+		x.noteCredentialLink(path)
 	}
 }
 
@@ -215,7 +227,7 @@ func (x *Index) visitFile(path string, old *entry, now stamp) {
 	if old != nil && old.stamp == now && !old.racy {
 		return
 	}
-	credential := x.Credential(path)
+	credential := x.Root.Credential(path)
 	e := &entry{stamp: now}
 	if credential || x.rules.Tracks(x.Rel(path)) || x.isInput(path) {
 		e.racy = time.Since(time.Unix(0, max(now.modified, now.changed))) < racyAge
@@ -246,6 +258,8 @@ func (x *Index) drop(path string) {
 		x.watcher.remove(path)
 	}
 	delete(x.dirs[filepath.Dir(path)], filepath.Base(path))
+	delete(x.links, path)
+	delete(x.credentialLinks, path)
 	x.count--
 	x.shape++
 	if old.kind == regular {
@@ -264,7 +278,7 @@ func (x *Index) dropContents(dir string) {
 
 func (x *Index) changed(path string, old *entry) uint64 {
 	if x.credentials[path] {
-		x.secretSet = nil
+		x.credentialChanges++
 	}
 	if filepath.Base(path) == ".gitignore" {
 		x.ignored = nil
@@ -279,7 +293,7 @@ func (x *Index) changed(path string, old *entry) uint64 {
 
 // Read is [Root.Read], and remembers the text's hash for the file's next [Change].
 func (x *Index) Read(path string) (string, error) {
-	raw, info, err := x.read(path)
+	raw, info, err := x.read(path, MaxFileSize)
 	if err != nil {
 		return "", err
 	}

@@ -33,11 +33,11 @@ func (x *Index) Clock() uint64 {
 	return x.clock
 }
 
-// Credentials returns the project's credential files.
-func (x *Index) Credentials() []string {
+// Links returns the project's links and skipped folders, which may lead out of it.
+func (x *Index) Links() []string {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return slices.Sorted(maps.Keys(x.credentials))
+	return slices.Sorted(maps.Keys(x.links))
 }
 
 // each calls visit for every entry that git does not ignore and, without

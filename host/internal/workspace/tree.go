@@ -24,7 +24,8 @@ type Tree struct {
 	index  *Index
 	base   *os.Root
 	copies func(rel string) bool
-	nodes  map[string]node // what the tree holds, by the original's path
+	shows  func(credential string) bool // the user lets builds read it
+	nodes  map[string]node              // what the tree holds, by the original's path
 }
 
 // A node is a folder, a link, or a copy of the disk or of an override.
@@ -42,8 +43,8 @@ const (
 )
 
 // NewTree returns a tree in base, which may hold one from an earlier run.
-func (x *Index) NewTree(base *os.Root, copies func(rel string) bool) *Tree {
-	t := &Tree{index: x, base: base, copies: copies}
+func (x *Index) NewTree(base *os.Root, copies, shows func(string) bool) *Tree {
+	t := &Tree{index: x, base: base, copies: copies, shows: shows}
 	t.Path = filepath.Join(base.Name(), t.local(string(x.Root)))
 	return t
 }
@@ -57,6 +58,15 @@ func (t *Tree) In(path string) string { return t.Path + path[len(t.index.Root):]
 
 // Out replaces the tree's paths in a text by the project's.
 func (t *Tree) Out(s string) string { return strings.ReplaceAll(s, t.Path, string(t.index.Root)) }
+
+// Original returns the path that one in the tree, or among its links to the project's neighbours, stands for.
+func (t *Tree) Original(path string) string {
+	top := filepath.Join(t.base.Name(), "tree")
+	if !Within(top, path) {
+		return path
+	}
+	return filepath.VolumeName(string(t.index.Root)) + path[len(top):]
+}
 
 // Read returns the decoded text of a file in the tree.
 func (t *Tree) Read(path string) (string, error) {
@@ -165,7 +175,7 @@ func (t *Tree) plan(view View) map[string]node {
 	var visit func(path string, e *entry, ignored bool)
 	visit = func(path string, e *entry, ignored bool) {
 		switch {
-		case x.credentials[path]:
+		case x.credentials[path] && !t.shows(path):
 			want[path] = node{blank: true}
 		case e.kind == regular && (t.copies(x.Rel(path)) || x.isInput(path)):
 			want[path] = node{clock: e.clock}

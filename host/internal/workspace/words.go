@@ -65,7 +65,7 @@ func (x *Index) wordsOf(view View, path string) wordSet {
 	}
 	x.mu.Unlock()
 
-	raw, info, err := x.read(path)
+	raw, info, err := x.read(path, MaxFileSize)
 	if err != nil {
 		return nil
 	}

@@ -135,13 +135,16 @@ func Absent(err error) bool {
 
 // ReadRaw returns the bytes of a regular file, given its resolved path.
 func (r Root) ReadRaw(path string) (string, error) {
-	raw, _, err := r.read(path)
+	raw, _, err := r.read(path, MaxFileSize)
 	return raw, err
 }
 
 // Read returns the decoded text of a file, given its resolved path.
-func (r Root) Read(path string) (string, error) {
-	raw, _, err := r.read(path)
+func (r Root) Read(path string) (string, error) { return r.ReadUpTo(path, MaxFileSize) }
+
+// ReadUpTo is [Root.Read] with another limit on the size.
+func (r Root) ReadUpTo(path string, limit int64) (string, error) {
+	raw, _, err := r.read(path, limit)
 	return text.Decode(raw), err
 }
 
@@ -165,7 +168,7 @@ func (r Root) regular(path string, info fs.FileInfo, err error) error {
 	return nil
 }
 
-func (r Root) read(path string) (string, fs.FileInfo, error) {
+func (r Root) read(path string, limit int64) (string, fs.FileInfo, error) {
 	// Without O_NONBLOCK, opening a named pipe would hang.
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
@@ -176,12 +179,12 @@ func (r Root) read(path string) (string, fs.FileInfo, error) {
 	if err := r.regular(path, info, err); err != nil {
 		return "", nil, err
 	}
-	if info.Size() > MaxFileSize {
-		return "", nil, fault.New(fault.TooLarge, "%s is over the limit of %d MiB for a file", r.Rel(path), MaxFileSize>>20)
+	if info.Size() > limit {
+		return "", nil, fault.New(fault.TooLarge, "%s is over the limit of %d MiB for a file", r.Rel(path), limit>>20)
 	}
 	var raw strings.Builder
 	raw.Grow(int(info.Size()))
-	if _, err := io.Copy(&raw, io.LimitReader(file, MaxFileSize)); err != nil {
+	if _, err := io.Copy(&raw, io.LimitReader(file, limit)); err != nil {
 		return "", nil, r.regular(path, nil, err)
 	}
 	info, err = file.Stat()

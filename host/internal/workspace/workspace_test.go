@@ -121,8 +121,9 @@ func TestResolve(t *testing.T) {
 func TestCredential(t *testing.T) {
 	for want, names := range map[bool]string{
 		true: ".env a/.ENV.local id_rsa x/.ssh/deploy tls/a.PEM a.key .npmrc credentials.json my-service-account.json .aws/credentials " +
-			"x/.kube/config .docker/config.json .config/gcloud/a/application_default_credentials.json",
-		false: ".env.example .env.local.sample .environment id_rsa.pub .ssh/config .ssh/a.pub key.go credentials.go config gcloud/a.json a.aws/credentials",
+			"x/.kube/config .docker/config.json .config/gcloud/a/application_default_credentials.json " +
+			".envrc .envrc.local prod.env .env-staging .dev.vars terraform.tfstate config/secrets.yml client_secret_1.apps.json serviceAccountKey.json .htpasswd",
+		false: "example.env .envrc.example secrets.go locales/auth.json main.tfvars .env.example .env.local.sample .environment id_rsa.pub .ssh/config .ssh/a.pub key.go credentials.go config gcloud/a.json a.aws/credentials",
 	} {
 		for name := range strings.FieldsSeq(names) {
 			if Root("/p").Credential("/p/"+name) != want {
@@ -134,7 +135,8 @@ func TestCredential(t *testing.T) {
 
 func TestScrub(t *testing.T) {
 	x := newIndex(t, map[string]string{
-		".env":             "TOKEN=opensesame\nKEY=\"staging\"\nDB_USER=postgres\nURL=db://u:Fake999@h/db\nPHRASE=two words\n",
+		".env":             "TOKEN=opensesame\nKEY=\"staging\"\nDB_USER=postgres\nURL=db://u:Fake999@h/db\nPHRASE=two words\nPIN=4711\nAPI_KEY=sk-live-Q9z8\nPASSWORD=not here\n",
+		".envrc":           "# use the staging database\nFake7777token x;\n",
 		"credentials.json": `{"client_id": ["Fake-1"], "b": "Fake-2"}`, "../other/lib.h": "",
 	})
 	must(t, x.Refresh())
@@ -147,6 +149,9 @@ func TestScrub(t *testing.T) {
 		"unknown name 'opensesame'":            "unknown name '<credential>'",
 		"postgres.Conn has no client_id":       "postgres.Conn has no client_id",
 		"Fake999, two words, Fake-1, Fake-2":   "<credential>, <credential>, <credential>, <credential>",
+		"unknown type name 'Fake7777token'":    "unknown type name '<credential>'",
+		"4711, Q9z8, `live`, undefined: here":  "<credential>, <credential>, `<credential>`, undefined: <credential>",
+		"it is not the 'database'":             "it is not the 'database'",
 		"at TOKEN=opensesame":                  "at <credential>",
 		`type "staging" of "/usr/share"`:       `type "staging" of "/usr/share"`,
 		`"/api/users", a/b, // x, ../missing`:  `"/api/users", a/b, // x, ../missing`,
@@ -204,7 +209,7 @@ func TestTree(t *testing.T) {
 	must(t, errors.Join(err, x.Refresh()))
 	defer base.Close()
 	copies := func(rel string) bool { return strings.HasSuffix(rel, ".src") }
-	tree := x.NewTree(base, copies)
+	tree := x.NewTree(base, copies, func(string) bool { return false })
 	expect := func(view View, want map[string]string) {
 		t.Helper()
 		must(t, tree.Show(view))
@@ -224,7 +229,7 @@ func TestTree(t *testing.T) {
 	must(t, errors.Join(os.Remove(planted), os.Symlink(x.Abs("data"), planted)))
 	expect(nil, map[string]string{"b.src": "b", "gone/e.src": "", "pkg/c.src": "c", "data": "d"})
 
-	tree = x.NewTree(base, copies)
+	tree = x.NewTree(base, copies, func(string) bool { return false })
 	if expect(nil, map[string]string{"a.src": "a"}); Stamp(tree.In(x.Abs("a.src"))) != untouched {
 		t.Error("an unchanged file got a new time stamp")
 	}

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -121,6 +122,30 @@ func printHealth(h host.Health) {
 		}
 	}
 	printCoverage(h)
+	printReadable(h)
+}
+
+// printReadable gives each path once, with the servers in use that may read it.
+func printReadable(h host.Health) {
+	servers := slices.DeleteFunc(slices.Concat(h.Servers, h.Checkers), func(s host.ServerHealth) bool { return !s.InUse || s.Status != "found" })
+	readers := map[string][]string{}
+	for _, s := range servers {
+		for _, path := range s.Readable {
+			readers[path] = append(readers[path], s.ID)
+		}
+	}
+	rows := [][]string{{"READABLE, BESIDES THE SYSTEM AND THE PROJECT", "BY"}}
+	for _, path := range slices.Sorted(maps.Keys(readers)) {
+		by := strings.Join(slices.Compact(readers[path]), ", ")
+		if len(readers[path]) == len(servers) && len(servers) > 1 {
+			by = "all"
+		}
+		rows = append(rows, []string{path, by})
+	}
+	if len(rows) > 1 {
+		fmt.Println()
+		table(rows)
+	}
 }
 
 func printAgents(agents []setup.Status) {

@@ -1,0 +1,46 @@
+// Package npm has what the drivers for JavaScript's tools share about packages.
+package npm
+
+import (
+	"context"
+	"encoding/json"
+	"path/filepath"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// A Package is what a package.json says of itself.
+type Package struct {
+	Name, Version string
+	Workspaces    any
+}
+
+// Read returns the package in a folder, if there is one.
+func Read(s *sdk.Session, dir string) (p Package, ok bool) {
+	if dir == "" {
+		return p, false
+	}
+	content, err := s.ReadFile(filepath.Join(dir, "package.json"))
+	return p, err == nil && json.Unmarshal(content, &p) == nil
+}
+
+// GrantAbove grants what Node.js finds from a folder: the packages that are installed in and above it, and its workspace.
+func GrantAbove(ctx context.Context, s *sdk.Session, dir string) error {
+	var paths []string
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if fspath.Within(s.Project, dir) {
+			continue
+		}
+		if modules := filepath.Join(dir, "node_modules"); fspath.Exists(modules) {
+			paths = append(paths, modules)
+		}
+		if p, _ := Read(s, dir); p.Workspaces != nil || fspath.Exists(filepath.Join(dir, "pnpm-workspace.yaml")) {
+			paths = append(paths, dir)
+		}
+	}
+	return s.Grant(ctx, paths...)
+}
+
+// Stores are the places outside a project into which package managers link its node_modules.
+var Stores = []string{"~/.pnpm-store", "~/.bun/install", "~/.yarn/berry/cache"}
