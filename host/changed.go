@@ -27,11 +27,6 @@ func (h *Host) Changed(ctx context.Context, req ChangedRequest) (ChangedFiles, e
 			return ChangedFiles{}, err
 		}
 		paths, cursor, complete := c.ChangedSince(req.Cursor, c.Config().Catalog().Concerns)
-		installed, importers, failure := c.Restock(ctx, c.session.Packages())
-		c.session.SawPackages(installed)
-		if failure != nil && c.session.Unsaid(failure.Error()) {
-			c.session.Remark(failure.Error())
-		}
-		return ChangedFiles{convert(paths, c.Rel), cursor, complete, convert(importers, c.Rel)}, nil
+		return ChangedFiles{convert(paths, c.Rel), cursor, complete, convert(c.NewImporters(ctx), c.Rel)}, nil
 	})
 }

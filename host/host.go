@@ -24,13 +24,13 @@ import (
 
 	"github.com/hashicorp/go-hclog"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/conversation"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
-	"github.com/houstonlsp/houston-lsp/host/internal/session"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -112,13 +112,13 @@ func public(err error) error {
 
 // A Host serves any number of projects and sessions. Its methods may be called concurrently.
 type Host struct {
-	root      workspace.Root
-	readOnly  bool
-	log       hclog.Logger
-	pool      *pool.Pool
-	queues    queue.Queues
-	navigator *navigate.Navigator
-	sessions  *session.Store
+	root          workspace.Root
+	readOnly      bool
+	log           hclog.Logger
+	pool          *pool.Pool
+	queues        queue.Queues
+	navigator     *navigate.Navigator
+	conversations *conversation.Service
 
 	life  context.Context // ends at Close
 	end   context.CancelFunc
@@ -145,7 +145,7 @@ func New(options Options) (*Host, error) {
 	if err != nil {
 		return nil, public(err)
 	}
-	h := &Host{root: root, readOnly: options.ReadOnly, log: options.Logger, sessions: session.NewStore(options.SessionDir)}
+	h := &Host{root: root, readOnly: options.ReadOnly, log: options.Logger}
 	if h.log == nil {
 		h.log = hclog.NewNullLogger()
 	}
@@ -157,6 +157,7 @@ func New(options Options) (*Host, error) {
 	}
 	h.life, h.end = context.WithCancel(context.Background())
 	h.pool = pool.New(poolOptions, s)
+	h.conversations = conversation.NewService(h.life, conversation.Options{Pool: h.pool, Queues: &h.queues, Dir: options.SessionDir, Go: h.inBackground})
 	h.navigator = navigate.New(&h.queues)
 	h.recoverPatch(h.life, root)
 	return h, nil
@@ -216,6 +217,18 @@ func (h *Host) guard(ctx context.Context, do func(context.Context) error) (err e
 	return do(ctx)
 }
 
+// inBackground runs work that outlives its call. Close waits for it, and a panic ends it alone.
+func (h *Host) inBackground(work func()) {
+	h.calls.Go(func() {
+		defer func() {
+			if cause := recover(); cause != nil {
+				h.log.Error("panic", "cause", cause, "stack", string(debug.Stack()))
+			}
+		}()
+		work()
+	})
+}
+
 func (h *Host) rootOf(scope Scope) (workspace.Root, error) {
 	if scope.Root == "" {
 		return workspace.NewRoot(string(h.root))
@@ -225,9 +238,8 @@ func (h *Host) rootOf(scope Scope) (workspace.Root, error) {
 
 // A call is a request's project and session.
 type call struct {
-	*pool.Project
-	host    *Host
-	session *session.Session
+	*conversation.Session
+	host *Host
 }
 
 func in[T any](ctx context.Context, h *Host, scope Scope, do func(context.Context, call) (T, error)) (result T, err error) {
@@ -237,14 +249,12 @@ func in[T any](ctx context.Context, h *Host, scope Scope, do func(context.Contex
 			return err
 		}
 		h.recoverPatch(ctx, root)
-		project, err := h.pool.Open(root)
+		session, err := h.conversations.Open(root, scope.Session)
 		if err != nil {
 			return err
 		}
-		defer project.Release()
-		conversation := h.sessions.Get(root, scope.Session)
-		defer conversation.Enter()()
-		result, err = do(ctx, call{project, h, conversation})
+		defer session.Close()
+		result, err = do(ctx, call{session, h})
 		return err
 	})
 	return result, err

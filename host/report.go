@@ -1,8 +1,6 @@
 package host
 
-import (
-	"github.com/houstonlsp/houston-lsp/host/internal/check"
-)
+import "github.com/houstonlsp/houston-lsp/host/internal/report"
 
 // A Status is the gist of a [Report].
 type Status string
@@ -40,7 +38,8 @@ type Report struct {
 	Unreached int      `json:"unreached"`        // how many dependents have no verdict yet
 	Reason    string   `json:"reason,omitempty"` // why the status is Skipped
 
-	// Uncovered lists the files that may be affected, and that nothing here can check. Text names each once a session.
+	// Uncovered lists the files that may be affected, and that nothing here can check. Text names each
+	// once for each set of changed names, and again at the end of a turn.
 	Uncovered []Gap `json:"uncovered"`
 
 	// Of the errors that the session has been told of, how many this edit cured, and how many stand.
@@ -49,6 +48,15 @@ type Report struct {
 
 	// Progress gives those two numbers in one line, if this edit cured any. It is not in Text.
 	Progress string `json:"progress,omitempty"`
+
+	// Explained lists the files that were checked, if the request asks.
+	Explained []Explanation `json:"explained,omitempty"`
+}
+
+// An Explanation says why a file was checked: which changed name reaches it, and by what way.
+type Explanation struct {
+	Path   string `json:"path"`
+	Reason string `json:"reason"`
 }
 
 // A Gap is a file that nothing can check, and why.
@@ -69,12 +77,17 @@ type Problem struct {
 	Late     bool   `json:"late,omitempty"` // an earlier edit introduced it
 }
 
-func (c call) report(o *check.Outcome, first []string, w check.Wording) Report {
-	r := o.Report(c.Index, first, w)
+// publish gives a report the types of this package.
+func publish(r report.Report, err error) (Report, error) {
+	if err != nil {
+		return Report{}, err
+	}
 	return Report{
 		Status: Status(r.Status), Text: r.Text, Complete: r.Complete, Notices: r.Notices,
-		Problems:  convert(r.Problems, func(p check.Problem) Problem { return Problem(p) }),
-		Uncovered: convert(r.Uncovered, func(g check.Gap) Gap { return Gap(g) }),
+		Problems:  convert(r.Problems, func(p report.Problem) Problem { return Problem(p) }),
+		Uncovered: convert(r.Uncovered, func(f report.FileReason) Gap { return Gap(f) }),
+		Explained: convert(r.Explained, func(f report.FileReason) Explanation { return Explanation(f) }),
 		Errors:    r.Errors, Warnings: r.Warnings, Unchecked: r.Unchecked, Unreached: r.Unreached, Reason: r.Reason,
-	}
+		Fixed: r.Fixed, Remaining: r.Remaining, Progress: r.Progress,
+	}, nil
 }

@@ -6,10 +6,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
+	"github.com/houstonlsp/houston-lsp/host/internal/report"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -125,7 +125,7 @@ func (c call) query(ctx context.Context, args navigate.Arguments, result *ToolRe
 func (c call) notify(result *ToolResult, notices []string) {
 	for _, notice := range notices {
 		result.Notices = append(result.Notices, notice)
-		if c.session.Unsaid(notice) {
+		if c.IsNew(notice) {
 			result.Text += "\n[" + notice + "]"
 		}
 	}
@@ -149,10 +149,11 @@ func (c call) plan(ctx context.Context, args navigate.Arguments, result *ToolRes
 		}
 		return PlanFile{path, patch.Decide(rules, path)}
 	})
+	findings := &report.Findings{Result: *draft.Check, Backlog: draft.Backlog}
 	for _, reason := range draft.Incomplete {
-		draft.Proof.Caveats = append(draft.Proof.Caveats, "this "+draft.Noun+" may be incomplete: "+reason)
+		findings.Remarks = append(findings.Remarks, "this "+draft.Noun+" may be incomplete: "+reason)
 	}
-	plan.Check = c.report(draft.Proof, nil, check.Wording{Adjective: "new ", Occasion: " if this " + draft.Noun + " is applied", Unsaid: c.session.Unsaid})
+	plan.Check, _ = publish(report.Write(c.Index, findings, report.IfApplied(draft.Noun), c.IsNew), nil)
 
 	result.Plan, result.Complete = plan, len(draft.Incomplete) == 0
 	summary := fmt.Sprintf("%s: %s in %s (%s).", draft.Title, text.Count(draft.Edits, "edit"), text.Count(len(stored.Files), "file"), text.List(paths, 20))

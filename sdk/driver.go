@@ -147,6 +147,10 @@ type Language struct {
 	// and HOME. Processes share warm servers only if they agree on these.
 	Variables []string
 
+	// Programs has the names, or globs, of those that the driver and its server look for on PATH.
+	// If it is set, processes whose PATH differs only in folders that hold none of them share warm servers.
+	Programs []string
+
 	// Toolchains are the user's own files and folders that the driver and its programs
 	// may read from discovery on: caches of dependencies, and tools' settings. Each
 	// begins with /, ~/ or a variable, as in "$CARGO_HOME/registry". A variable may hold a list.

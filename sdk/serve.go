@@ -75,8 +75,8 @@ func (*service) GRPCClient(context.Context, *plugin.GRPCBroker, *grpc.ClientConn
 }
 
 func (v *service) Describe(ctx context.Context, req *driverpb.DescribeRequest) (*driverpb.DescribeResponse, error) {
-	languages, err := v.driver.Describe(ctx, DescribeRequest{Entries: convert(req.GetEntries(), entryFrom)})
-	return &driverpb.DescribeResponse{Languages: convert(languages, languageTo)}, err
+	languages, err := v.driver.Describe(ctx, driverpb.Convert[DescribeRequest](req))
+	return &driverpb.DescribeResponse{Languages: driverpb.Convert[[]*driverpb.Language](languages)}, err
 }
 
 func (v *service) Operate(stream driverpb.Driver_OperateServer) error {
@@ -140,23 +140,23 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 
 	switch op := start.GetOperation().(type) {
 	case *driverpb.Start_Discover:
-		discovery, err := v.driver.Discover(ctx, s, discoverFrom(op.Discover))
-		result.Result = &driverpb.Result_Discovery{Discovery: discoveryTo(discovery)}
+		discovery, err := v.driver.Discover(ctx, s, driverpb.Convert[DiscoverRequest](op.Discover))
+		result.Result = &driverpb.Result_Discovery{Discovery: driverpb.Convert[*driverpb.Discovery](discovery)}
 		return err
 	case *driverpb.Start_Diagnose:
-		verdict, err := diagnose(ctx, s, diagnoseFrom(op.Diagnose))
-		result.Result = &driverpb.Result_Verdict{Verdict: verdictTo(verdict)}
+		verdict, err := diagnose(ctx, s, driverpb.Convert[DiagnoseRequest](op.Diagnose))
+		result.Result = &driverpb.Result_Verdict{Verdict: driverpb.Convert[*driverpb.Verdict](verdict)}
 		return err
 	case *driverpb.Start_Prepare:
-		readiness, err := prepare(ctx, s, prepareFrom(op.Prepare))
-		result.Result = &driverpb.Result_Readiness{Readiness: readinessTo(readiness)}
+		readiness, err := prepare(ctx, s, driverpb.Convert[PrepareRequest](op.Prepare))
+		result.Result = &driverpb.Result_Readiness{Readiness: driverpb.Convert[*driverpb.Readiness](readiness)}
 		return err
 	case *driverpb.Start_Rename:
-		edit, err := rename(ctx, s, renameFrom(op.Rename))
+		edit, err := rename(ctx, s, driverpb.Convert[RenameRequest](op.Rename))
 		result.Result = &driverpb.Result_EditJson{EditJson: edit}
 		return err
 	case *driverpb.Start_Move:
-		edit, err := move(ctx, s, MoveRequest{op.Move.GetPath(), op.Move.GetNewPath()})
+		edit, err := move(ctx, s, driverpb.Convert[MoveRequest](op.Move))
 		result.Result = &driverpb.Result_EditJson{EditJson: edit}
 		return err
 	case *driverpb.Start_FixJson:
@@ -166,13 +166,13 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 	case *driverpb.Start_Trace:
 		if d, ok := v.driver.(Tracer); ok {
 			readers, err := d.Trace(ctx, s, op.Trace.GetValues())
-			result.Result = &driverpb.Result_Readers{Readers: listsTo(readers)}
+			result.Result = &driverpb.Result_Readers{Readers: driverpb.NewLists(readers)}
 			return err
 		}
 	case *driverpb.Start_Packages:
 		if d, ok := v.driver.(PackageLister); ok {
 			packages, err := d.Packages(ctx, s)
-			result.Result = &driverpb.Result_Names{Names: &driverpb.Strings{Values: convert(packages, valid)}}
+			result.Result = &driverpb.Result_Names{Names: &driverpb.Strings{Values: driverpb.Convert[[]string](packages)}}
 			return err
 		}
 	case *driverpb.Start_Importers:

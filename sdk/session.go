@@ -151,7 +151,7 @@ func (s *Session) Resend(ctx context.Context, path string, extra map[string]any)
 
 func (s *Session) open(ctx context.Context, open *driverpb.Open) (Document, error) {
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: &driverpb.Request_Open{Open: open}})
-	return documentFrom(reply.GetDocument()), err
+	return driverpb.Convert[Document](reply.GetDocument()), err
 }
 
 // Close closes a file, unless it must stay open to show the view.
@@ -177,14 +177,7 @@ func (s *Session) Status(ctx context.Context) (Status, error) { return s.status(
 func (s *Session) status(ctx context.Context, brief bool) (Status, error) {
 	request := &driverpb.Request_Status{Status: &driverpb.StatusRequest{Brief: brief}}
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
-	status := reply.GetStatus()
-	return Status{
-		Cursor:     Cursor(status.GetCursor()),
-		Open:       convert(status.GetOpen(), documentFrom),
-		Working:    status.GetWorking(),
-		Registered: status.GetRegistered(),
-		Versioned:  status.GetVersioned(),
-	}, err
+	return driverpb.Convert[Status](reply.GetStatus()), err
 }
 
 // A Notification is a notification or request that the server sent. For
@@ -200,8 +193,7 @@ type Notification struct {
 func (s *Session) Await(ctx context.Context, after Cursor, methods ...string) (Notification, error) {
 	request := &driverpb.Request_Await{Await: &driverpb.Await{After: uint64(after), Methods: methods}}
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
-	n := reply.GetNotification()
-	return Notification{Cursor(n.GetCursor()), n.GetMethod(), n.GetParamsJson()}, err
+	return driverpb.Convert[Notification](reply.GetNotification()), err
 }
 
 // A Publication is the latest list that the server pushed for a file.
@@ -246,9 +238,9 @@ func (s *Session) Search(ctx context.Context, words []string, globs ...string) (
 	if len(words) == 0 {
 		return nil, nil
 	}
-	request := &driverpb.Request_Search{Search: &driverpb.Search{Words: convert(words, valid), Globs: globs}}
+	request := &driverpb.Request_Search{Search: &driverpb.Search{Words: driverpb.Convert[[]string](words), Globs: globs}}
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: request})
-	return listsFrom(reply.GetMentions()), err
+	return reply.GetMentions().Map(), err
 }
 
 // Track names more files that the build reads, or whole folders of them, in or
@@ -308,10 +300,9 @@ type Output struct {
 
 // Run runs a command to its end. An exit code other than zero is not an error.
 func (s *Session) Run(ctx context.Context, c Command) (Output, error) {
-	command := &driverpb.Command{Args: c.Args, Dir: c.Dir, Env: c.Env, Stdin: c.Stdin, InTree: c.InTree}
+	command := driverpb.Convert[*driverpb.Command](c)
 	reply, err := s.link.ask(ctx, &driverpb.Request{Request: &driverpb.Request_Run{Run: command}})
-	out := reply.GetOutput()
-	return Output{out.GetStdout(), out.GetStderr(), int(out.GetExitCode()), out.GetTree()}, err
+	return driverpb.Convert[Output](reply.GetOutput()), err
 }
 
 // Memory returns the driver's one value of type T for this run of the server,

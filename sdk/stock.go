@@ -26,7 +26,7 @@ const (
 // the files that mention what changed, and then all the others.
 func Diagnose(ctx context.Context, s *Session, req DiagnoseRequest) (Verdict, error) {
 	verdict, err := s.diagnoseFiles(ctx, req)
-	if err == nil && verdict.RestUnknown && len(req.Edits) > 0 {
+	if err == nil && verdict.RestUnknown && req.Purpose == ForEdits {
 		err = s.addDependents(ctx, req.Edits, &verdict)
 	}
 	return verdict, err

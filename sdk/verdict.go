@@ -7,13 +7,36 @@ import (
 	"time"
 )
 
+// A Purpose says why the host asks for a verdict.
+type Purpose int
+
+// The purposes.
+const (
+	// ForEdits is the first verdict on a change, and must also name its dependents.
+	// Of a change with many files, Files are only the first few.
+	ForEdits Purpose = iota + 1
+
+	// ForDependents is a batch of those. They need not stay open, and one that the build leaves out may be omitted.
+	ForDependents
+
+	// ForBaseline is a verdict on another revision, to compare with: mostly one with the old texts put back.
+	ForBaseline
+
+	// ForListing asks for all the problems of some files. Manifests among them come as created Edits.
+	ForListing
+)
+
+// FollowsEdits reports whether the verdict is about the new texts of a change.
+func (p Purpose) FollowsEdits() bool { return p == ForEdits || p == ForDependents }
+
 // DiagnoseRequest is the argument of [Diagnoser.Diagnose].
 type DiagnoseRequest struct {
+	Purpose Purpose
+
 	// Files each need a verdict, whatever the time. They exist in the view.
 	Files []string
 
-	// Edits are the source files and manifests whose dependents need a verdict
-	// too. There are none for a baseline, a listing or a batch of dependents.
+	// Edits are the source files and manifests whose dependents need a verdict too.
 	Edits []Edit
 
 	// DependentsTimeout is the time to spend on dependents, nearest first, once
@@ -21,9 +44,8 @@ type DiagnoseRequest struct {
 	// are left as [Unreached], nearest first: the host asks for them in batches.
 	DependentsTimeout time.Duration
 
-	// Dependents says that Files are such a batch. Nobody has edited them, so
-	// they need not stay open, and one that the build leaves out may be omitted.
-	Dependents bool
+	// Explain asks for [FileVerdict.Why].
+	Explain bool
 
 	// Quick says that an agent is waiting, so the verdict may leave something for
 	// [Later]. It is set for the baseline too, if the verdict did.
@@ -103,6 +125,9 @@ type FileVerdict struct {
 	// Unaffected says that the request's Edits can't have caused any of the
 	// diagnostics of a Final file, which spares the host a baseline.
 	Unaffected bool
+
+	// Why says of a dependent which changed name reaches it, and by what way.
+	Why string
 }
 
 // A Severity is an LSP diagnostic severity. The host drops all but these.

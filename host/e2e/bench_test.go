@@ -254,3 +254,47 @@ func BenchmarkScale(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkStopWithManyBrokenFiles compares a stop with the check that found its errors.
+func BenchmarkStopWithManyBrokenFiles(b *testing.B) {
+	w, l := polyglot(b, 0), soakLanguages[0]
+	for n := range 3000 {
+		w.write(map[string]string{fmt.Sprintf("g0/user%d.go", n): strings.Replace(l.userText, "Used", fmt.Sprint("Used", n), 1)})
+	}
+	p := w.serve()
+	drivertest.Compare(b,
+		drivertest.Runner{
+			Name: "the check", Before: func(round int) { editLibrary(b, p, l, round) },
+			Run: func(int) {
+				wantReport(b, edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)), "problems")
+			},
+		},
+		drivertest.Runner{
+			Name: "the stop", Before: func(int) { edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)) },
+			Run: func(int) { wantReport(b, p.Outstanding(), "problems") },
+		},
+	)
+}
+
+// BenchmarkRecord prints what a command costs that deletes a large file, and breaks 150 others whose errors come late.
+func BenchmarkRecord(b *testing.B) {
+	for b.Loop() {
+		w := scriptedWorld(b, map[string]string{"a.s1": "gives x\n", "film.txt": strings.Repeat("frame\n", 32<<20)})
+		for n := range 150 {
+			w.write(map[string]string{fmt.Sprint(n, ".s1"): fmt.Sprintln("needs x\n", n) + strings.Repeat("a line of the usual length\n", 400)})
+		}
+		w.settings["dependentsTimeout"] = "1ms"
+		w.commit()
+		w.around(aCommand, func() {
+			must(b, os.Remove(w.path("film.txt")))
+			w.writing("a.s1", "none\n")()
+		})
+		wantText(b, w.hook("Stop", object{}), "150 errors")
+		peak, written := 0.0, 0.0
+		for _, pid := range w.processes("houston-lsp") {
+			peak = max(peak, status(b, pid, "status", "VmHWM"))
+			written = max(written, status(b, pid, "io", "wchar")/1024)
+		}
+		fmt.Printf("  peak memory %.0f MB for a file of 201 MB; %.1f MB written, messages included, for 1.6 MB of broken files\n", peak, written)
+	}
+}

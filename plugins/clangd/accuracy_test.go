@@ -47,8 +47,6 @@ func cmark() testrig.Corpus {
 	}
 	c.Source = regexp.MustCompile(`^src/.*\.[ch]$`).MatchString
 	c.Judge = func(t testing.TB, root string) []drivertest.Place { return judgeByCMake(t, root, "-DCMARK_SHARED=OFF") }
-	// What uses the library is not built until that is.
-	c.StopsEarly = func(errors []drivertest.Place) bool { return len(errors) > 0 }
 	// A new source would be in no target.
 	delete(c.Mutations, "add a file")
 	reconfigure := func(rel, pattern, template string) func(*rand.Rand, string) map[string]string {

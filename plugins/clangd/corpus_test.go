@@ -232,6 +232,10 @@ func judgeByCMake(t testing.TB, root string, args ...string) (places []drivertes
 	output, err := exec.Command("cmake", append([]string{"-S", root, "-B", folder, "-DCMAKE_C_FLAGS_RELEASE=-DNDEBUG", flags}, args...)...).CombinedOutput()
 	if err == nil {
 		output, err = exec.Command("cmake", "--build", folder, "--parallel", strconv.Itoa(runtime.NumCPU()), "--", "--keep-going").CombinedOutput()
+		if err != nil { // what uses a library is not built until that is
+			rest, _ := exec.Command("cmake", "--build", folder, "--", "--keep-going", "--ignore-errors").CombinedOutput()
+			output = append(output, rest...)
+		}
 	}
 	for _, m := range buildError.FindAllStringSubmatch(string(output), -1) {
 		line, _ := strconv.Atoi(m[2])

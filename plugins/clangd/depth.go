@@ -16,7 +16,7 @@ func (d *diagnosis) needsWhole(path string) bool {
 	switch {
 	case !d.isUnit(path) || d.isIncluded(path):
 		return false
-	case d.req.Dependents:
+	case d.req.Purpose == sdk.ForDependents:
 		return true
 	case isC(path): // it has no templates, so what a preamble skips depends only on that preamble
 		return slices.ContainsFunc(d.edits, func(e edit) bool {
@@ -30,7 +30,7 @@ func (d *diagnosis) needsWhole(path string) bool {
 
 // noteWhole remembers a whole parse, unless it is of a baseline.
 func (d *diagnosis) noteWhole(unit, text string, r reading) {
-	if isC(unit) || !d.req.Dependents && len(d.req.Edits) == 0 {
+	if isC(unit) || !d.req.Purpose.FollowsEdits() {
 		return
 	}
 	inTemplate := func(problem sdk.Diagnostic) bool { return strings.HasPrefix(problem.Message, "In template") }

@@ -40,6 +40,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	verdict.Notices = d.soften(verdict.Files)
 	verdict.Files = slices.Concat(verdict.Files, foreign, d.buildVerdicts())
 	d.listDependents(&verdict, dependents)
+	d.Explain(s, req, verdict.Files)
 	verdict.Later, err = d.later(ctx, dependents)
 	return verdict, cmp.Or(err, ctx.Err())
 }
@@ -87,11 +88,11 @@ func (d *diagnosis) judge(ctx context.Context, path string) (reading, error) {
 		// A missing header ends a whole parse, but only the preamble of another.
 		// If an edit deleted it, though, what follows is only the echo of that.
 		r, err := d.compile(ctx, path)
-		if missing := r.missingHeader(); missing == "" || d.req.Dependents && d.wasOurs(missing) {
+		if missing := r.missingHeader(); missing == "" || d.req.Purpose == sdk.ForDependents && d.wasOurs(missing) {
 			return r, err
 		}
 	}
-	r, err := d.parse(ctx, d.s, path, !d.req.Dependents)
+	r, err := d.parse(ctx, d.s, path, d.req.Purpose != sdk.ForDependents)
 	if err != nil {
 		return reading{}, err
 	}
@@ -203,9 +204,9 @@ func (d *diagnosis) verdicts(paths []string) (verdicts []sdk.FileVerdict) {
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		verdicts = append(verdicts, files[path])
 		switch {
-		case len(d.req.Edits) > 0:
+		case d.req.Purpose == sdk.ForEdits:
 			d.witnesses[path] = witnesses[path]
-		case d.req.Dependents:
+		case d.req.Purpose == sdk.ForDependents:
 			all := slices.Concat(d.witnesses[path], witnesses[path])
 			d.witnesses[path] = slices.Compact(slices.Sorted(slices.Values(all)))
 		}

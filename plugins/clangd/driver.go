@@ -88,6 +88,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "clangd", Extensions: extensions, InstallHint: installHint,
 		Manifests: slices.Concat(flagFiles, buildFiles), Inputs: fragmentGlobs, UsedIn: otherUsers,
+		Programs:   strings.Fields("clang* cc c++ *gcc *g++ cmake make meson ninja"),
 		Reads:      []string{"*"}, // an #include can name any file
 		Variables:  slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
 		Toolchains: toolchainPlaces(), Signature: signature,

@@ -192,7 +192,7 @@ var flagWords = regexp.MustCompile(`(?im)^.*(?:\s-[DIU]|-std=|_definitions|inclu
 
 // buildVerdicts returns what the build tools make of their own files, if the edits can have changed that.
 func (d *diagnosis) buildVerdicts() (files []sdk.FileVerdict) {
-	concerned := len(d.req.Edits) == 0 && !d.req.Dependents // a baseline
+	concerned := !d.req.Purpose.FollowsEdits()
 	for _, e := range d.req.Edits {
 		concerned = concerned || isBuildFile(e.Path) || e.Created || e.Deleted
 		flagsIn := func(text string) []string { return flagWords.FindAllString(text, -1) }

@@ -170,7 +170,7 @@ func (d *diagnosis) inactiveLines(ctx context.Context, path string) (map[int]boo
 	if r, err := d.parse(ctx, d.s, path, true); err != nil || r.failure != "" {
 		return nil, err
 	}
-	if d.req.Dependents {
+	if d.req.Purpose == sdk.ForDependents {
 		defer func() { _ = d.s.Close(context.WithoutCancel(ctx), path) }()
 	}
 	var tokens struct{ Data []int }
@@ -197,7 +197,7 @@ func (d *diagnosis) setAsideForeign() (files []string, foreign []sdk.FileVerdict
 		}
 		return r.verdict(path).State == sdk.Masked && !d.mayBeLinked(path)
 	}
-	if !d.req.Dependents {
+	if d.req.Purpose != sdk.ForDependents {
 		return d.req.Files, nil
 	}
 	maps.DeleteFunc(d.compiled, isForeign)
@@ -216,7 +216,7 @@ func (d *diagnosis) setAsideForeign() (files []string, foreign []sdk.FileVerdict
 
 // markLeftOut notes in the verdicts on the edited files and their dependents what an #if keeps from being checked.
 func (d *diagnosis) markLeftOut(ctx context.Context, files []sdk.FileVerdict) (err error) {
-	if !d.req.Dependents && len(d.req.Edits) == 0 {
+	if !d.req.Purpose.FollowsEdits() {
 		return nil
 	}
 	for i, file := range files {

@@ -30,6 +30,7 @@ func (Driver) Describe(_ context.Context, req sdk.DescribeRequest) ([]sdk.Langua
 		}
 		languages = append(languages, sdk.Language{
 			ID: entry.ID, Extensions: extensions, RootMarkers: entry.RootMarkers, FromSettings: true,
+			Programs:    []string{filepath.Base(entry.Command), "node", "python3"}, // it may be a script
 			InstallHint: fmt.Sprintf("install %s, or correct the command of the lspServers entry %q; arguments go in args", entry.Command, entry.ID),
 		})
 	}

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
@@ -77,7 +79,7 @@ func isSource(rel string) bool { return path.Ext(rel) == ".go" }
 func corpus(c testrig.Corpus) testrig.Corpus {
 	c.Driver, c.Mutations, c.Reconfigurations = driver, mutations, reconfigurations
 	c.Declaration = regexp.MustCompile(`(?m)^(?:func|type) ([A-Za-z]\w{3,})\b`)
-	c.StopsEarly = func(errors []drivertest.Place) bool { return len(errors) > 0 }
+	c.IsSyntaxError = func(p drivertest.Place) bool { return strings.HasPrefix(p.Message, "syntax error") }
 	return c
 }
 
@@ -170,11 +172,40 @@ func requireOurs(t testing.TB, root, module string, dependencies ...string) {
 // compile compiles every package and its tests, and links nothing.
 func compile(t testing.TB, root string) []drivertest.Place { return compileSome(t, root, nil, "./...") }
 
-func compileSome(t testing.TB, root string, env []string, packages ...string) []drivertest.Place {
+// compileSome lists every error. The compiler leaves out the users of a package that fails, so go/types is asked for those.
+func compileSome(t testing.TB, root string, env []string, patterns ...string) []drivertest.Place {
+	compiled := runCompiler(t, root, env, patterns...)
+	if len(compiled) == 0 || slices.ContainsFunc(compiled, func(p drivertest.Place) bool { return strings.HasPrefix(p.Message, "syntax error") }) {
+		return compiled
+	}
+	typed := checkTypes(t, root, env, patterns...)
+	compiled = slices.DeleteFunc(compiled, func(c drivertest.Place) bool {
+		return slices.ContainsFunc(typed, func(p drivertest.Place) bool { return p.Path == c.Path })
+	})
+	return append(typed, compiled...)
+}
+
+func checkTypes(t testing.TB, root string, env []string, patterns ...string) (found []drivertest.Place) {
+	config := &packages.Config{Mode: packages.LoadSyntax, Dir: root, Tests: true, Env: slices.Concat(os.Environ(), env, []string{"GOPROXY=off"})}
+	loaded, err := packages.Load(config, patterns...)
+	testrig.Must(t, err)
+	for _, pkg := range loaded {
+		for _, e := range pkg.TypeErrors {
+			at := e.Fset.Position(e.Pos)
+			place := drivertest.Place{Path: strings.TrimPrefix(at.Filename, root+"/"), Line: at.Line, Column: at.Column, Message: e.Msg}
+			if !strings.HasPrefix(e.Msg, "\t") && !slices.Contains(found, place) { // a tab marks a note on the error before
+				found = append(found, place)
+			}
+		}
+	}
+	return found
+}
+
+func runCompiler(t testing.TB, root string, env []string, patterns ...string) []drivertest.Place {
 	const format = `{{with .Error}}{{.Pos}}: {{.Err}}{{end}}{{range .DepsErrors}}{{if .Pos}}` + "\n" + `{{.Pos}}: {{.Err}}{{end}}{{end}}
 {{if and (eq .Name "main") .Match (not .ForTest) .GoFiles}}program {{.Dir}} {{join .GoFiles " "}}{{end}}`
 	flags := []string{"list", "-e", "-export", "-test", "-trimpath", "-gcflags=-e -N -l", "-f", format}
-	out := goCommand(t, root, append(env, "GOPROXY=off"), append(flags, packages...)...)
+	out := goCommand(t, root, append(env, "GOPROXY=off"), append(flags, patterns...)...)
 	var found []drivertest.Place
 	seen := map[string]bool{}
 	for _, m := range regexp.MustCompile(`(?m)^(?:\./)?(\S+\.go):(\d+):\d+: (.*)`).FindAllStringSubmatch(out, -1) {

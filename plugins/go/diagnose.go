@@ -57,6 +57,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	for _, path := range d.others.queued {
 		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
 	}
+	st.graph.Explain(s, req, verdict.Files)
 	return verdict, err
 }
 
@@ -75,9 +76,6 @@ type diagnosis struct {
 func (d *diagnosis) header(path string) header { return d.state.header(d.Session, path) }
 
 func (d *diagnosis) outline(path string) outline { return d.state.outline(d.Session, path) }
-
-// followsEdits reports whether the request is about new texts, and not a baseline or a listing.
-func (d *diagnosis) followsEdits() bool { return len(d.req.Edits) > 0 || d.req.Dependents }
 
 func (d *diagnosis) onDisk() bool { return len(d.state.overridden) == 0 }
 

@@ -34,6 +34,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,
 		Manifests:  []string{"go.mod", "go.work"},
+		Programs:   strings.Fields("go gopls gofmt golangci-lint cc gcc clang"),
 		Variables:  append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
 		Inputs:     []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
 		Reads:      []string{"*"}, // any file can be embedded
@@ -41,7 +42,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Toolchains: append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),
 		OnlyUTF8:   true, Capabilities: queries.All(),
 	}, {
-		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: "install Go, which includes gofmt",
+		ID: checkerID, Extensions: extensions, Checker: true, Programs: []string{"gofmt"}, InstallHint: "install Go, which includes gofmt",
 	}}, nil
 }
 

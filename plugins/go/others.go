@@ -133,7 +133,7 @@ func (d *diagnosis) addErrors(t target, paths []string, out sdk.Output) {
 			file.State, file.Reason = sdk.Masked, filepath.Base(garbled)+" does not parse"
 		}
 		d.files[path] = file
-		if d.followsEdits() || d.onDisk() && added {
+		if d.req.Purpose.FollowsEdits() || d.onDisk() && added {
 			st.noteFailure(path, t, added)
 		}
 	}

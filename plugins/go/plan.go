@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
 // A plan says which files to check for other targets than the main one, and when.
@@ -41,7 +42,7 @@ func (d *diagnosis) planOthers(im impact) plan {
 				p.check(t, path)
 			}
 		}
-		if onCopy || d.req.Dependents && (st.owed == nil || st.owed[path]) {
+		if onCopy || d.req.Purpose == sdk.ForDependents && (st.owed == nil || st.owed[path]) {
 			for _, t := range p.differingFor(path, nil) {
 				p.check(t, path)
 			}

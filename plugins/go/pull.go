@@ -25,9 +25,9 @@ func (d *diagnosis) mayPull(paths []string, im impact) bool {
 	switch {
 	case !st.loads || len(folders) > mostVetted:
 		return false
-	case !d.followsEdits() && (st.swept && len(paths) > 0 || len(d.req.Files) == 0):
+	case !d.req.Purpose.FollowsEdits() && (st.swept && len(paths) > 0 || len(d.req.Files) == 0):
 		return false
-	case !d.req.Dependents && len(paths) > mostPulled:
+	case d.req.Purpose != sdk.ForDependents && len(paths) > mostPulled:
 		return false
 	}
 	if slices.ContainsFunc(im.revisions, d.testsChangeMeaning) {
@@ -151,7 +151,7 @@ func (d *diagnosis) pull(ctx context.Context, paths []string) (enough bool, err 
 		_, built := st.layout.homes[file.Path]
 		refused := file.State == sdk.Unreached && (built || slices.Contains(d.req.Files, file.Path))
 		// Only a sweep can tell whether an old text had no warning, or an error elsewhere hid it.
-		unproven := !d.followsEdits() && st.warned[file.Path] && !slices.ContainsFunc(file.Diagnostics, isWarning)
+		unproven := !d.req.Purpose.FollowsEdits() && st.warned[file.Path] && !slices.ContainsFunc(file.Diagnostics, isWarning)
 		if refused || unproven || slices.ContainsFunc(file.Diagnostics, isTangle) {
 			return false, nil
 		}

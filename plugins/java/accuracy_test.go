@@ -50,8 +50,9 @@ var commonsCLI = testrig.Corpus{
 	Movable: func(string) bool { return true },
 	Judge:   testCompile,
 
-	// javac goes no further than a phase with errors, and Maven then leaves out the tests.
-	StopsEarly: func(errors []drivertest.Place) bool { return len(errors) > 0 },
+	IsSyntaxError: func(p drivertest.Place) bool {
+		return strings.HasSuffix(p.Message, " expected") || strings.HasPrefix(p.Message, "illegal start")
+	},
 
 	Mutations: map[string]testrig.Mutation{
 		"change a signature":     testrig.Replace(`(?m)^( +public [\w<>\[\] ]+ \w+\()(\w)`, "${1}long extra, $2"),
@@ -110,8 +111,13 @@ func release(version string) func(testing.TB, string) {
 var compileError = regexp.MustCompile(`(?m)^\[ERROR\] (/.+\.java):\[(\d+)(?:,\d+)?\] (.*)`)
 
 func testCompile(t testing.TB, root string) (found []drivertest.Place) {
-	out, err := mvn(root, "--offline", "test-compile")
-	testrig.Must(t, os.RemoveAll(filepath.Join(root, "target")))
+	// Maven leaves out the tests if the rest fails, and javac its later phases. So all is compiled as one, to the end.
+	dir, thorough := t.TempDir(), strings.NewReplacer(
+		"<build>", "<build><testSourceDirectory>"+filepath.Join(root, "src")+"</testSourceDirectory>",
+		"<compilerArgs>", "<compilerArgs><arg>-XDshould-stop.ifError=FLOW</arg>",
+	)
+	testrig.Must(t, os.WriteFile(filepath.Join(dir, "pom.xml"), []byte(thorough.Replace(testrig.Read(t, filepath.Join(root, "pom.xml")))), 0o644))
+	out, err := mvn(dir, "--offline", "test-compile")
 	seen := map[string]bool{}
 	for _, m := range compileError.FindAllStringSubmatch(out, -1) {
 		line, _ := strconv.Atoi(m[2])

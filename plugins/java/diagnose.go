@@ -110,7 +110,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		verdict.Notices = []string{notice}
 	}
 	for _, path := range req.Files {
-		file, err := diagnoseFile(ctx, s, path, req.Dependents)
+		file, err := diagnoseFile(ctx, s, path, req.Purpose == sdk.ForDependents)
 		if err != nil {
 			return sdk.Verdict{}, err
 		}

@@ -47,6 +47,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		RootMarkers:  append([]string{"maven.config"}, gradleFiles...),
 		UsedIn:       []string{"*.kt", "*.scala", "*.groovy", "*.jsp"},
 		Variables:    []string{"JAVA_HOME"},
+		Programs:     strings.Fields("jdtls java javac mvn gradle python3"),
 		Toolchains:   toolchainPlaces,
 		Capabilities: queries.All(queries.Move),
 	}}, nil

@@ -58,7 +58,7 @@ var otherSystems = []string{"its code for systems other than"}
 
 // pip's own code is its _internal package. The rest is vendored, and is there to be imported.
 var pip = testrig.Corpus{
-	Name: "python, pip", Driver: driver, LeftOut: otherSystems, Judge: judge, Source: sourcesIn("pip/_internal"), Mutations: mutations, Declaration: declaration,
+	Name: "python, pip", Driver: driver, Untyped: true, LeftOut: otherSystems, Judge: judge, Source: sourcesIn("pip/_internal"), Mutations: mutations, Declaration: declaration,
 	Install: func(t testing.TB, to string) {
 		copyFolders(t, installed(t, "pip==25.2"), to, "pip")
 		writeFile(t, to, "pyrightconfig.json", `{"include": ["pip/_internal"], "exclude": ["pip/_vendor", "pip/__*.py"]}`)
@@ -95,7 +95,7 @@ func pytest(_ testing.TB, root string) int {
 
 // click has a src layout, and tests that its configuration does not include.
 var click = testrig.Corpus{
-	Name: "python, click and its tests", Driver: driver, LeftOut: otherSystems, Install: layClick("8.2.1"), Upgrade: layClick("8.3.0"), Judge: judgeWithTests,
+	Name: "python, click and its tests", Driver: driver, Untyped: true, LeftOut: otherSystems, Install: layClick("8.2.1"), Upgrade: layClick("8.3.0"), Judge: judgeWithTests,
 	Source: sourcesIn("src"), Mutations: mutations, Declaration: declaration, Tests: pytest,
 	Movable: func(rel string) bool { return filepath.Base(rel) != "__init__.py" },
 	Reconfigurations: map[string]func(*rand.Rand, string) map[string]string{
@@ -138,7 +138,7 @@ func TestAccuracyDjango(t *testing.T) {
 	}
 	maps.Copy(idioms, mutations)
 	testrig.Accuracy(t, testrig.Corpus{
-		Name: "python, Django", Driver: driver, Judge: judgeDjango, Source: sourcesIn("taggit", "sample_taggit"), Mutations: idioms, Declaration: declaration,
+		Name: "python, Django", Driver: driver, Untyped: true, Judge: judgeDjango, Source: sourcesIn("taggit", "sample_taggit"), Mutations: idioms, Declaration: declaration,
 		Install: func(t testing.TB, to string) {
 			copyFolders(t, installed(t, "django-taggit==6.1.0"), to, "taggit", "sample_taggit")
 			layEnvironment(t, to, installDjango(t))

@@ -36,6 +36,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := v.excuseMissing(ctx, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
+	v.graph.Explain(s, req, verdict.Files)
 	err = v.maskReplaced(ctx, &verdict)
 	return verdict, err
 }
@@ -61,11 +62,11 @@ func (v server) diagnoseWithPyright(ctx context.Context, req sdk.DiagnoseRequest
 	m := v.impactOf(req.Edits)
 	verdict.Names = m.lost
 	for _, path := range req.Files {
-		file, err := v.pull(ctx, path, !req.Dependents)
+		file, err := v.pull(ctx, path, req.Purpose != sdk.ForDependents)
 		if err != nil {
 			return err
 		}
-		if len(req.Edits) > 0 || req.Dependents { // not for a baseline
+		if req.Purpose.FollowsEdits() {
 			v.faulty[path] = slices.ContainsFunc(file.Diagnostics, func(d sdk.Diagnostic) bool { return d.Severity == sdk.Error })
 		}
 		i := slices.IndexFunc(req.Edits, func(edit sdk.Edit) bool { return edit.Path == path })

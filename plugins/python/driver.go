@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
@@ -51,11 +52,12 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		SkipMarkers: []string{"pyvenv.cfg"},
 		Variables:   slices.Concat(activated, passedOn, storeVariables),
 		Toolchains:  toolchainPlaces,
+		Programs:    strings.Fields("python* *pyright* ty mypy node"),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}
 	server.Capabilities.Packages = true
 	checker := sdk.Language{
-		ID: checkerID, Extensions: extensions, Checker: true, InstallHint: checkerHint,
+		ID: checkerID, Extensions: extensions, Checker: true, Programs: []string{"ruff", "pyflakes"}, InstallHint: checkerHint,
 		SkipDirs: server.SkipDirs, SkipMarkers: server.SkipMarkers, Variables: server.Variables,
 		Toolchains: toolchainPlaces, RootMarkers: []string{pyproject, "ruff.toml", ".ruff.toml"},
 	}

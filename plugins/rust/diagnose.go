@@ -76,7 +76,7 @@ func (d *diagnosis) finish() sdk.Verdict {
 	}
 	for _, path := range d.req.Files {
 		switch {
-		case d.files[path] != nil || d.req.Dependents:
+		case d.files[path] != nil || d.req.Purpose == sdk.ForDependents:
 		case d.packageOf(d.session, path) == "":
 			d.files.limit(path, sdk.Unreached, noManifest)
 		default:

@@ -13,6 +13,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/toolchains"
 
@@ -40,6 +41,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		RootMarkers: slices.Concat(toolchainFiles, configFiles),
 		Inputs:      slices.Concat(configFiles, []string{lockName}),
 		Reads:       []string{"*"},
+		Programs:    strings.Fields("cargo* rustc rust-analyzer cc"),
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),
 		Toolchains:  append([]string{"$CARGO_HOME", "~/.cargo", "$RUST_SRC_PATH", "$LIBCLANG_PATH", "$OPENSSL_DIR", "$PROTOC"}, toolchains.C...),

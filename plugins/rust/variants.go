@@ -40,7 +40,7 @@ func (d *diagnosis) checkVariants(ctx context.Context, changes []reach.Change) e
 	case len(d.req.Edits) > 0:
 		concerns, err = d.concerns(ctx, changes)
 		d.leaveForLater()
-	case d.req.Dependents:
+	case d.req.Purpose == sdk.ForDependents:
 		return d.checkLater(ctx)
 	case !d.isBaseline():
 		concerns, err = d.concernsOfFiles(ctx)
@@ -56,7 +56,7 @@ func (d *diagnosis) checkVariants(ctx context.Context, changes []reach.Change) e
 // isBaseline reports whether the request is about old texts.
 func (d *diagnosis) isBaseline() bool {
 	overridden := func(c sdk.Change) bool { return d.session.Overridden(c.Path) }
-	return len(d.req.Edits) == 0 && !d.req.Dependents && slices.ContainsFunc(d.session.Changes, overridden)
+	return !d.req.Purpose.FollowsEdits() && slices.ContainsFunc(d.session.Changes, overridden)
 }
 
 // address builds the code of a concern, or names it as uncovered.

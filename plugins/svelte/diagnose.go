@@ -32,6 +32,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := st.addDependents(ctx, s, req, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
+	st.graph.Explain(s, req, verdict.Files)
 	for _, file := range files {
 		if !s.Overridden(file.Path) {
 			st.garbled[file.Path] = file.State == sdk.Masked

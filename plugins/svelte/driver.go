@@ -43,6 +43,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "svelte", Extensions: map[string]string{".svelte": "svelte"}, InstallHint: installHint,
 		RootMarkers: configGlobs, Inputs: read, Reads: read,
+		Programs: strings.Fields("node svelteserver"),
 		UsedIn:   []string{"*.astro", "*.mdx", "*.svx"},
 		SkipDirs: []string{"node_modules"}, Toolchains: npm.Stores,
 		Capabilities: sdk.Capabilities{Queries: []string{

@@ -8,7 +8,6 @@ import (
 	"path"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -55,7 +54,7 @@ func rewrite(rel, old, text string) reconfiguration {
 }
 
 var rxjs = testrig.Corpus{
-	Driver: driver, Install: installRxJS, Mutations: mutations, Declaration: declaration, StopsEarly: hasSyntaxError,
+	Driver: driver, Install: installRxJS, Mutations: mutations, Declaration: declaration, IsSyntaxError: isSyntaxError,
 	Source: func(rel string) bool { return strings.HasSuffix(rel, ".ts") },
 	Judge:  func(t testing.TB, root string) []drivertest.Place { return compile(t, root, "--skipDefaultLibCheck") },
 	Reconfigurations: map[string]reconfiguration{
@@ -131,10 +130,7 @@ func compile(t testing.TB, root string, args ...string) []drivertest.Place {
 	return judge(t, root, testrig.Tools("ts7/node_modules/.bin/tsc"), append(args, "--pretty", "false")...)
 }
 
-// hasSyntaxError reports whether tsc has stopped before it checked any types.
-func hasSyntaxError(errors []drivertest.Place) bool {
-	return slices.ContainsFunc(errors, func(p drivertest.Place) bool { return syntaxError.MatchString(p.Message) })
-}
+func isSyntaxError(p drivertest.Place) bool { return syntaxError.MatchString(p.Message) }
 
 var syntaxError = regexp.MustCompile(`^TS(1005|1109|1128|1434):`)
 

@@ -64,7 +64,7 @@ export function Fleet(props: { title: string }) {
 
 func TestAccuracyViteApp(t *testing.T) {
 	measure(t, "a Vite app", testrig.Corpus{
-		Driver: driver, Source: inProject(".ts", ".tsx"), Mutations: mutations, Declaration: declaration, StopsEarly: hasSyntaxError,
+		Driver: driver, Source: inProject(".ts", ".tsx"), Mutations: mutations, Declaration: declaration, IsSyntaxError: isSyntaxError,
 		Install: func(t testing.TB, to string) {
 			testrig.Must(t, os.CopyFS(to, os.DirFS(filepath.Join(release(t, "create-vite", "7.1.2"), "template-react-ts"))))
 			write(t, to, viteApp)
@@ -110,7 +110,7 @@ func layQuery(version string) func(testing.TB, string) {
 func TestAccuracyWorkspace(t *testing.T) {
 	isSource := inProject(".ts")
 	measure(t, "a pnpm workspace", testrig.Corpus{
-		Driver: driver, Mutations: mutations, Declaration: declaration, StopsEarly: hasSyntaxError, Upgrade: layQuery("5.80.7"),
+		Driver: driver, Mutations: mutations, Declaration: declaration, IsSyntaxError: isSyntaxError, Upgrade: layQuery("5.80.7"),
 		Source: func(rel string) bool { return isSource(rel) && strings.HasPrefix(rel, "packages/") },
 		Install: func(t testing.TB, to string) {
 			layQuery("5.62.0")(t, to)
@@ -157,8 +157,7 @@ func TestAccuracyCommonJS(t *testing.T) {
 			return judge(t, root, "node", script, testrig.Tools("npm/node_modules/eslint"))
 		},
 		// A module that does not load has no exports to look at.
-		StopsEarly: func(errors []drivertest.Place) bool {
-			return slices.ContainsFunc(errors, func(p drivertest.Place) bool { return strings.HasPrefix(p.Message, "Parsing error") })
-		},
+		IsSyntaxError: func(p drivertest.Place) bool { return strings.HasPrefix(p.Message, "Parsing error") },
+		Untyped:       true,
 	})
 }

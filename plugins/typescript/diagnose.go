@@ -51,9 +51,10 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	}
 	if len(req.Edits) == 0 {
 		err = v.doubtOldPackages(ctx, verdict.Files)
-	} else {
-		err = v.addDependents(ctx, &verdict, req, garbled)
+		return verdict, err
 	}
+	err = v.addDependents(ctx, &verdict, req, garbled)
+	v.index.graph.Explain(s, req, verdict.Files)
 	return verdict, err
 }
 

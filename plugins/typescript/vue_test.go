@@ -62,7 +62,7 @@ func vueCorpus() testrig.Corpus {
 	}
 	isSource := func(rel string) bool { return strings.HasPrefix(rel, "src/") && inProject(".ts", ".vue")(rel) }
 	return testrig.Corpus{
-		Name: "vue, a Vite app", Driver: driver, Mutations: edits, Declaration: declaration, StopsEarly: hasSyntaxError,
+		Name: "vue, a Vite app", Driver: driver, Mutations: edits, Declaration: declaration, IsSyntaxError: isSyntaxError,
 		Source: isSource, Movable: isSource,
 		Install: func(t testing.TB, to string) {
 			testrig.Must(t, os.CopyFS(to, os.DirFS(filepath.Join(release(t, "create-vite", "7.1.2"), "template-vue-ts"))))

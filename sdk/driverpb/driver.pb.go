@@ -26,6 +26,61 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Purpose int32
+
+const (
+	Purpose_PURPOSE_UNSPECIFIED Purpose = 0
+	Purpose_PURPOSE_EDITS       Purpose = 1
+	Purpose_PURPOSE_DEPENDENTS  Purpose = 2
+	Purpose_PURPOSE_BASELINE    Purpose = 3
+	Purpose_PURPOSE_LISTING     Purpose = 4
+)
+
+// Enum value maps for Purpose.
+var (
+	Purpose_name = map[int32]string{
+		0: "PURPOSE_UNSPECIFIED",
+		1: "PURPOSE_EDITS",
+		2: "PURPOSE_DEPENDENTS",
+		3: "PURPOSE_BASELINE",
+		4: "PURPOSE_LISTING",
+	}
+	Purpose_value = map[string]int32{
+		"PURPOSE_UNSPECIFIED": 0,
+		"PURPOSE_EDITS":       1,
+		"PURPOSE_DEPENDENTS":  2,
+		"PURPOSE_BASELINE":    3,
+		"PURPOSE_LISTING":     4,
+	}
+)
+
+func (x Purpose) Enum() *Purpose {
+	p := new(Purpose)
+	*p = x
+	return p
+}
+
+func (x Purpose) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Purpose) Descriptor() protoreflect.EnumDescriptor {
+	return file_driver_proto_enumTypes[0].Descriptor()
+}
+
+func (Purpose) Type() protoreflect.EnumType {
+	return &file_driver_proto_enumTypes[0]
+}
+
+func (x Purpose) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Purpose.Descriptor instead.
+func (Purpose) EnumDescriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{0}
+}
+
 type State int32
 
 const (
@@ -62,11 +117,11 @@ func (x State) String() string {
 }
 
 func (State) Descriptor() protoreflect.EnumDescriptor {
-	return file_driver_proto_enumTypes[0].Descriptor()
+	return file_driver_proto_enumTypes[1].Descriptor()
 }
 
 func (State) Type() protoreflect.EnumType {
-	return &file_driver_proto_enumTypes[0]
+	return &file_driver_proto_enumTypes[1]
 }
 
 func (x State) Number() protoreflect.EnumNumber {
@@ -75,7 +130,7 @@ func (x State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use State.Descriptor instead.
 func (State) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{0}
+	return file_driver_proto_rawDescGZIP(), []int{1}
 }
 
 type Open_Mode int32
@@ -111,11 +166,11 @@ func (x Open_Mode) String() string {
 }
 
 func (Open_Mode) Descriptor() protoreflect.EnumDescriptor {
-	return file_driver_proto_enumTypes[1].Descriptor()
+	return file_driver_proto_enumTypes[2].Descriptor()
 }
 
 func (Open_Mode) Type() protoreflect.EnumType {
-	return &file_driver_proto_enumTypes[1]
+	return &file_driver_proto_enumTypes[2]
 }
 
 func (x Open_Mode) Number() protoreflect.EnumNumber {
@@ -342,6 +397,7 @@ type Language struct {
 	OnlyUtf8      bool                   `protobuf:"varint,15,opt,name=only_utf8,json=onlyUtf8,proto3" json:"only_utf8,omitempty"`
 	Toolchains    []string               `protobuf:"bytes,16,rep,name=toolchains,proto3" json:"toolchains,omitempty"`
 	Signature     string                 `protobuf:"bytes,17,opt,name=signature,proto3" json:"signature,omitempty"`
+	Programs      []string               `protobuf:"bytes,18,rep,name=programs,proto3" json:"programs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -493,6 +549,13 @@ func (x *Language) GetSignature() string {
 		return x.Signature
 	}
 	return ""
+}
+
+func (x *Language) GetPrograms() []string {
+	if x != nil {
+		return x.Programs
+	}
+	return nil
 }
 
 type Capabilities struct {
@@ -1762,8 +1825,9 @@ type DiagnoseRequest struct {
 	Files               []string               `protobuf:"bytes,1,rep,name=files,proto3" json:"files,omitempty"`
 	Edits               []*Edit                `protobuf:"bytes,2,rep,name=edits,proto3" json:"edits,omitempty"`
 	DependentsTimeoutMs int64                  `protobuf:"varint,3,opt,name=dependents_timeout_ms,json=dependentsTimeoutMs,proto3" json:"dependents_timeout_ms,omitempty"`
-	Dependents          bool                   `protobuf:"varint,4,opt,name=dependents,proto3" json:"dependents,omitempty"`
 	Quick               bool                   `protobuf:"varint,5,opt,name=quick,proto3" json:"quick,omitempty"`
+	Purpose             Purpose                `protobuf:"varint,6,opt,name=purpose,proto3,enum=houstonlsp.driver.v1.Purpose" json:"purpose,omitempty"`
+	Explain             bool                   `protobuf:"varint,7,opt,name=explain,proto3" json:"explain,omitempty"`
 	unknownFields       protoimpl.UnknownFields
 	sizeCache           protoimpl.SizeCache
 }
@@ -1819,16 +1883,23 @@ func (x *DiagnoseRequest) GetDependentsTimeoutMs() int64 {
 	return 0
 }
 
-func (x *DiagnoseRequest) GetDependents() bool {
+func (x *DiagnoseRequest) GetQuick() bool {
 	if x != nil {
-		return x.Dependents
+		return x.Quick
 	}
 	return false
 }
 
-func (x *DiagnoseRequest) GetQuick() bool {
+func (x *DiagnoseRequest) GetPurpose() Purpose {
 	if x != nil {
-		return x.Quick
+		return x.Purpose
+	}
+	return Purpose_PURPOSE_UNSPECIFIED
+}
+
+func (x *DiagnoseRequest) GetExplain() bool {
+	if x != nil {
+		return x.Explain
 	}
 	return false
 }
@@ -2069,6 +2140,7 @@ type FileVerdict struct {
 	Diagnostics   []*Diagnostic          `protobuf:"bytes,4,rep,name=diagnostics,proto3" json:"diagnostics,omitempty"`
 	Uncovered     string                 `protobuf:"bytes,5,opt,name=uncovered,proto3" json:"uncovered,omitempty"`
 	Unaffected    bool                   `protobuf:"varint,6,opt,name=unaffected,proto3" json:"unaffected,omitempty"`
+	Why           string                 `protobuf:"bytes,7,opt,name=why,proto3" json:"why,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2143,6 +2215,13 @@ func (x *FileVerdict) GetUnaffected() bool {
 		return x.Unaffected
 	}
 	return false
+}
+
+func (x *FileVerdict) GetWhy() string {
+	if x != nil {
+		return x.Why
+	}
+	return ""
 }
 
 type Diagnostic struct {
@@ -3991,7 +4070,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\x94\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb0\x05\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -4014,7 +4093,8 @@ const file_driver_proto_rawDesc = "" +
 	"\n" +
 	"toolchains\x18\x10 \x03(\tR\n" +
 	"toolchains\x12\x1c\n" +
-	"\tsignature\x18\x11 \x01(\tR\tsignature\x1a=\n" +
+	"\tsignature\x18\x11 \x01(\tR\tsignature\x12\x1a\n" +
+	"\bprograms\x18\x12 \x03(\tR\bprograms\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
@@ -4125,15 +4205,14 @@ const file_driver_proto_rawDesc = "" +
 	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\x1a<\n" +
 	"\x0eHomeLinksEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xc3\x01\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xfc\x01\n" +
 	"\x0fDiagnoseRequest\x12\x14\n" +
 	"\x05files\x18\x01 \x03(\tR\x05files\x120\n" +
 	"\x05edits\x18\x02 \x03(\v2\x1a.houstonlsp.driver.v1.EditR\x05edits\x122\n" +
-	"\x15dependents_timeout_ms\x18\x03 \x01(\x03R\x13dependentsTimeoutMs\x12\x1e\n" +
-	"\n" +
-	"dependents\x18\x04 \x01(\bR\n" +
-	"dependents\x12\x14\n" +
-	"\x05quick\x18\x05 \x01(\bR\x05quick\"f\n" +
+	"\x15dependents_timeout_ms\x18\x03 \x01(\x03R\x13dependentsTimeoutMs\x12\x14\n" +
+	"\x05quick\x18\x05 \x01(\bR\x05quick\x127\n" +
+	"\apurpose\x18\x06 \x01(\x0e2\x1d.houstonlsp.driver.v1.PurposeR\apurpose\x12\x18\n" +
+	"\aexplain\x18\a \x01(\bR\aexplainJ\x04\b\x04\x10\x05\"f\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\fR\x06before\x12\x18\n" +
@@ -4151,7 +4230,7 @@ const file_driver_proto_rawDesc = "" +
 	"\awidened\x18\t \x01(\bR\awidened\"5\n" +
 	"\x05Later\x12\x14\n" +
 	"\x05files\x18\x01 \x03(\tR\x05files\x12\x16\n" +
-	"\x06errors\x18\x02 \x01(\bR\x06errors\"\xee\x01\n" +
+	"\x06errors\x18\x02 \x01(\bR\x06errors\"\x80\x02\n" +
 	"\vFileVerdict\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x121\n" +
 	"\x05state\x18\x02 \x01(\x0e2\x1b.houstonlsp.driver.v1.StateR\x05state\x12\x16\n" +
@@ -4160,7 +4239,8 @@ const file_driver_proto_rawDesc = "" +
 	"\tuncovered\x18\x05 \x01(\tR\tuncovered\x12\x1e\n" +
 	"\n" +
 	"unaffected\x18\x06 \x01(\bR\n" +
-	"unaffected\"\xa4\x01\n" +
+	"unaffected\x12\x10\n" +
+	"\x03why\x18\a \x01(\tR\x03why\"\xa4\x01\n" +
 	"\n" +
 	"Diagnostic\x124\n" +
 	"\x05start\x18\x01 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\x05start\x12\x1a\n" +
@@ -4297,7 +4377,13 @@ const file_driver_proto_rawDesc = "" +
 	"\x06stdout\x18\x01 \x01(\fR\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\x02 \x01(\fR\x06stderr\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x12\n" +
-	"\x04tree\x18\x04 \x01(\tR\x04tree*Z\n" +
+	"\x04tree\x18\x04 \x01(\tR\x04tree*x\n" +
+	"\aPurpose\x12\x17\n" +
+	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
+	"\rPURPOSE_EDITS\x10\x01\x12\x16\n" +
+	"\x12PURPOSE_DEPENDENTS\x10\x02\x12\x14\n" +
+	"\x10PURPOSE_BASELINE\x10\x03\x12\x13\n" +
+	"\x0fPURPOSE_LISTING\x10\x04*Z\n" +
 	"\x05State\x12\x13\n" +
 	"\x0fSTATE_UNREACHED\x10\x00\x12\x10\n" +
 	"\fSTATE_MASKED\x10\x01\x12\x19\n" +
@@ -4319,144 +4405,146 @@ func file_driver_proto_rawDescGZIP() []byte {
 	return file_driver_proto_rawDescData
 }
 
-var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
+var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
 var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
 var file_driver_proto_goTypes = []any{
-	(State)(0),               // 0: houstonlsp.driver.v1.State
-	(Open_Mode)(0),           // 1: houstonlsp.driver.v1.Open.Mode
-	(*DescribeRequest)(nil),  // 2: houstonlsp.driver.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 3: houstonlsp.driver.v1.DescribeResponse
-	(*Entry)(nil),            // 4: houstonlsp.driver.v1.Entry
-	(*Language)(nil),         // 5: houstonlsp.driver.v1.Language
-	(*Capabilities)(nil),     // 6: houstonlsp.driver.v1.Capabilities
-	(*HostMessage)(nil),      // 7: houstonlsp.driver.v1.HostMessage
-	(*DriverMessage)(nil),    // 8: houstonlsp.driver.v1.DriverMessage
-	(*Start)(nil),            // 9: houstonlsp.driver.v1.Start
-	(*Result)(nil),           // 10: houstonlsp.driver.v1.Result
-	(*Error)(nil),            // 11: houstonlsp.driver.v1.Error
-	(*Text)(nil),             // 12: houstonlsp.driver.v1.Text
-	(*Change)(nil),           // 13: houstonlsp.driver.v1.Change
-	(*DiscoverRequest)(nil),  // 14: houstonlsp.driver.v1.DiscoverRequest
-	(*Discovery)(nil),        // 15: houstonlsp.driver.v1.Discovery
-	(*Gap)(nil),              // 16: houstonlsp.driver.v1.Gap
-	(*Server)(nil),           // 17: houstonlsp.driver.v1.Server
-	(*DiagnoseRequest)(nil),  // 18: houstonlsp.driver.v1.DiagnoseRequest
-	(*Edit)(nil),             // 19: houstonlsp.driver.v1.Edit
-	(*Verdict)(nil),          // 20: houstonlsp.driver.v1.Verdict
-	(*Later)(nil),            // 21: houstonlsp.driver.v1.Later
-	(*FileVerdict)(nil),      // 22: houstonlsp.driver.v1.FileVerdict
-	(*Diagnostic)(nil),       // 23: houstonlsp.driver.v1.Diagnostic
-	(*Position)(nil),         // 24: houstonlsp.driver.v1.Position
-	(*Missing)(nil),          // 25: houstonlsp.driver.v1.Missing
-	(*PrepareRequest)(nil),   // 26: houstonlsp.driver.v1.PrepareRequest
-	(*Readiness)(nil),        // 27: houstonlsp.driver.v1.Readiness
-	(*RenameRequest)(nil),    // 28: houstonlsp.driver.v1.RenameRequest
-	(*MoveRequest)(nil),      // 29: houstonlsp.driver.v1.MoveRequest
-	(*Request)(nil),          // 30: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 31: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 32: houstonlsp.driver.v1.Strings
-	(*Lists)(nil),            // 33: houstonlsp.driver.v1.Lists
-	(*ReadFile)(nil),         // 34: houstonlsp.driver.v1.ReadFile
-	(*Search)(nil),           // 35: houstonlsp.driver.v1.Search
-	(*Message)(nil),          // 36: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 37: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 38: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 39: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 40: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 41: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 42: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 43: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 44: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 45: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 46: houstonlsp.driver.v1.Output
-	nil,                      // 47: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 48: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 49: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 50: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 51: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 52: houstonlsp.driver.v1.Lists.ByPathEntry
-	nil,                      // 53: houstonlsp.driver.v1.Command.EnvEntry
+	(Purpose)(0),             // 0: houstonlsp.driver.v1.Purpose
+	(State)(0),               // 1: houstonlsp.driver.v1.State
+	(Open_Mode)(0),           // 2: houstonlsp.driver.v1.Open.Mode
+	(*DescribeRequest)(nil),  // 3: houstonlsp.driver.v1.DescribeRequest
+	(*DescribeResponse)(nil), // 4: houstonlsp.driver.v1.DescribeResponse
+	(*Entry)(nil),            // 5: houstonlsp.driver.v1.Entry
+	(*Language)(nil),         // 6: houstonlsp.driver.v1.Language
+	(*Capabilities)(nil),     // 7: houstonlsp.driver.v1.Capabilities
+	(*HostMessage)(nil),      // 8: houstonlsp.driver.v1.HostMessage
+	(*DriverMessage)(nil),    // 9: houstonlsp.driver.v1.DriverMessage
+	(*Start)(nil),            // 10: houstonlsp.driver.v1.Start
+	(*Result)(nil),           // 11: houstonlsp.driver.v1.Result
+	(*Error)(nil),            // 12: houstonlsp.driver.v1.Error
+	(*Text)(nil),             // 13: houstonlsp.driver.v1.Text
+	(*Change)(nil),           // 14: houstonlsp.driver.v1.Change
+	(*DiscoverRequest)(nil),  // 15: houstonlsp.driver.v1.DiscoverRequest
+	(*Discovery)(nil),        // 16: houstonlsp.driver.v1.Discovery
+	(*Gap)(nil),              // 17: houstonlsp.driver.v1.Gap
+	(*Server)(nil),           // 18: houstonlsp.driver.v1.Server
+	(*DiagnoseRequest)(nil),  // 19: houstonlsp.driver.v1.DiagnoseRequest
+	(*Edit)(nil),             // 20: houstonlsp.driver.v1.Edit
+	(*Verdict)(nil),          // 21: houstonlsp.driver.v1.Verdict
+	(*Later)(nil),            // 22: houstonlsp.driver.v1.Later
+	(*FileVerdict)(nil),      // 23: houstonlsp.driver.v1.FileVerdict
+	(*Diagnostic)(nil),       // 24: houstonlsp.driver.v1.Diagnostic
+	(*Position)(nil),         // 25: houstonlsp.driver.v1.Position
+	(*Missing)(nil),          // 26: houstonlsp.driver.v1.Missing
+	(*PrepareRequest)(nil),   // 27: houstonlsp.driver.v1.PrepareRequest
+	(*Readiness)(nil),        // 28: houstonlsp.driver.v1.Readiness
+	(*RenameRequest)(nil),    // 29: houstonlsp.driver.v1.RenameRequest
+	(*MoveRequest)(nil),      // 30: houstonlsp.driver.v1.MoveRequest
+	(*Request)(nil),          // 31: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 32: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 33: houstonlsp.driver.v1.Strings
+	(*Lists)(nil),            // 34: houstonlsp.driver.v1.Lists
+	(*ReadFile)(nil),         // 35: houstonlsp.driver.v1.ReadFile
+	(*Search)(nil),           // 36: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 37: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 38: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 39: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 40: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 41: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 42: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 43: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 44: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 45: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 46: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 47: houstonlsp.driver.v1.Output
+	nil,                      // 48: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 49: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 50: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 51: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 52: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 53: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 54: houstonlsp.driver.v1.Command.EnvEntry
 }
 var file_driver_proto_depIdxs = []int32{
-	4,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
-	5,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	47, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	48, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
-	6,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
-	9,  // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	31, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	30, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
-	10, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
-	17, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
-	12, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
-	13, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
-	14, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
-	18, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
-	26, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
-	28, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	32, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
-	29, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
-	32, // 18: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
-	11, // 19: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	15, // 20: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	20, // 21: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	27, // 22: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	33, // 23: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
-	32, // 24: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
-	4,  // 25: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	17, // 26: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	16, // 27: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	49, // 28: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	50, // 29: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	51, // 30: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	19, // 31: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	22, // 32: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	0,  // 33: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	25, // 34: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	21, // 35: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
-	0,  // 36: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	23, // 37: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	24, // 38: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	24, // 39: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	25, // 40: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	24, // 41: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	36, // 42: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	36, // 43: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	37, // 44: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	39, // 45: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	41, // 46: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	32, // 47: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	32, // 48: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	45, // 49: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	35, // 50: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
-	32, // 51: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	34, // 52: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
-	32, // 53: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
-	32, // 54: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
-	11, // 55: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	38, // 56: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	40, // 57: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	42, // 58: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	43, // 59: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	32, // 60: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	46, // 61: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	33, // 62: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	32, // 63: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	52, // 64: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	1,  // 65: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	38, // 66: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	44, // 67: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	53, // 68: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	32, // 69: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	2,  // 70: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	7,  // 71: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	3,  // 72: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	8,  // 73: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	72, // [72:74] is the sub-list for method output_type
-	70, // [70:72] is the sub-list for method input_type
-	70, // [70:70] is the sub-list for extension type_name
-	70, // [70:70] is the sub-list for extension extendee
-	0,  // [0:70] is the sub-list for field type_name
+	5,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
+	6,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
+	48, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	49, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	7,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
+	10, // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
+	32, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	31, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	11, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
+	18, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
+	13, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
+	14, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
+	15, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
+	19, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
+	27, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
+	29, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
+	33, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
+	30, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
+	33, // 18: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
+	12, // 19: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	16, // 20: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	21, // 21: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	28, // 22: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	34, // 23: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	33, // 24: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
+	5,  // 25: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	18, // 26: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	17, // 27: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	50, // 28: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	51, // 29: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	52, // 30: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	20, // 31: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	0,  // 32: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
+	23, // 33: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	1,  // 34: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	26, // 35: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	22, // 36: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	1,  // 37: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	24, // 38: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	25, // 39: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	25, // 40: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	26, // 41: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	25, // 42: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	37, // 43: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	37, // 44: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	38, // 45: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	40, // 46: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	42, // 47: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	33, // 48: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	33, // 49: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	46, // 50: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	36, // 51: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	33, // 52: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	35, // 53: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
+	33, // 54: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
+	33, // 55: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
+	12, // 56: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	39, // 57: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	41, // 58: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	43, // 59: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	44, // 60: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	33, // 61: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	47, // 62: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	34, // 63: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	33, // 64: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	53, // 65: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	2,  // 66: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	39, // 67: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	45, // 68: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	54, // 69: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	33, // 70: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	3,  // 71: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	8,  // 72: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	4,  // 73: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	9,  // 74: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	73, // [73:75] is the sub-list for method output_type
+	71, // [71:73] is the sub-list for method input_type
+	71, // [71:71] is the sub-list for extension type_name
+	71, // [71:71] is the sub-list for extension extendee
+	0,  // [0:71] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -4528,7 +4616,7 @@ func file_driver_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
-			NumEnums:      2,
+			NumEnums:      3,
 			NumMessages:   52,
 			NumExtensions: 0,
 			NumServices:   1,

@@ -6,128 +6,139 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/match"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
-// A blaming gives each new problem of a pass to one of its members.
+// A blaming gives each new problem of a comparison to the change that caused it.
 //
-// A problem on a line that a member wrote is that member's. For the others, a
-// baseline for each conversation tells whose they are. Between the edits of one
-// conversation a guess will do, since the same agent reads all their reports.
+// A problem on a line that a change wrote is that change's. For the others, a
+// baseline for each author tells whose they are. Between the changes of one
+// author a guess will do, since the same agent reads all their reports.
 type blaming struct {
-	pass    *Pass
-	changes map[*member]change
-	shares  map[*member]Files
+	*comparison
+	newestFirst []*Pending
+	diffs       map[*Pending]diff
 
-	rest    Files             // the problems that nobody has been given
-	untried map[*member]error // those whose baseline failed, and who may have caused the rest
+	shares map[*Pending]match.Files
+	rest   match.Files        // the problems that nobody has been given
+	failed map[*Pending]error // those whose baseline failed, and who may have caused the rest
 }
 
-func (p *Pass) blame(ctx context.Context, found Files) *blaming {
-	b := &blaming{pass: p, changes: map[*member]change{}, shares: map[*member]Files{}, rest: found, untried: map[*member]error{}}
-	if len(found) == 0 {
-		return b
+// blame returns each change's problems, and the files that must stay pending because nobody could be blamed for theirs.
+func (k *comparison) blame(ctx context.Context) (shares map[*Pending]match.Files, unblamed map[*Pending][]Gap) {
+	if len(k.changes) == 1 || len(k.fresh) == 0 {
+		return map[*Pending]match.Files{k.lead: k.fresh}, nil
 	}
-	if len(p.members) == 1 {
-		b.shares[p.members[0]], b.rest = found, nil
-		return b
+	b := &blaming{
+		comparison: k, newestFirst: slices.Clone(k.changes), diffs: map[*Pending]diff{},
+		shares: map[*Pending]match.Files{}, rest: k.fresh, failed: map[*Pending]error{},
 	}
-	for _, m := range p.members {
-		b.changes[m] = p.changeOf(m)
+	slices.Reverse(b.newestFirst)
+	for _, change := range k.changes {
+		b.diffs[change] = diffOf(change)
 	}
 	b.byLine()
-	b.byConversation(ctx)
-	if len(b.untried) == 0 { // no conversation caused them alone
-		b.guess(b.rest, p.members)
-		b.rest = nil
+	b.byAuthor(ctx)
+	if len(b.failed) == 0 { // no author caused them alone
+		b.guess(b.rest, b.newestFirst)
+		return b.shares, nil
 	}
-	return b
+
+	// A guess would charge one author, and tell another that its edit was clean.
+	unblamed = map[*Pending][]Gap{}
+	for change, err := range b.failed {
+		for _, path := range sorted(b.rest) {
+			unblamed[change] = append(unblamed[change], Gap{Kind: Unreached, Path: path, Cause: err.Error(), Transient: true})
+		}
+	}
+	return b.shares, unblamed
 }
 
-func (b *blaming) give(m *member, path string, d sdk.Diagnostic) {
-	if b.shares[m] == nil {
-		b.shares[m] = Files{}
+func (b *blaming) give(change *Pending, path string, d sdk.Diagnostic) {
+	if b.shares[change] == nil {
+		b.shares[change] = match.Files{}
 	}
-	b.shares[m][path] = Known{b.rest[path].Text, append(b.shares[m][path].Diagnostics, d)}
+	share := b.shares[change]
+	share[path] = match.Known{Text: b.fresh[path].Text, Diagnostics: append(share[path].Diagnostics, d)}
 }
 
 func (b *blaming) byLine() {
-	members := b.pass.members
-	b.rest = b.rest.filter(func(path string, d sdk.Diagnostic) bool {
-		i := slices.IndexFunc(members, func(m *member) bool { return b.changes[m].wrote(path, d.Start.Line) })
-		if i >= 0 {
-			b.give(members[i], path, d)
+	b.rest = b.rest.Filter(func(path string, d sdk.Diagnostic) bool {
+		for _, change := range b.newestFirst {
+			if b.diffs[change].wrote(path, d.Start.Line) && text.Same(change.after[path], new(b.fresh[path].Text)) {
+				b.give(change, path, d)
+				return false
+			}
 		}
-		return i < 0
+		return true
 	})
 }
 
-func (b *blaming) byConversation(ctx context.Context) {
-	conversations := map[string][]*member{}
-	for _, m := range b.pass.members {
-		conversations[m.Conversation] = append(conversations[m.Conversation], m)
+func (b *blaming) byAuthor(ctx context.Context) {
+	var authors []string
+	changesOf := map[string][]*Pending{}
+	for _, change := range b.newestFirst {
+		if changesOf[change.Author] == nil {
+			authors = append(authors, change.Author)
+		}
+		changesOf[change.Author] = append(changesOf[change.Author], change)
 	}
-	for _, name := range sorted(conversations) {
-		if len(conversations) == 1 || len(b.rest) == 0 {
+	for _, author := range authors {
+		if len(authors) == 1 || len(b.rest) == 0 {
 			return
 		}
 		before := workspace.View{}
-		for _, m := range conversations[name] {
-			maps.Copy(before, m.before)
+		for _, change := range changesOf[author] {
+			maps.Copy(before, change.before)
 		}
-		old, err := b.pass.baseline(ctx, before, b.rest)
+		old, err := b.baselineOf(ctx, before, b.rest)
 		if err != nil {
-			for _, m := range conversations[name] {
-				b.untried[m] = err
+			for _, change := range changesOf[author] {
+				b.failed[change] = err
 			}
 			continue
 		}
-		caused := Subtract(b.rest, old.Files).filter(func(path string, d sdk.Diagnostic) bool { return old.State(path) >= Level(d) })
-		b.guess(caused, conversations[name])
-		b.rest = Subtract(b.rest, caused)
+		caused := match.Subtract(b.rest, old.Problems()).Filter(func(path string, d sdk.Diagnostic) bool {
+			return old.File(path).State >= match.Level(d)
+		})
+		b.guess(caused, changesOf[author])
+		b.rest = match.Subtract(b.rest, caused)
 	}
 }
 
-// guess gives each problem to the member whose change looks most like its cause.
-func (b *blaming) guess(problems Files, members []*member) {
+// guess gives each problem to the change that looks most like its cause, or else the first.
+func (b *blaming) guess(problems match.Files, changes []*Pending) {
 	for path, file := range problems {
 		lines := text.Split(file.Text)
 		for _, d := range file.Diagnostics {
-			likeness := func(m *member) int { return b.changes[m].likeness(path, lines.Line(d.Start.Line)+" "+d.Message) }
-			b.give(slices.MaxFunc(members, func(x, y *member) int { return likeness(x) - likeness(y) }), path, d)
+			problem := lines.Line(d.Start.Line) + " " + d.Message
+			likeliest := slices.MaxFunc(changes, func(x, y *Pending) int {
+				return b.diffs[x].likeness(path, problem) - b.diffs[y].likeness(path, problem)
+			})
+			b.give(likeliest, path, d)
 		}
 	}
 }
 
-// leaveOwed keeps the files of the rest owed to whoever may have broken them.
-// A guess would charge one conversation, and tell another that its edit was clean.
-func (b *blaming) leaveOwed() {
-	for m, err := range b.untried {
-		for path := range b.rest {
-			m.outcome.Miss(path, err.Error())
-			m.outcome.Failed = true
-		}
-	}
-}
-
-// A change is what one member did to the text.
-type change struct {
+// A diff is what one change did to the text.
+type diff struct {
 	lines map[string]text.LineMap // by path
 	words map[string]bool         // on the lines that it removed or added
 }
 
-func (p *Pass) changeOf(m *member) change {
-	c := change{map[string]text.LineMap{}, map[string]bool{}}
-	for path, before := range m.before {
-		lines := text.Compare(orEmpty(before), orEmpty(p.texts[path]))
-		c.lines[path] = lines
+func diffOf(p *Pending) diff {
+	d := diff{map[string]text.LineMap{}, map[string]bool{}}
+	for path, before := range p.before {
+		lines := text.Compare(orEmpty(before), orEmpty(p.after[path]))
+		d.lines[path] = lines
 		for _, word := range words(lines.Changed()) {
-			c.words[word] = true
+			d.words[word] = true
 		}
 	}
-	return c
+	return d
 }
 
 func orEmpty(content *string) string {
@@ -141,18 +152,18 @@ func words(s string) []string {
 	return strings.FieldsFunc(s, func(r rune) bool { return !text.InWord(r) })
 }
 
-func (c change) wrote(path string, line int) bool {
-	lines, edited := c.lines[path]
+func (d diff) wrote(path string, line int) bool {
+	lines, edited := d.lines[path]
 	return edited && lines.NewHunk(line) > 0
 }
 
 // likeness is higher the more a problem looks like a result of the change.
-func (c change) likeness(path, problem string) (score int) {
-	if _, edited := c.lines[path]; edited {
+func (d diff) likeness(path, problem string) (score int) {
+	if _, edited := d.lines[path]; edited {
 		score++
 	}
 	for _, word := range words(problem) {
-		if c.words[word] {
+		if d.words[word] {
 			score++
 		}
 	}

@@ -202,6 +202,13 @@ func (c *Catalog) Covers(rel string) bool {
 	return slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.IsSource(rel) || l.IsManifest(rel) })
 }
 
+// Names reports whether some language names a root-relative path's kind as an input, rather than taking any file.
+func (c *Catalog) Names(rel string) bool {
+	return slices.ContainsFunc(c.Languages, func(l *Language) bool {
+		return l.Uses(rel) || !slices.Contains(l.Reads, "*") && l.MayRead(rel)
+	})
+}
+
 // Blind says why no driver is known to serve anything, or returns "".
 func (c *Catalog) Blind() string {
 	if len(c.Drivers) == 0 {

@@ -42,46 +42,41 @@ type Session struct {
 }
 
 func (p *Process) describe(ctx context.Context, entries []sdk.Entry) ([]sdk.Language, error) {
-	response, err := p.driver.Describe(ctx, &driverpb.DescribeRequest{Entries: convert(entries, entryTo)})
+	response, err := p.driver.Describe(ctx, &driverpb.DescribeRequest{Entries: driverpb.Convert[[]*driverpb.Entry](entries)})
 	if err != nil {
 		return nil, p.failure(ctx, err)
 	}
-	return convert(response.GetLanguages(), languageFrom), nil
+	return driverpb.Convert[[]sdk.Language](response.GetLanguages()), nil
 }
 
 // Discover runs [sdk.Driver.Discover].
 func (p *Process) Discover(ctx context.Context, s *Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
 	start := s.start()
-	start.Operation = &driverpb.Start_Discover{Discover: discoverTo(req)}
+	start.Operation = &driverpb.Start_Discover{Discover: driverpb.Convert[*driverpb.DiscoverRequest](req)}
 	result, err := p.operate(ctx, s, start)
-	return discoveryFrom(result.GetDiscovery()), err
+	return driverpb.Convert[sdk.Discovery](result.GetDiscovery()), err
 }
 
 // Diagnose runs [sdk.Diagnoser.Diagnose].
 func (p *Process) Diagnose(ctx context.Context, s *Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
 	start := s.start()
-	start.Operation = &driverpb.Start_Diagnose{Diagnose: diagnoseTo(req)}
+	start.Operation = &driverpb.Start_Diagnose{Diagnose: driverpb.Convert[*driverpb.DiagnoseRequest](req)}
 	result, err := p.operate(ctx, s, start)
-	return verdictFrom(result.GetVerdict()), err
+	return driverpb.Convert[sdk.Verdict](result.GetVerdict()), err
 }
 
 // Prepare runs [sdk.Preparer.Prepare].
 func (p *Process) Prepare(ctx context.Context, s *Session, req sdk.PrepareRequest) (sdk.Readiness, error) {
 	start := s.start()
-	start.Operation = &driverpb.Start_Prepare{Prepare: &driverpb.PrepareRequest{
-		Method: req.Method, Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol,
-	}}
+	start.Operation = &driverpb.Start_Prepare{Prepare: driverpb.Convert[*driverpb.PrepareRequest](req)}
 	result, err := p.operate(ctx, s, start)
-	r := result.GetReadiness()
-	return sdk.Readiness{Incomplete: r.GetIncomplete(), Missing: missingFrom(r.GetMissing()), Resolved: r.GetResolved()}, err
+	return driverpb.Convert[sdk.Readiness](result.GetReadiness()), err
 }
 
 // Rename runs [sdk.Renamer.Rename].
 func (p *Process) Rename(ctx context.Context, s *Session, req sdk.RenameRequest) (json.RawMessage, error) {
 	start := s.start()
-	start.Operation = &driverpb.Start_Rename{Rename: &driverpb.RenameRequest{
-		Path: req.Path, Position: positionTo(req.Position), Symbol: req.Symbol, NewName: req.NewName, AllowIncomplete: req.AllowIncomplete,
-	}}
+	start.Operation = &driverpb.Start_Rename{Rename: driverpb.Convert[*driverpb.RenameRequest](req)}
 	result, err := p.operate(ctx, s, start)
 	return result.GetEditJson(), err
 }
@@ -89,7 +84,7 @@ func (p *Process) Rename(ctx context.Context, s *Session, req sdk.RenameRequest)
 // Move runs [sdk.Mover.Move].
 func (p *Process) Move(ctx context.Context, s *Session, req sdk.MoveRequest) (json.RawMessage, error) {
 	start := s.start()
-	start.Operation = &driverpb.Start_Move{Move: &driverpb.MoveRequest{Path: req.Path, NewPath: req.NewPath}}
+	start.Operation = &driverpb.Start_Move{Move: driverpb.Convert[*driverpb.MoveRequest](req)}
 	result, err := p.operate(ctx, s, start)
 	return result.GetEditJson(), err
 }
@@ -107,7 +102,7 @@ func (p *Process) Trace(ctx context.Context, s *Session, paths []string) (map[st
 	start := s.start()
 	start.Operation = &driverpb.Start_Trace{Trace: &driverpb.Strings{Values: paths}}
 	result, err := p.operate(ctx, s, start)
-	return listsFrom(result.GetReaders()), err
+	return result.GetReaders().Map(), err
 }
 
 // Packages runs [sdk.PackageLister.Packages].
@@ -197,7 +192,7 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 		reply.Reply = &driverpb.Reply_Files{Files: &driverpb.Strings{Values: s.Files(r.Files.GetValues())}}
 		return nil
 	case *driverpb.Request_Search:
-		reply.Reply = &driverpb.Reply_Mentions{Mentions: listsTo(s.Search(r.Search.GetWords(), r.Search.GetGlobs()))}
+		reply.Reply = &driverpb.Reply_Mentions{Mentions: driverpb.NewLists(s.Search(r.Search.GetWords(), r.Search.GetGlobs()))}
 		return nil
 	case *driverpb.Request_Track:
 		changed, err := s.Track(r.Track.GetValues())
@@ -213,9 +208,8 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 		s.Trust(r.Trust.GetValues()...)
 		return nil
 	case *driverpb.Request_Run:
-		c := r.Run
-		out, err := s.Exec(ctx, sdk.Command{Args: c.GetArgs(), Dir: c.GetDir(), Env: c.GetEnv(), Stdin: c.GetStdin(), InTree: c.GetInTree()})
-		reply.Reply = &driverpb.Reply_Output{Output: &driverpb.Output{Stdout: out.Stdout, Stderr: out.Stderr, ExitCode: int32(out.ExitCode), Tree: out.Tree}}
+		out, err := s.Exec(ctx, driverpb.Convert[sdk.Command](r.Run))
+		reply.Reply = &driverpb.Reply_Output{Output: driverpb.Convert[*driverpb.Output](out)}
 		return err
 	}
 	if s.Conn == nil {
@@ -231,7 +225,7 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 		return s.Conn.Notify(r.Notify.GetMethod(), paramsFrom(r.Notify))
 	case *driverpb.Request_Open:
 		document, err := s.Conn.Open(r.Open.GetPath(), lsp.Opening{Mode: lsp.Mode(r.Open.GetMode()), Extra: r.Open.GetExtraJson(), Suffix: r.Open.GetSuffix()})
-		reply.Reply = &driverpb.Reply_Document{Document: documentTo(document)}
+		reply.Reply = &driverpb.Reply_Document{Document: driverpb.Convert[*driverpb.Document](document)}
 		return err
 	case *driverpb.Request_Close:
 		return s.Conn.CloseDocument(r.Close)
@@ -240,14 +234,14 @@ func (s *Session) answer(ctx context.Context, request *driverpb.Request, reply *
 		if !r.Status.GetBrief() {
 			status.Open = s.Conn.Documents()
 		}
-		reply.Reply = &driverpb.Reply_Status{Status: statusTo(status)}
+		reply.Reply = &driverpb.Reply_Status{Status: driverpb.Convert[*driverpb.Status](status)}
 		return nil
 	case *driverpb.Request_Await:
 		n, err := s.Conn.Await(ctx, sdk.Cursor(r.Await.GetAfter()), r.Await.GetMethods())
-		reply.Reply = &driverpb.Reply_Notification{Notification: &driverpb.Notification{Cursor: uint64(n.Cursor), Method: n.Method, ParamsJson: n.Params}}
+		reply.Reply = &driverpb.Reply_Notification{Notification: driverpb.Convert[*driverpb.Notification](n)}
 		return err
 	case *driverpb.Request_Published:
-		files := convert(s.Conn.Published(r.Published.GetValues()), publicationTo)
+		files := driverpb.Convert[[]*driverpb.Publication](s.Conn.Published(r.Published.GetValues()))
 		reply.Reply = &driverpb.Reply_Published{Published: &driverpb.Publications{Files: files}}
 		return nil
 	}

@@ -124,6 +124,7 @@ func (s *Stream) Read(context.Context) (jsonrpc2.Message, int64, error) {
 
 var (
 	lengthHeader = regexp.MustCompile(`(?i)content-length:\s*(\S*)\s*$`)
+	trailingID   = regexp.MustCompile(`"id"\s*:\s*(\d+|"[^"\\]*")(?:\s*,\s*"\w+"\s*:\s*"[^"]*")*\s*\}\s*$`)
 	leadingID    = regexp.MustCompile(`^\s*\{(?:\s*"\w+"\s*:\s*"[^"]*"\s*,)*\s*"id"\s*:\s*(\d+|"[^"\\]*")`)
 )
 
@@ -133,13 +134,11 @@ func (s *Stream) next() (jsonrpc2.Message, error) {
 		return nil, err
 	}
 	if size > MaxSize {
-		start, _ := s.in.Peek(256)
 		tooLarge := fault.New(fault.TooLarge, "a message of %d bytes is over the limit of %d MiB", size, MaxSize>>20)
 		if s.Malformed == nil {
 			return nil, tooLarge
 		}
-		s.Malformed(idOf(start), jsonrpc2.InvalidRequest, tooLarge)
-		if _, err := s.in.Discard(size); err != nil {
+		if err := s.refuse(size, tooLarge); err != nil {
 			return nil, err
 		}
 		return s.next()
@@ -149,6 +148,28 @@ func (s *Stream) next() (jsonrpc2.Message, error) {
 		return nil, err
 	}
 	return decode(body)
+}
+
+// refuse skips a message, and tells its sender as soon as its id is known. That may stand first or last.
+func (s *Stream) refuse(size int, cause error) error {
+	const window = 256
+	start, _ := s.in.Peek(window)
+	id := idOf(start)
+	if id.IsValid() {
+		s.Malformed(id, jsonrpc2.InvalidRequest, cause)
+	}
+	if _, err := s.in.Discard(size - window); err != nil {
+		return err
+	}
+	end := make([]byte, window)
+	if _, err := io.ReadFull(s.in, end); err != nil || id.IsValid() {
+		return err
+	}
+	if match := trailingID.FindSubmatch(end); match != nil {
+		id = ParseID(match[1])
+	}
+	s.Malformed(id, jsonrpc2.InvalidRequest, cause)
+	return nil
 }
 
 // header skips whatever comes before a Content-Length, such as a line of logging.

@@ -4,12 +4,9 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/mention"
-	"github.com/houstonlsp/houston-lsp/host/internal/pool"
-	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 )
 
 // This file is about symbols that two languages share, as a script does with the components that import it.
@@ -68,27 +65,4 @@ func (q *query) uses(ctx context.Context) (spots []spot) {
 		return err
 	})
 	return spots
-}
-
-// proveAbroad has a plan's files in other languages checked by their own servers.
-func (q *query) proveAbroad(ctx context.Context, plan *Plan, began time.Time) error {
-	asked := map[pool.Key]bool{}
-	for _, file := range plan.Files {
-		other := &query{navigator: q.navigator, project: q.project, args: q.args, at: spot{path: q.project.Abs(file.Path)}}
-		if q.target.Language.IsSource(file.Path) || other.findServer(ctx) != nil || asked[other.target.Key()] {
-			continue
-		}
-		asked[other.target.Key()] = true
-		err := q.navigator.queues.Ask(ctx, q.project, other.target, true, func(ctx context.Context, given queue.Turn) error {
-			proof, err := turn{other, given}.prove(ctx, plan, began)
-			if err == nil {
-				plan.Proof.Add(proof)
-			}
-			return err
-		})
-		if err != nil {
-			return unavailable(q.project, err)
-		}
-	}
-	return nil
 }

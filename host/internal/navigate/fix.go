@@ -105,7 +105,7 @@ func (f *fixer) lines(plan *Plan) text.Lines {
 // errorsIn returns the errors that the file, or the line in question, has in a plan's text.
 func (f *fixer) errorsIn(ctx context.Context, plan *Plan) (errors []sdk.Diagnostic, err error) {
 	view := f.view(plan.Files)
-	verdict, err := f.Server.Diagnose(ctx, view, sdk.DiagnoseRequest{Files: []string{f.at.path}})
+	verdict, err := f.Server.Diagnose(ctx, view, sdk.DiagnoseRequest{Purpose: sdk.ForListing, Files: []string{f.at.path}})
 	wanted := func(int) bool { return true }
 	if f.args.Line > 0 {
 		moved := text.Compare(f.source, f.lines(plan).Text())

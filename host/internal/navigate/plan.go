@@ -13,6 +13,8 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/queue"
+	"github.com/houstonlsp/houston-lsp/host/internal/route"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -25,7 +27,9 @@ type Plan struct {
 	Noun  string // such as "rename"
 	Files []patch.File
 	Edits int
-	Proof *check.Outcome
+
+	Check   *check.Result
+	Backlog queue.Backlog // what the check had no time for
 
 	Details    string   // lines for after the summary
 	Doubtful   bool     // they list possible uses
@@ -60,17 +64,13 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 	var plan *Plan
 	err = q.use(ctx, method, func(ctx context.Context, t turn) (err error) {
 		plan, err = draft(t, ctx)
-		if err != nil {
-			return err
-		}
-		plan.Proof, err = t.prove(ctx, plan, began)
-		if err != nil || args.Tool.Name != Rename {
-			return err
-		}
-		return t.refuseIfGarbled(plan)
+		return err
 	})
 	if err == nil {
-		err = q.proveAbroad(ctx, plan, began)
+		err = q.check(ctx, plan, began)
+	}
+	if err == nil && args.Tool.Name == Rename {
+		err = q.refuseIfGarbled(plan)
 	}
 	if err != nil {
 		return nil, err
@@ -83,35 +83,68 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 }
 
 // view returns the project as a plan would leave it.
-func (t turn) view(files []patch.File) workspace.View {
+func (q *query) view(files []patch.File) workspace.View {
 	view := workspace.View{}
 	for _, file := range files {
-		view[t.project.Abs(file.Path)] = nil
-		view[t.project.Abs(file.Destination())] = new(text.Decode(file.After))
+		view[q.project.Abs(file.Path)] = nil
+		view[q.project.Abs(file.Destination())] = new(text.Decode(file.After))
 	}
 	return view
 }
 
-// prove checks the plan's text. No later report will have what this misses, so its dependents get most of the time.
-func (t turn) prove(ctx context.Context, plan *Plan, began time.Time) (*check.Outcome, error) {
-	s := t.project.Config().Settings
-	until := began.Add(s.StartTimeout * 3 / 4)
-	if s.DependentsTimeoutSet {
-		until = began
+// check queues the plan's text like any change, so that queries go on beside it.
+// No later report will have what it misses, so its dependents get most of the time.
+func (q *query) check(ctx context.Context, plan *Plan, began time.Time) error {
+	s := q.project.Config().Settings
+	limits := queue.Limits{Edits: s.StartTimeout, Start: s.StartTimeout, Dependents: s.DependentsTimeout}
+	if !s.DependentsTimeoutSet {
+		limits.Dependents = max(s.DependentsTimeout, s.StartTimeout*3/4-time.Since(began))
 	}
-	proof, err := t.Checker.Plan(ctx, t.view(plan.Files), t.reword, until, s.DependentsTimeout)
-	if err != nil {
-		return nil, fmt.Errorf("the new text could not be checked: %w", err)
+	request := check.Request{Mode: check.Plan, View: q.view(plan.Files), Reword: q.reword, DependentsTimeout: limits.Dependents}
+	var edits []check.Edit
+	for _, path := range slices.Sorted(maps.Keys(request.View)) {
+		edit := check.Edit{Path: path}
+		if content, err := q.project.Read(path); err == nil {
+			edit.Before = &content
+		}
+		edits = append(edits, edit)
 	}
-	return proof, nil
+	var parts []route.Part
+	for _, target := range q.serversOf(ctx, plan) {
+		parts = append(parts, route.Part{Target: target, Edits: edits})
+	}
+	plan.Check, plan.Backlog, _ = queue.Collect(ctx, limits, func(deliver func(*check.Result)) (*queue.Job, error) {
+		return q.navigator.queues.SubmitParts(q.project, parts, request, deliver), nil
+	})
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, gap := range slices.Concat(plan.Backlog.Overdue, check.GapsOf(plan.Check.Gaps, check.Unchecked)) {
+		if gap.Transient {
+			return unavailable(q.project, errors.New("the new text could not be checked: "+gap.Cause))
+		}
+	}
+	return nil
+}
+
+// serversOf returns the one that made a plan, and those of its files in other languages.
+func (q *query) serversOf(ctx context.Context, plan *Plan) []*pool.Target {
+	targets := []*pool.Target{q.target}
+	for _, file := range plan.Files {
+		other := &query{navigator: q.navigator, project: q.project, args: q.args, at: spot{path: q.project.Abs(file.Path)}}
+		if !q.target.Language.IsSource(file.Path) && other.findServer(ctx) == nil && !slices.ContainsFunc(targets, other.target.Same) {
+			targets = append(targets, other.target)
+		}
+	}
+	return targets
 }
 
 // reword returns what a message that quotes the symbol, or the moved module, will say after the plan.
-func (t turn) reword(message string) string {
-	if t.args.Tool.Name == Move {
-		return text.ReplaceWord(message, stem(t.at.path), stem(t.args.NewPath))
+func (q *query) reword(message string) string {
+	if q.args.Tool.Name == Move {
+		return text.ReplaceWord(message, stem(q.at.path), stem(q.args.NewPath))
 	}
-	return text.ReplaceWord(message, t.args.Symbol, t.args.NewName)
+	return text.ReplaceWord(message, q.args.Symbol, q.args.NewName)
 }
 
 // textEdits reads a WorkspaceEdit, and refuses the whole of one that does more than edit the project's files.

@@ -203,15 +203,15 @@ func (u unsupported) Error() string {
 // A turn is a query that has its server.
 type turn struct {
 	*query
-	queue.Turn
+	Server *pool.Server
 }
 
 // use runs do on a server that is ready to answer a method in full, or has said why it is not.
 func (q *query) use(ctx context.Context, method string, do func(context.Context, turn) error) error {
 	name := q.target.Server.Name
 	var own error // as opposed to a failure of the server
-	err := q.navigator.queues.Ask(ctx, q.project, q.target, q.args.Tool.Plans, func(ctx context.Context, given queue.Turn) error {
-		t := turn{q, given}
+	err := q.navigator.queues.Ask(ctx, q.project, q.target, q.args.Tool.Plans, func(ctx context.Context, server *pool.Server) error {
+		t := turn{q, server}
 		if err := t.prepare(ctx, method, q.at, q.args.Symbol+q.args.Query); err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -77,7 +78,7 @@ func (t turn) renamed(byPath map[string][]text.Edit) (spots []spot) {
 	return spots
 }
 
-func (t turn) refuseAsIncomplete(cause, lines string) error {
+func (q *query) refuseAsIncomplete(cause, lines string) error {
 	return fault.New(fault.Refused, "%w", refusal(fmt.Sprintf("refused, because it could miss some uses: %s%s\nWith allow_incomplete you get the plan anyway.", cause, lines)))
 }
 
@@ -107,20 +108,21 @@ func (t turn) whyNothingToRename(ctx context.Context) error {
 }
 
 // refuseIfGarbled looks for the old name in files with syntax errors, since a server sees no use in code that it can't parse.
-func (t turn) refuseIfGarbled(plan *Plan) error {
-	if len(plan.Proof.Found) > 0 {
+func (q *query) refuseIfGarbled(plan *Plan) error {
+	if len(plan.Check.Problems) > 0 {
 		return nil
 	}
-	view := t.view(plan.Files)
+	view := q.view(plan.Files)
 	var spots []spot
-	for _, path := range plan.Proof.Garbled {
-		content, _ := t.project.Read(path)
+	for _, gap := range check.GapsOf(plan.Check.Gaps, check.Garbled) {
+		path := gap.Path
+		content, _ := q.project.Read(path)
 		if view[path] != nil {
 			content = *view[path]
 		}
 		lines := text.Split(content)
 		for n := range lines.Len() {
-			if found, whole := lines.Find(n, t.args.Symbol); whole {
+			if found, whole := lines.Find(n, q.args.Symbol); whole {
 				spots = append(spots, spot{path, found[0]})
 			}
 		}
@@ -128,10 +130,10 @@ func (t turn) refuseIfGarbled(plan *Plan) error {
 	if len(spots) == 0 {
 		return nil
 	}
-	cause := fmt.Sprintf("%s mentions %s, and has an error that must be fixed first", t.project.Rel(spots[0].path), t.args.Symbol)
-	if t.args.AllowIncomplete {
-		t.Incomplete = append(t.Incomplete, cause)
+	cause := fmt.Sprintf("%s mentions %s, and has an error that must be fixed first", q.project.Rel(spots[0].path), q.args.Symbol)
+	if q.args.AllowIncomplete {
+		q.Incomplete = append(q.Incomplete, cause)
 		return nil
 	}
-	return t.refuseAsIncomplete(cause, section(t.project.Index, spots, "In files with such errors:", listedPossible))
+	return q.refuseAsIncomplete(cause, section(q.project.Index, spots, "In files with such errors:", listedPossible))
 }

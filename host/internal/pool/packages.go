@@ -55,16 +55,16 @@ func (p *Project) Notice(t *Target, m sdk.Missing) string {
 }
 
 // An Inventory holds the packages that each server had at some time.
-type Inventory map[Key]stock
+type Inventory map[Key]installed
 
-type stock struct {
+type installed struct {
 	identity text.Hash // of the target, which an install changes
 	packages []string
 }
 
-// Restock returns the present inventory, and the sources that use a package which has gone since
-// an earlier one. A server that fails keeps its old stock, so that the next call tries again.
-func (p *Project) Restock(ctx context.Context, before Inventory) (now Inventory, importers []string, failure error) {
+// ChangedPackages returns the present inventory, and the sources that use a package which has gone since
+// an earlier one. A server that fails keeps its old installed, so that the next call tries again.
+func (p *Project) ChangedPackages(ctx context.Context, before Inventory) (now Inventory, importers []string, failure error) {
 	now = maps.Clone(before)
 	if now == nil {
 		now = Inventory{}
@@ -74,7 +74,7 @@ func (p *Project) Restock(ctx context.Context, before Inventory) (now Inventory,
 		if old.identity == t.identity {
 			continue
 		}
-		present, users, err := p.restock(ctx, t, old)
+		present, users, err := p.listPackages(ctx, t, old)
 		if err == nil {
 			now[t.Key()], importers = present, append(importers, users...)
 		} else if known {
@@ -101,7 +101,7 @@ func (p *Project) packageListers(ctx context.Context) (targets []*Target) {
 	return targets
 }
 
-func (p *Project) restock(ctx context.Context, t *Target, old stock) (present stock, importers []string, err error) {
+func (p *Project) listPackages(ctx context.Context, t *Target, old installed) (present installed, importers []string, err error) {
 	present.identity = t.identity
 	err = p.withoutServer(ctx, t, "listing them", func(ctx context.Context, driver *drivers.Process, s *drivers.Session) error {
 		if present.packages, err = driver.Packages(ctx, s); err != nil {

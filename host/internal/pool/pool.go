@@ -326,7 +326,7 @@ func (p *Pool) Running() []Running {
 		r := p.runs[id]
 		row := Running{
 			Project: r.project.Root, Language: r.target.Language.ID, Name: r.target.Server.Name, Root: r.target.Root,
-			Loading: r.server.loading, Busy: r.server.busy, Owed: r.server.owed,
+			Loading: r.server.loading, Busy: r.server.busy, Owed: r.server.pending,
 		}
 		if !row.Busy {
 			row.Idle = time.Since(r.server.used)

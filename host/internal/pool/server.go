@@ -28,7 +28,7 @@ type Server struct {
 
 	// Guarded by the pool's lock.
 	busy     bool
-	owed     int
+	pending  int
 	used     time.Time
 	loading  bool
 	loadedAt time.Time
@@ -49,9 +49,9 @@ func (s *Server) Retarget(t *Target) {
 	s.project.PollInputs(t.Language.ID)
 }
 
-// SetBusy says whether the owner has work, and how many files are owed a
+// SetBusy says whether the owner has work, and how many files lack a
 // verdict. A busy server is not stopped to make room for another.
-func (s *Server) SetBusy(busy bool, owed int) {
+func (s *Server) SetBusy(busy bool, pending int) {
 	pool := s.project.pool
 	pool.mu.Lock()
 	defer pool.mu.Unlock()
@@ -59,7 +59,7 @@ func (s *Server) SetBusy(busy bool, owed int) {
 		s.used = time.Now()
 		pool.signalFreed()
 	}
-	s.busy, s.owed = busy, owed
+	s.busy, s.pending = busy, pending
 }
 
 // LoadingSince reports whether the server has been starting, or loading a project, at any time since then.
@@ -84,6 +84,18 @@ func (s *Server) Run() uint64 {
 		return 0
 	}
 	return s.run.id
+}
+
+// IsCurrent reports whether the next operation would go to this same run, so that its earlier answers still hold.
+func (s *Server) IsCurrent(ctx context.Context) bool {
+	if s.run == nil || s.target.config != s.project.Config() {
+		return false
+	}
+	if !s.runIsGood(ctx) {
+		s.run.stop(true)
+		return false
+	}
+	return true
 }
 
 // Notices returns what the user should know of the server's last answer on the disk.
@@ -132,10 +144,15 @@ func (s *Server) Diagnose(ctx context.Context, view workspace.View, req sdk.Diag
 		}
 		return nil
 	})
-	if err == nil && len(req.Edits) > 0 {
+	return s.withUncovered(ctx, view, req, verdict), err
+}
+
+// withUncovered adds the files that use a changed name, and that no server checks.
+func (s *Server) withUncovered(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest, verdict sdk.Verdict) sdk.Verdict {
+	if req.Purpose == sdk.ForEdits {
 		verdict.Files = append(verdict.Files, s.project.uncovered(ctx, s.target.Language, view, verdict.Names)...)
 	}
-	return verdict, err
+	return verdict
 }
 
 // DiagnoseCopy gets a verdict from a second server, on a private copy that shows the view.
@@ -145,7 +162,7 @@ func (s *Server) DiagnoseCopy(ctx context.Context, view workspace.View, req sdk.
 		verdict, err = r.diagnoseOnCopy(ctx, view, req)
 		return err
 	})
-	return verdict, err
+	return s.withUncovered(ctx, view, req, verdict), err
 }
 
 // operate runs an operation on a good run. If the server won't start, it tries the next candidate.

@@ -26,76 +26,76 @@ func LimitsOf(s *settings.Settings) Limits {
 
 // A Job is one request on its way through the owners of its servers.
 type Job struct {
-	began time.Time
+	began   time.Time
+	deliver func(*check.Result) // is given each result, one at a time. It must not block
 
-	mu        sync.Mutex // guards the progress of its shares too
-	shares    []*share
-	outcome   *check.Outcome // since it was last taken
-	changed   chan struct{}  // closed and replaced at each step
-	answered  bool           // its first caller has stopped waiting
-	waiters   int            // besides that one
+	mu        sync.Mutex // guards the progress of its tasks too
+	tasks     []*task
+	changed   chan struct{} // closed and replaced at each step
+	answered  bool          // its first caller has stopped waiting
+	waiters   int           // besides that one
 	cancelled bool
 }
 
-// A share is the part of a job that one server has.
-type share struct {
+// A task is the part of a job that one server has.
+type task struct {
 	job     *Job
 	owner   *owner
 	target  *pool.Target
-	request check.Request
+	pending *check.Pending // for the owner's goroutine alone
 
-	check.Progress
+	progress check.Progress
 }
 
-// reported says that nothing is left for a caller to wait for.
-func (s *share) reported() bool { return len(s.Unjudged)+s.Owed == 0 }
+func (t *task) namedAreDone() bool { return len(t.progress.Named) == 0 }
 
-func (s *share) done() bool { return s.reported() && s.Later == 0 }
+func (t *task) awaitedAreDone() bool { return t.namedAreDone() && t.progress.Dependents == 0 }
 
-func newJob() *Job {
-	return &Job{began: time.Now(), outcome: &check.Outcome{}, changed: make(chan struct{})}
+func (t *task) isDone() bool { return t.awaitedAreDone() && t.progress.Deferred == 0 }
+
+func newJob(deliver func(*check.Result)) *Job {
+	return &Job{began: time.Now(), deliver: deliver, changed: make(chan struct{})}
 }
 
-func (j *Job) add(o *owner, t *pool.Target, request check.Request) *share {
+func (j *Job) add(o *owner, target *pool.Target, request check.Request) *task {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	s := &share{j, o, t, request, check.Progress{Unjudged: check.Paths(request.Edits)}}
-	j.shares = append(j.shares, s)
-	return s
+	t := &task{job: j, owner: o, target: target, pending: check.NewPending(request)}
+	t.progress = t.pending.Progress()
+	j.tasks = append(j.tasks, t)
+	return t
 }
 
 // publish is how an owner tells of a step.
-func (s *share) publish(learned *check.Outcome, now check.Progress) {
-	j := s.job
+func (t *task) publish(learned *check.Result, now check.Progress) {
+	j := t.job
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.outcome.Add(learned)
-	s.Progress = now
+	j.deliver(learned)
+	t.progress = now
 	close(j.changed)
 	j.changed = make(chan struct{})
 }
 
-// fail ends a share for a cause that another try may not meet.
-func (s *share) fail(err error) {
-	failure := &check.Outcome{Failed: true}
-	failure.Fail(err.Error(), check.Paths(s.request.Edits)...)
-	s.publish(failure, check.Progress{})
+// fail ends a task for a cause that another try may not meet.
+func (t *task) fail(err error) {
+	t.publish(check.Failure(err.Error(), check.Paths(t.pending.Edits)...), check.Progress{})
 }
 
 // hasWaiter does not count a first caller who has all that it waits for, and has only yet to wake.
-func (s *share) hasWaiter() bool {
-	s.job.mu.Lock()
-	defer s.job.mu.Unlock()
-	return s.job.waiters > 0 || !s.job.answered && !s.reported()
+func (t *task) hasWaiter() bool {
+	t.job.mu.Lock()
+	defer t.job.mu.Unlock()
+	return t.job.waiters > 0 || !t.job.answered && !t.awaitedAreDone()
 }
 
-func (s *share) isCancelled() bool {
-	s.job.mu.Lock()
-	defer s.job.mu.Unlock()
-	return s.job.cancelled
+func (t *task) isCancelled() bool {
+	t.job.mu.Lock()
+	defer t.job.mu.Unlock()
+	return t.job.cancelled
 }
 
-func (s *share) isWanted() bool { return !s.isCancelled() }
+func (t *task) isWanted() bool { return !t.isCancelled() }
 
 // Attend puts a job before background work, until the returned function is called.
 func (j *Job) Attend() (leave func()) {
@@ -116,31 +116,58 @@ func (j *Job) Cancel() {
 	j.cancelled = true
 }
 
-// Wait is the wait of the job's first caller. It returns what has been found by
-// then, and the named files that are still without a result.
-func (j *Job) Wait(ctx context.Context, limits Limits) (outcome *check.Outcome, overdue []check.Failure) {
-	judged := func(s *share) bool { return len(s.Unjudged) == 0 }
-	loading := func(s *share) bool { return s.owner.server.LoadingSince(j.began) }
-	inTime := j.await(ctx, j.began, limits.Edits, judged)
-	if !inTime && slices.ContainsFunc(j.shares, loading) {
-		inTime = j.await(ctx, j.began, limits.Start, judged)
+// A Backlog is what a job still had to do when a wait ended.
+type Backlog struct {
+	Overdue    []check.Gap // the files that were named
+	Dependents int
+
+	DeferredErrors bool // a look that nobody waits for may yet find errors
+}
+
+// Wait is the wait of the job's first caller. Ended, if set, is called as the wait ends, when no result is being delivered.
+func (j *Job) Wait(ctx context.Context, limits Limits, ended func()) Backlog {
+	loading := func(t *task) bool { return t.owner.server.LoadingSince(j.began) }
+	inTime := j.await(ctx, j.began, limits.Edits, (*task).namedAreDone)
+	if !inTime && slices.ContainsFunc(j.tasks, loading) {
+		inTime = j.await(ctx, j.began, limits.Start, (*task).namedAreDone)
 	}
 	if inTime {
-		j.await(ctx, time.Now(), limits.Dependents, (*share).reported)
+		j.await(ctx, time.Now(), limits.Dependents, (*task).awaitedAreDone)
 	}
 
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.answered = true
-	outcome = j.take()
-	for _, s := range j.shares {
-		outcome.Pending += s.Owed
-		outcome.Deepening = outcome.Deepening || s.Later > 0 && s.LaterErrors
-		if !judged(s) {
-			overdue = append(overdue, check.Failure{Paths: s.Unjudged, Cause: noAnswer(s.target, j.began)})
+	if ended != nil {
+		ended()
+	}
+	var backlog Backlog
+	for _, t := range j.tasks {
+		backlog.Dependents += t.progress.Dependents
+		backlog.DeferredErrors = backlog.DeferredErrors || t.progress.Deferred > 0 && t.progress.DeferredErrors
+		if !t.namedAreDone() {
+			backlog.Overdue = append(backlog.Overdue, check.Failure(noAnswer(t.target, j.began), t.progress.Named...).Gaps...)
 		}
 	}
-	return outcome, overdue
+	return backlog
+}
+
+// Finish waits until all the job's work is done, and reports whether it is.
+func (j *Job) Finish(ctx context.Context) bool { return j.await(ctx, time.Time{}, 0, (*task).isDone) }
+
+// Collect submits a job that ends with its caller's wait, and returns all that it found.
+func Collect(ctx context.Context, limits Limits, submit func(deliver func(*check.Result)) (*Job, error)) (*check.Result, Backlog, error) {
+	found, waiting := &check.Result{}, true
+	job, err := submit(func(r *check.Result) {
+		if waiting {
+			found.Add(r)
+		}
+	})
+	if err != nil {
+		return nil, Backlog{}, err
+	}
+	defer job.Cancel()
+	return found, job.Wait(ctx, limits, func() { waiting = false }), nil
 }
 
 func noAnswer(t *pool.Target, since time.Time) string {
@@ -154,8 +181,8 @@ func waited(since time.Time) time.Duration {
 	return time.Since(since).Round(time.Second)
 }
 
-// await reports whether every share reached a state in time.
-func (j *Job) await(ctx context.Context, from time.Time, limit time.Duration, reached func(*share) bool) bool {
+// await reports whether every task reached a state in time.
+func (j *Job) await(ctx context.Context, from time.Time, limit time.Duration, reached func(*task) bool) bool {
 	if limit > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, from.Add(limit))
@@ -163,7 +190,8 @@ func (j *Job) await(ctx context.Context, from time.Time, limit time.Duration, re
 	}
 	for {
 		j.mu.Lock()
-		all, changed := j.all(reached), j.changed
+		all := !slices.ContainsFunc(j.tasks, func(t *task) bool { return !reached(t) })
+		changed := j.changed
 		j.mu.Unlock()
 		if all {
 			return true
@@ -176,30 +204,12 @@ func (j *Job) await(ctx context.Context, from time.Time, limit time.Duration, re
 	}
 }
 
-func (j *Job) all(reached func(*share) bool) bool {
-	return !slices.ContainsFunc(j.shares, func(s *share) bool { return !reached(s) })
-}
-
-func (j *Job) take() *check.Outcome {
-	outcome := j.outcome
-	j.outcome = &check.Outcome{}
-	return outcome
-}
-
-// Next returns what has been found since the last call or Wait. Unless the job
-// is done, the channel closes when there may be more.
-func (j *Job) Next() (outcome *check.Outcome, done bool, more <-chan struct{}) {
+// Left counts the files that the job has yet to finish.
+func (j *Job) Left() (files int) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return j.take(), j.all((*share).done), j.changed
-}
-
-// Owed counts the files that the job has yet to finish.
-func (j *Job) Owed() (files int) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, s := range j.shares {
-		files += len(s.Unjudged) + s.Owed + s.Later
+	for _, t := range j.tasks {
+		files += t.progress.Files()
 	}
 	return files
 }

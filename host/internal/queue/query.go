@@ -14,7 +14,7 @@ var errTimeout = errors.New("timeout")
 
 // A query is a function for the owner to run. Unlike a check, it ends with its caller's wait.
 type query struct {
-	target *pool.Target // nil for a favour, which interrupts nothing
+	target *pool.Target // nil for a prefetch, which interrupts nothing
 	do     func(context.Context) error
 
 	ctx    context.Context

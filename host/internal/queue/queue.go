@@ -10,6 +10,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/route"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
@@ -51,21 +52,15 @@ func (q *Queues) get(p *pool.Project, t *pool.Target) ownedServer {
 	return owned
 }
 
-// A Turn is the use of a server, until the function that was given it returns.
-type Turn struct {
-	Server  *pool.Server
-	Checker *check.Checker
-}
-
 // Ask runs a query on a server's owner, ahead of all checks and within
 // checkTimeout; a long one, such as a plan, gets the time of a start. An error says what went wrong and what to do.
-func (q *Queues) Ask(ctx context.Context, p *pool.Project, t *pool.Target, long bool, do func(context.Context, Turn) error) error {
+func (q *Queues) Ask(ctx context.Context, p *pool.Project, t *pool.Target, long bool, do func(context.Context, *pool.Server) error) error {
 	owned, limits := q.get(p, t), LimitsOf(p.Config().Settings)
 	if long {
 		limits.Edits = limits.Start
 	}
 	return owned.owner.ask(ctx, limits, &query{target: t, do: func(ctx context.Context) error {
-		return do(ctx, Turn{owned.server, owned.owner.checker})
+		return do(ctx, owned.server)
 	}})
 }
 
@@ -92,15 +87,21 @@ func (q *Queues) Warm(ctx context.Context, p *pool.Project, l *drivers.Language,
 
 // Submit gives each edit of a request to the servers that cover it. The job
 // has a waiter, and so goes before background work, until its Wait returns.
-func (q *Queues) Submit(ctx context.Context, p *pool.Project, request check.Request) (*Job, error) {
-	job := newJob()
-	parts, err := divide(ctx, p, request, job.outcome)
+func (q *Queues) Submit(ctx context.Context, p *pool.Project, request check.Request, deliver func(*check.Result)) (*Job, error) {
+	parts, unrouted, err := route.Divide(ctx, p, request)
 	if err != nil {
 		return nil, err
 	}
+	deliver(unrouted)
+	return q.SubmitParts(p, parts, request, deliver), nil
+}
+
+// SubmitParts is [Queues.Submit] for a caller who has chosen the servers.
+func (q *Queues) SubmitParts(p *pool.Project, parts []route.Part, request check.Request, deliver func(*check.Result)) *Job {
+	job := newJob(deliver)
 	for _, part := range parts {
-		request.Edits = part.edits
-		q.get(p, part.target).owner.submit(job, part.target, request)
+		request.Edits = part.Edits
+		q.get(p, part.Target).owner.submit(job, part.Target, request)
 	}
-	return job, nil
+	return job
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
+	"github.com/houstonlsp/houston-lsp/host/internal/match"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -67,13 +68,14 @@ func bubble(t *testing.T, users int, test func(r *rig)) {
 	})
 }
 
-func (r *rig) Target() *pool.Target          { return r.target }
-func (r *rig) Run() uint64                   { return 1 }
-func (r *rig) Notices() []string             { return nil }
-func (r *rig) NeedsCopy(workspace.View) bool { return false }
-func (r *rig) Retarget(*pool.Target)         {}
-func (r *rig) SetBusy(bool, int)             {}
-func (r *rig) LoadingSince(time.Time) bool   { return false }
+func (r *rig) Target() *pool.Target           { return r.target }
+func (r *rig) Run() uint64                    { return 1 }
+func (r *rig) IsCurrent(context.Context) bool { return true }
+func (r *rig) Notices() []string              { return nil }
+func (r *rig) NeedsCopy(workspace.View) bool  { return false }
+func (r *rig) Retarget(*pool.Target)          {}
+func (r *rig) SetBusy(bool, int)              {}
+func (r *rig) LoadingSince(time.Time) bool    { return false }
 
 func (r *rig) DiagnoseCopy(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest) (sdk.Verdict, error) {
 	return r.Diagnose(ctx, view, req)
@@ -92,7 +94,7 @@ func (r *rig) Diagnose(ctx context.Context, view workspace.View, req sdk.Diagnos
 	}
 	all := strings.Join(slices.Collect(maps.Values(texts)), "\n") + "\n"
 	verdict := sdk.Verdict{RestUnknown: !r.defers}
-	if r.defers && len(req.Edits) > 0 {
+	if r.defers && req.Purpose == sdk.ForEdits {
 		verdict.Later = sdk.Later{Files: slices.Sorted(maps.Keys(texts)), Errors: true}
 	}
 	for _, path := range req.Files {
@@ -124,38 +126,56 @@ func (r *rig) write(name, content string) check.Edit {
 	return edit
 }
 
-func (r *rig) check(conversation string, edit check.Edit) *Job {
-	job := newJob()
-	r.submit(job, r.target, check.Request{Edits: []check.Edit{edit}, Conversation: conversation, Quick: true})
-	return job
+// A call is a job, and what it has delivered.
+type call struct {
+	*Job
+	found *check.Result
 }
 
-// finish returns what a job finds from now to its end.
-func finish(job *Job) *check.Outcome {
-	all := &check.Outcome{}
-	for {
-		outcome, done, more := job.Next()
-		all.Add(outcome)
-		if done {
-			return all
-		}
-		<-more
-	}
+func (r *rig) check(author string, edit check.Edit) *call {
+	return r.request(check.Request{Edits: []check.Edit{edit}, Author: author, Quick: true})
 }
 
-// whole returns all that a job finds, in its caller's wait and after it.
-func (r *rig) whole(job *Job) *check.Outcome {
-	first, overdue := job.Wait(r.t.Context(), r.limits)
-	if len(overdue) > 0 {
-		r.t.Errorf("overdue: %v", overdue)
+func (r *rig) request(request check.Request) *call {
+	c := &call{found: &check.Result{}}
+	c.Job = newJob(func(result *check.Result) { c.found.Add(result) })
+	r.submit(c.Job, r.target, request)
+	return c
+}
+
+// wait returns what a job finds in its caller's wait.
+func (r *rig) wait(c *call) (first *check.Result, backlog Backlog) {
+	backlog = c.Wait(r.t.Context(), r.limits, func() { first, c.found = c.found, &check.Result{} })
+	return first, backlog
+}
+
+// finish returns what it finds from then to its end.
+func (r *rig) finish(c *call) *check.Result {
+	c.Finish(r.t.Context())
+	return c.found
+}
+
+// whole returns both.
+func (r *rig) whole(c *call) *check.Result {
+	first, backlog := r.wait(c)
+	if len(backlog.Overdue) > 0 {
+		r.t.Errorf("overdue: %v", backlog.Overdue)
 	}
-	first.Add(finish(job))
+	first.Add(r.finish(c))
 	return first
 }
 
-func broken(o *check.Outcome) string {
+func found(result *check.Result) match.Files { return result.Problems[check.Servers] }
+
+func gaps(result *check.Result, kind check.GapKind) int { return len(check.GapsOf(result.Gaps, kind)) }
+
+func failed(result *check.Result) bool {
+	return slices.ContainsFunc(result.Gaps, func(gap check.Gap) bool { return gap.Transient })
+}
+
+func broken(result *check.Result) string {
 	var names []string
-	for _, path := range slices.Sorted(maps.Keys(o.Found)) {
+	for _, path := range slices.Sorted(maps.Keys(found(result))) {
 		names = append(names, strings.TrimSuffix(filepath.Base(path), ".toy"))
 	}
 	return strings.Join(names, " ")
@@ -172,11 +192,11 @@ func (r *rig) hover() time.Duration {
 func TestADeadlineEndsTheWaitAndNotTheWork(t *testing.T) {
 	bubble(t, 40, func(r *rig) {
 		began, job := time.Now(), r.check("", r.write("lib", "gives hammer"))
-		first, _ := job.Wait(r.t.Context(), r.limits)
-		if waited := time.Since(began); waited != perFile+r.limits.Dependents || first.Pending+len(first.Found) != 40 {
-			t.Errorf("after %s, %d files are owed and %d broken", waited, first.Pending, len(first.Found))
+		first, backlog := r.wait(job)
+		if waited := time.Since(began); waited != perFile+r.limits.Dependents || backlog.Dependents+len(found(first)) != 40 {
+			t.Errorf("after %s, %d files are owed and %d broken", waited, backlog.Dependents, len(found(first)))
 		}
-		if late := finish(job); first.Found.Errors()+late.Found.Errors() != 40 || len(late.Unreached) > 0 {
+		if late := r.finish(job); found(first).Errors()+found(late).Errors() != 40 || len(late.Gaps) > 0 {
 			t.Errorf("at first %q, and then %q", broken(first), broken(late))
 		}
 	})
@@ -191,15 +211,31 @@ func TestAQueryWaitsForOneFileAtMost(t *testing.T) {
 				t.Fatalf("the query waited for %s", waited)
 			}
 		}
-		if found := r.whole(job).Found; len(found) != 40 {
+		if found := found(r.whole(job)); len(found) != 40 {
 			t.Errorf("%d files are broken", len(found))
+		}
+	})
+}
+
+func TestAQueryWaitsForOneFileOfAPlanAtMost(t *testing.T) {
+	bubble(t, 40, func(r *rig) {
+		path, before, after := r.index.Abs("lib.toy"), "gives anvil", "gives hammer"
+		plan := r.request(check.Request{Mode: check.Plan, Edits: []check.Edit{{Path: path, Before: &before}}, View: workspace.View{path: &after}})
+		for range 10 {
+			<-time.After(1700 * time.Millisecond)
+			if waited := r.hover(); waited > perFile {
+				t.Fatalf("the query waited for %s", waited)
+			}
+		}
+		if found := found(r.whole(plan)); len(found) != 40 {
+			t.Errorf("%d files would be broken", len(found))
 		}
 	})
 }
 
 func TestEditsThatArriveTogetherShareASweep(t *testing.T) {
 	bubble(t, 30, func(r *rig) {
-		var jobs []*Job
+		var jobs []*call
 		for n := range 8 {
 			jobs = append(jobs, r.check(fmt.Sprint(n), r.write(fmt.Sprintf("user%02d", n), fmt.Sprintf("needs anvil\nneeds tool%d", n))))
 		}
@@ -236,16 +272,16 @@ func TestACrashWhileBlamingLeavesTheFilesOwed(t *testing.T) {
 		r.write("gardener", "needs spade")
 		first, second := r.write("lib", "gives hammer"), r.write("shed", "gives rake")
 		r.crash = func(view workspace.View, _ sdk.DiagnoseRequest) bool { return len(view) == 1 }
-		var jobs []*Job
+		var jobs []*call
 		together := &query{target: r.target, do: func(context.Context) error {
-			jobs = []*Job{r.check("smith", first), r.check("gardener", second)}
+			jobs = []*call{r.check("smith", first), r.check("gardener", second)}
 			return nil
 		}}
 		if err := r.ask(r.t.Context(), r.limits, together); err != nil {
 			r.t.Fatal(err)
 		}
 		for _, job := range jobs {
-			if o := r.whole(job); len(o.Found) > 0 || len(o.Unreached) != 2 || !o.Failed {
+			if o := r.whole(job); len(found(o)) > 0 || gaps(o, check.Unreached) != 2 || !failed(o) {
 				t.Errorf("got %+v", o)
 			}
 		}
@@ -257,15 +293,15 @@ func TestACancelledWaitLeavesTheWorkAndACancelledJobEndsIt(t *testing.T) {
 		gone, cancel := context.WithCancel(r.t.Context())
 		cancel()
 		job := r.check("", r.write("lib", "gives hammer"))
-		if _, overdue := job.Wait(gone, r.limits); len(overdue) != 1 {
+		if overdue := job.Wait(gone, r.limits, nil).Overdue; len(overdue) != 1 {
 			t.Errorf("overdue: %v", overdue)
 		}
-		if found := finish(job).Found; len(found) != 10 {
+		if found := found(r.finish(job)); len(found) != 10 {
 			t.Errorf("%d files are broken", len(found))
 		}
 
 		job = r.check("", r.write("lib", "gives anvil"))
-		job.Wait(r.t.Context(), r.limits)
+		r.wait(job)
 		job.Cancel()
 		before := r.verdicts.Load()
 		<-time.After(time.Minute)
@@ -279,30 +315,32 @@ func TestCrashes(t *testing.T) {
 	crashes := 0
 	for name, c := range map[string]struct {
 		crash func(workspace.View, sdk.DiagnoseRequest) bool
-		holds func(*check.Outcome) bool
+		holds func(*check.Result) bool
 	}{
 		"once among the dependents loses nothing": {
 			func(_ workspace.View, req sdk.DiagnoseRequest) bool {
-				if req.Dependents {
+				if req.Purpose == sdk.ForDependents {
 					crashes++
 				}
-				return req.Dependents && crashes == 2
+				return req.Purpose == sdk.ForDependents && crashes == 2
 			},
-			func(o *check.Outcome) bool { return len(o.Found) == 3 && !o.Failed },
+			func(o *check.Result) bool { return len(found(o)) == 3 && !failed(o) },
 		},
 		"always on one file costs only that file": {
 			func(_ workspace.View, req sdk.DiagnoseRequest) bool {
 				return filepath.Base(req.Files[0]) == "user01.toy"
 			},
-			func(o *check.Outcome) bool { return broken(o) == "user00 user02" && len(o.Unreached) == 1 && o.Failed },
+			func(o *check.Result) bool {
+				return broken(o) == "user00 user02" && gaps(o, check.Unreached) == 1 && failed(o)
+			},
 		},
 		"in a baseline excuses nothing": {
 			func(view workspace.View, _ sdk.DiagnoseRequest) bool { return len(view) > 0 },
-			func(o *check.Outcome) bool { return len(o.Found) == 3 && strings.Contains(o.Caveats[0], "may be old") },
+			func(o *check.Result) bool { return len(found(o)) == 3 && len(o.Doubts) > 0 },
 		},
 		"on the edited file is no verdict": {
 			func(workspace.View, sdk.DiagnoseRequest) bool { return true },
-			func(o *check.Outcome) bool { return len(o.Unchecked) == 1 && o.Failed && !o.Verdicts },
+			func(o *check.Result) bool { return gaps(o, check.Unchecked) == 1 && failed(o) && !o.Checked },
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -319,16 +357,16 @@ func TestCrashes(t *testing.T) {
 func TestTheQueueIsBoundedAndEndsWithItsOwner(t *testing.T) {
 	bubble(t, 3, func(r *rig) {
 		edit := r.write("lib", "gives hammer")
-		var jobs []*Job
-		for range maxShares + 1 {
+		var jobs []*call
+		for range maxTasks + 1 {
 			jobs = append(jobs, r.check("", edit))
 		}
-		if o := finish(jobs[maxShares]); len(o.Unchecked) != 1 || !strings.Contains(o.Unchecked[0].Cause, "the limit") {
+		if o := r.finish(jobs[maxTasks]); gaps(o, check.Unchecked) != 1 || !strings.Contains(o.Gaps[0].Cause, "the limit") {
 			t.Errorf("past the bound: %+v", o)
 		}
 		r.end()
-		for _, job := range jobs[:maxShares] {
-			if o := finish(job); !o.Failed {
+		for _, job := range jobs[:maxTasks] {
+			if o := r.finish(job); !failed(o) {
 				t.Fatalf("after the end: %+v", o)
 			}
 		}
@@ -339,15 +377,15 @@ func TestWhatIsLeftForLaterHoldsUpNobody(t *testing.T) {
 	bubble(t, 5, func(r *rig) {
 		r.defers = true
 		began, job := time.Now(), r.check("", r.write("lib", "gives hammer"))
-		first, _ := job.Wait(r.t.Context(), r.limits)
-		if time.Since(began) != perFile || first.Pending > 0 || !first.Deepening {
+		first, backlog := r.wait(job)
+		if time.Since(began) != perFile || backlog.Dependents > 0 || !backlog.DeferredErrors {
 			t.Errorf("after %s: %+v", time.Since(began), first)
 		}
 		<-time.After(1400 * time.Millisecond)
 		if waited := r.hover(); waited > 0 {
 			t.Errorf("a query waited for %s", waited)
 		}
-		if late := finish(job); len(late.Found) != 5 {
+		if late := r.finish(job); len(found(late)) != 5 {
 			t.Errorf("later: %q", broken(late))
 		}
 	})

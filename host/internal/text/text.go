@@ -106,3 +106,11 @@ func Depth[T string | []byte](source T) int {
 	}
 	return deepest
 }
+
+// Same reports whether two files have the same text, or are both absent.
+func Same(a, b *string) bool {
+	if a == nil || b == nil {
+		return a == b
+	}
+	return *a == *b
+}

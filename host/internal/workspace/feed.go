@@ -11,8 +11,11 @@ import (
 type Change struct {
 	Path            string
 	Existed, Exists bool
-	Was             *text.Hash // of the text that it had, if that is known
+	Was, Now        *text.Hash // of its texts, if they are known
 }
+
+// IsRewrite reports whether the file is known to have the text that it had.
+func (c Change) IsRewrite() bool { return c.Was != nil && c.Now != nil && *c.Was == *c.Now }
 
 // A Feed collects, for one reader, the changes that refreshes of an index find.
 type Feed struct {
@@ -68,6 +71,9 @@ func (f *Feed) Take() []Change {
 	for _, path := range slices.Sorted(maps.Keys(f.pending)) {
 		change, now := f.pending[path], f.index.entry(path)
 		change.Exists = now != nil && now.kind == regular
+		if change.Exists {
+			change.Now = now.hash
+		}
 		if f.index.inputs[f.reader].has(path) && !f.index.watches(path) {
 			change.Exists = Stamp(path) != ""
 		}

@@ -60,6 +60,7 @@ type Index struct {
 	credentialLinks   map[string]string         // links with the name of a credential file, and their targets
 	links             map[string]bool           // the opaque entries
 	gitDir            string                    // the repository's common folder, or ""
+	excludesStamp     string                    // of the rules that git keeps there
 	secretSet         atomic.Pointer[secretSet] // as of some CredentialClock
 	credentialChanges int
 	ignored           map[string]bool    // what git ignores; nil when out of date
@@ -125,6 +126,10 @@ func (x *Index) Refresh() error {
 }
 
 func (x *Index) refresh() error {
+	if excludes := Stamp(filepath.Join(x.gitDir, "info", "exclude")); x.gitDir != "" && excludes != x.excludesStamp {
+		x.ignored, x.excludesStamp = nil, excludes
+		x.shape++
+	}
 	switch {
 	case x.dirs == nil:
 		x.rootInfo, _ = os.Stat(string(x.Root))
@@ -240,6 +245,9 @@ func (x *Index) visitFile(path string, old *entry, now stamp) {
 	x.put(path, e)
 	if old != nil && old.hash != nil && e.hash != nil && *old.hash == *e.hash {
 		e.clock = old.clock
+		if old.stamp != now {
+			x.rewritten(path, old)
+		}
 		return
 	}
 	if credential {
@@ -289,6 +297,15 @@ func (x *Index) changed(path string, old *entry) uint64 {
 	x.log.add(path)
 	x.clock++
 	return x.clock
+}
+
+// rewritten tells servers of a file that has its old text again. One may have read it while a formatter had emptied it.
+func (x *Index) rewritten(path string, old *entry) {
+	for feed := range x.feeds {
+		if feed.reader != "" {
+			feed.record(path, old)
+		}
+	}
 }
 
 // Read is [Root.Read], and remembers the text's hash for the file's next [Change].

@@ -23,25 +23,42 @@ func (r Root) submodules(ctx context.Context, dir string) (dirs []string) {
 	return dirs
 }
 
-// revisionOf returns what a repository was at, in a commit of the project's: that
-// commit, the one that it records for a submodule, or else the repository's own HEAD.
-func (r Root) revisionOf(ctx context.Context, tree, commit string) string {
+// revisionOf returns what a repository is compared with: the base's own commit,
+// the one that this records for a submodule, or else the repository's HEAD as it was first seen.
+func (r Root) revisionOf(ctx context.Context, tree string, base *Base) string {
 	if Within(tree, string(r)) {
+		return base.Commit
+	}
+	if commit, known := base.Nested[tree]; known {
 		return commit
 	}
-	outer := Enclosing(filepath.Dir(tree))
-	if outer == "" {
+	var commit string
+	if outer := Enclosing(filepath.Dir(tree)); outer != "" {
+		out, _ := r.git(ctx, outer, "", nil, "rev-parse", "--verify", "--quiet", r.revisionOf(ctx, outer, base)+":"+Root(outer).Rel(tree))
+		commit = r.commitIn(ctx, tree, strings.TrimSpace(string(out)))
+	}
+	if commit == "" {
+		commit = r.commitIn(ctx, tree, "HEAD")
+	}
+	if commit == "" {
 		return "HEAD"
 	}
-	out, _ := r.git(ctx, outer, "", nil, "rev-parse", "--verify", "--quiet", r.revisionOf(ctx, outer, commit)+":"+Root(outer).Rel(tree))
-	recorded := strings.TrimSpace(string(out))
-	if recorded == "" {
-		return "HEAD"
+	if base.Nested == nil {
+		base.Nested = map[string]string{}
 	}
-	if _, err := r.git(ctx, tree, "", nil, "cat-file", "-e", recorded+"^{commit}"); err != nil {
-		return "HEAD"
+	base.Nested[tree] = commit
+	return commit
+}
+
+// Superproject returns the outermost work tree of which one is a submodule, or else that one.
+func Superproject(tree string) string {
+	for {
+		outer := Enclosing(filepath.Dir(tree))
+		if outer == "" || outer == tree || !Within(filepath.Join(GitDir(outer), "modules"), GitDir(tree)) {
+			return tree
+		}
+		tree = outer
 	}
-	return recorded
 }
 
 // GitDir returns the folder in which git keeps a work tree's own state, or "".

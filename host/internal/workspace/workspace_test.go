@@ -186,12 +186,12 @@ func TestGitRunsNoProgramOfTheRepository(t *testing.T) {
 
 	commit, err := x.Commit(t.Context(), "HEAD")
 	must(t, err)
-	differing, err := x.Differing(t.Context(), commit)
+	differing, err := x.Differing(t.Context(), &Base{Commit: commit})
 	must(t, err)
 	if !slices.Contains(differing, x.Abs("edited")) || !slices.Contains(differing, x.Abs("new")) || slices.Contains(differing, x.Abs("out/a")) {
 		t.Errorf("differing: %v", differing)
 	}
-	if old := x.At(t.Context(), commit, []string{x.Abs("edited"), x.Abs("new")}); len(old) != 2 || *old[x.Abs("edited")] != "1" || old[x.Abs("new")] != nil {
+	if old := x.At(t.Context(), &Base{Commit: commit}, []string{x.Abs("edited"), x.Abs("new")}, func(string) int64 { return 100 }); len(old) != 1 || old.Has(x.Abs("new"), true) { // only its filter could give the other's old text
 		t.Errorf("old texts: %v", old)
 	}
 	if got, want := x.listed(), []string{".gitattributes", ".gitignore", "edited", "kept", "new"}; !slices.Equal(got, want) {

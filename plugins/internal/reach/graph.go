@@ -77,6 +77,7 @@ type Graph struct {
 	language Language
 	imports  Cache[[]Import]
 	added    set
+	hops     map[string]hop // by dependent, for Explain
 
 	// Nil until needed.
 	importers map[string]map[string][]Import // by key, then file
@@ -85,12 +86,13 @@ type Graph struct {
 
 // NewGraph returns an empty graph. Keep it in [sdk.Memory].
 func NewGraph(language Language) *Graph {
-	return &Graph{language: language, added: set{}, imports: Cache[[]Import]{Parse: language.Imports, Globs: language.Globs}}
+	return &Graph{language: language, added: set{}, hops: map[string]hop{}, imports: Cache[[]Import]{Parse: language.Imports, Globs: language.Globs}}
 }
 
 // Update takes in a session's changes. Call it at the start of every operation.
 func (g *Graph) Update(s *sdk.Session) {
 	g.imports.Update(s)
+	clear(g.hops)
 	for _, change := range s.Changes {
 		if change.Kind != sdk.Changed {
 			g.Relink() // imports may lead elsewhere now

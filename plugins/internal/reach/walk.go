@@ -53,6 +53,9 @@ func (g *Graph) dependents(changes []Change, read func(string) string, search se
 	if err := changed.run(); err != nil {
 		return nil, err
 	}
+	for _, c := range changes {
+		delete(g.hops, c.Path) // every way ends at one of these
+	}
 	files := slices.DeleteFunc(changed.affected, func(path string) bool { return isEdited(changes, path) })
 	return files, shared.rank(files, append(Lost(changes), members...))
 }
@@ -137,10 +140,10 @@ func (w *walk) run() error {
 			importers := w.graph.Importers(path) // again, since those of a whole package would take its size squared
 			for _, importer := range slices.Sorted(maps.Keys(importers)) {
 				for _, i := range importers[importer] {
-					w.follow(importer, i, wave[path].visible)
+					w.follow(importer, i, hop{path, wave[path].visible})
 				}
 			}
-			w.spread(wave[path].visible)
+			w.spread(path, wave[path].visible)
 		}
 	}
 	return nil
@@ -158,7 +161,7 @@ func (w *walk) aliases(path string, names []string) (added []string) {
 }
 
 // spread takes some changed names to the files that see them without an import.
-func (w *walk) spread(names []string) {
+func (w *walk) spread(from string, names []string) {
 	sees := w.graph.language.Sees
 	if sees == nil {
 		return
@@ -170,7 +173,7 @@ func (w *walk) spread(names []string) {
 		w.met[name] = true
 		for _, user := range w.users[name].sorted() {
 			if sees(user) {
-				w.follow(user, Import{Name: All}, []string{name})
+				w.follow(user, Import{Name: All}, hop{from, []string{name}})
 			}
 		}
 	}
@@ -209,26 +212,33 @@ func (w *walk) flow(path string) (visible []string) {
 }
 
 // follow takes some changed names of a module along one import of it.
-func (w *walk) follow(importer string, i Import, names []string) {
-	if len(names) == 0 {
-		return
-	}
+func (w *walk) follow(importer string, i Import, h hop) {
+	names := h.names
 	anyName := slices.Contains(names, All)
 	var local, passed []string
 	switch {
 	case i.Name == All:
 		unused := func(name string) bool { return name != All && !w.users[name][importer] }
 		local, passed = slices.DeleteFunc(slices.Clone(names), unused), names
+		if len(local) > 0 {
+			h.names = local
+		}
 	case i.Relayed && !anyName:
 		passed = []string{i.As}
-	case i.Name == Whole || anyName || slices.Contains(names, i.Name):
+	case i.Name == Whole:
 		local, passed = []string{i.As}, []string{i.As}
+	case anyName || slices.Contains(names, i.Name):
+		local, passed = []string{i.As}, []string{i.As}
+		h.names = []string{i.Name}
 	}
 	if len(local) > 0 || i.Clashes {
 		w.affect(importer)
 	}
 	if !i.PassesOn {
 		passed = nil
+	}
+	if _, known := w.graph.hops[importer]; !known && len(local)+len(passed) > 0 {
+		w.graph.hops[importer] = h
 	}
 	w.reach(importer, local, passed)
 }

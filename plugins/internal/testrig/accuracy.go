@@ -26,7 +26,7 @@ func Accuracy(t *testing.T, c Corpus) {
 	}
 	s := Measure(t, c, *editCount, *renameCount)
 	fmt.Printf("accuracy %s: %s\n", c.Name, s)
-	for _, fault := range slices.Concat(s.Faults, s.missedTargets()) {
+	for _, fault := range slices.Concat(s.Faults, s.missedTargets(c)) {
 		t.Error(fault)
 	}
 }
@@ -41,14 +41,17 @@ type run struct {
 	project *drivertest.Project
 	errors  []drivertest.Place // the judge's, on the text as it stands
 	passing int                // how many of the project's tests pass on its own text
-	said    map[string]bool    // notices
+
+	original    []drivertest.Place // the judge's errors when the conversation began
+	outstanding []drivertest.Place // ours, after the last edit
 }
 
 // Measure makes seeded edits and renames on one warm host, and scores the answers.
 func Measure(t testing.TB, c Corpus, edits, renames int) Score {
-	r := &run{Corpus: c, t: t, random: rand.New(rand.NewPCG(*seed, 0)), root: c.Lay(t), said: map[string]bool{}}
+	r := &run{Corpus: c, t: t, random: rand.New(rand.NewPCG(*seed, 0)), root: c.Lay(t)}
 	cache := "XDG_CACHE_HOME=" + t.TempDir()
 	r.sources, r.errors, r.project = c.Sources(r.root), c.Judge(t, r.root), c.Serve(t, r.root, cache)
+	r.original = r.errors
 	t.Logf("%s: %d source files, %d errors to begin with", c.Name, len(r.sources), len(r.errors))
 	r.project.Check(r.project.Write(map[string]string{r.sources[0]: r.read(r.sources[0])}))
 	r.project.Outstanding() // a cold start may outlast its first call
@@ -126,6 +129,29 @@ func (r *run) write(files map[string]string) (changes []drivertest.Change) {
 	return changes
 }
 
+// judge returns every error after some changes, those behind a syntax error included.
+func (r *run) judge(changes []drivertest.Change) []drivertest.Place {
+	errors := r.Judge(r.t, r.root)
+	if r.IsSyntaxError == nil {
+		return errors
+	}
+	garbled, mended := map[string]string{}, map[string]string{}
+	for _, change := range changes {
+		stopsHere := func(p drivertest.Place) bool { return p.Path == change.Path && r.IsSyntaxError(p) }
+		if change.Before != nil && slices.ContainsFunc(errors, stopsHere) {
+			garbled[change.Path], mended[change.Path] = r.read(change.Path), *change.Before
+		}
+	}
+	if len(garbled) == 0 {
+		return errors
+	}
+	r.write(mended)
+	behind := r.Judge(r.t, r.root)
+	r.write(garbled)
+	errors = slices.DeleteFunc(errors, func(p drivertest.Place) bool { return garbled[p.Path] == "" })
+	return append(errors, behind...)
+}
+
 // editAndUndo scores an edit and its undoing. If beside is set, a second edit
 // goes into a file that the first has left with errors.
 func (r *run) editAndUndo(kind string, beside bool) {
@@ -135,7 +161,7 @@ func (r *run) editAndUndo(kind string, beside bool) {
 		return
 	}
 	original := r.errors
-	r.score(kind, changes, r.Judge(r.t, r.root))
+	r.score(kind, changes, r.judge(changes))
 	inSource := func(p drivertest.Place) bool {
 		_, err := os.Stat(filepath.Join(r.root, p.Path))
 		return err == nil && slices.Contains(r.sources, p.Path)
@@ -172,6 +198,6 @@ func (r *run) upgrade(most int) {
 	differing := slices.Sorted(maps.Keys(texts))
 	for _, i := range r.random.Perm(len(differing))[:min(most, len(differing))] {
 		changes := r.write(map[string]string{differing[i]: texts[differing[i]]})
-		r.score("upgrade", changes, r.Judge(r.t, r.root))
+		r.score("upgrade", changes, r.judge(changes))
 	}
 }

@@ -24,17 +24,20 @@ type Corpus struct {
 	// Judge runs the language's own batch checker, and returns all its errors.
 	Judge func(t testing.TB, root string) []drivertest.Place
 
-	// StopsEarly, if set, reports whether a judge that found these errors may have
-	// left others unsaid, as a compiler does for the users of a package that fails.
-	StopsEarly func(errors []drivertest.Place) bool
+	// IsSyntaxError, if set, picks out the errors at which the judge stops. It is then
+	// asked again with those files as they were, so that it lists every other error too.
+	IsSyntaxError func(drivertest.Place) bool
 
 	// ErrorsBlock says that an error keeps the build from other files, for the driver as for
-	// the judge. To say so while one stands then counts as neither incomplete nor noise.
+	// the judge. Answers that say so while one stands are counted apart.
 	ErrorsBlock bool
 
 	// LeftOut holds parts of the reasons by which the driver names code that the judge does not build
-	// either, as for another system. An answer with no other gap is held to be complete.
+	// either, as for another system. Answers with no other gap are counted apart.
 	LeftOut []string
+
+	// Untyped says that many uses of a name can't be proven, so there is no target for flagged plans.
+	Untyped bool
 
 	// Mutations, by kind, are edits in the language's syntax. Deleting a file, moving
 	// one and editing two at once are added to them.

@@ -19,17 +19,19 @@ type Score struct {
 	Late            int // those of them that got it only after their report
 
 	FalseAlarms int // edits that got an error in a file where the judge has none, or harmless ones that got any
-	Doubted     int // the same, but the report said that the errors may be old
 	Noisy       int // harmless edits that got any text
 	Warned      int // those of them that got a warning, which the judge has no view on
 	Slow        int // those of them that were only told that the check goes on
 
 	Unchecked  int // edits whose report said so
-	Incomplete int // edits whose answer still lacked something at the end
+	Incomplete int // edits whose answer still lacked something at the end, but for the next two kinds
+	Blocked    int // it lacked what an error keeps the build from
+	LeftOut    int // it only named code that the judge does not build either
 
 	Files, Named int // files with new errors: the judge's, and those of them that we named
 	OnLine       int // those named on a line that the judge names too
 	SilentMisses int // those not named, in an answer that was complete
+	Forgotten    int // edits after which a complete answer left out a file that an earlier one broke
 
 	Renames, Moves, Refused int
 	Flagged, BrokeUnsaid    int // plans offered with errors or doubts; offered as sound, and broke the build or the tests
@@ -38,33 +40,31 @@ type Score struct {
 }
 
 func (s Score) String() string {
-	return fmt.Sprintf("%d edits, %d breaking: %d silent, %d told (%d late); false alarms %d (and %d said to be maybe old); "+
-		"harmless with text %d (%d warnings, %d only slow); unchecked %d; incomplete %d; files named %d of %d (%d on the line), silent misses %d; "+
+	return fmt.Sprintf("%d edits, %d breaking: %d silent, %d told (%d late); false alarms %d; "+
+		"harmless with text %d (%d warnings, %d only slow); unchecked %d; incomplete %d, blocked %d, left out %d; "+
+		"files named %d of %d (%d on the line), silent misses %d, forgotten %d; "+
 		"%d renames, %d moves, %d refused, %d flagged, %d broke unsaid",
-		s.Edits, s.Breaking, s.Silent, s.Told, s.Late, s.FalseAlarms, s.Doubted, s.Noisy, s.Warned, s.Slow, s.Unchecked, s.Incomplete,
-		s.Named, s.Files, s.OnLine, s.SilentMisses, s.Renames, s.Moves, s.Refused, s.Flagged, s.BrokeUnsaid)
+		s.Edits, s.Breaking, s.Silent, s.Told, s.Late, s.FalseAlarms, s.Noisy, s.Warned, s.Slow, s.Unchecked, s.Incomplete, s.Blocked, s.LeftOut,
+		s.Named, s.Files, s.OnLine, s.SilentMisses, s.Forgotten, s.Renames, s.Moves, s.Refused, s.Flagged, s.BrokeUnsaid)
 }
 
-// In a run of fewer edits, how many were slow says more of the machine than of the product.
-const shortRun = 50
-
 // missedTargets keeps a product that never commits itself from passing. A short run may have one of each.
-func (s Score) missedTargets() (missed []string) {
+func (s Score) missedTargets(c Corpus) (missed []string) {
 	limit := func(what string, count, of, percent int) {
 		if count > max(1, of*percent/100) {
 			missed = append(missed, fmt.Sprintf("%d of %d %s, and the limit is %d%%", count, of, what, percent))
 		}
 	}
 	limit("breaking edits got no error", s.Breaking-s.Told, s.Breaking, 3)
-	noisy := s.Noisy - s.Warned
-	if s.Edits < shortRun {
-		noisy -= s.Slow
-	}
-	limit("harmless edits got a text with no warning in it", noisy, s.Edits-s.Breaking, 2)
+	limit("harmless edits got a text with no warning in it", s.Noisy-s.Warned, s.Edits-s.Breaking, 2)
 	limit("edits were unchecked", s.Unchecked, s.Edits, 3)
 	limit("answers were incomplete", s.Incomplete, s.Edits, 10)
 	limit("files were named on other lines than the judge's", s.Named-s.OnLine, s.Named, 10)
-	limit("plans were refused or flagged", s.Refused+s.Flagged, s.Renames+s.Moves, 50)
+	if c.Untyped {
+		limit("plans were refused", s.Refused, s.Renames+s.Moves, 10)
+	} else {
+		limit("plans were refused or flagged", s.Refused+s.Flagged, s.Renames+s.Moves, 10)
+	}
 	return missed
 }
 
@@ -89,86 +89,106 @@ func worse(before, after []drivertest.Place) map[string]string {
 
 // An answer is all that an edit was told.
 type answer struct {
-	report   drivertest.Report
-	text     string
-	complete bool
-	lines    map[string][]int // of the errors, by file
-	warned   map[string]bool
+	report, left drivertest.Report
+	text         string
+	lines        map[string][]int // of the errors, by file
+
+	complete bool // but for code that the judge leaves out too
+	leftOut  bool
 }
 
+func isError(p drivertest.Place) bool { return p.Severity == "error" }
+
+func hasFile(places []drivertest.Place, path string) bool {
+	return slices.ContainsFunc(places, func(p drivertest.Place) bool { return p.Path == path })
+}
+
+// answer asks within one conversation for the whole run, so that its record is tested too.
 func (r *run) answer(changes []drivertest.Change) answer {
-	// A conversation of its own, so that all that is outstanding is this edit's.
-	session := fmt.Sprint("edit ", r.Edits)
-	var a answer
-	var left drivertest.Report
-	Must(r.t, r.project.Call("edits/check", map[string]any{"session": session, "changes": changes}, &a.report))
-	Must(r.t, r.project.Call("edits/outstanding", map[string]any{"session": session}, &left))
+	a := answer{report: r.project.Check(changes), left: r.project.Outstanding(), lines: map[string][]int{}}
+	outstanding := slices.DeleteFunc(slices.Clone(a.left.Problems), func(p drivertest.Place) bool { return !isError(p) })
+	grown := worse(r.outstanding, outstanding)
+	r.outstanding = outstanding
+
 	a.text = a.report.Text
-	if len(left.Problems) > len(a.report.Problems) {
-		a.text += "\n" + left.Text
-	}
-	a.complete = left.Complete && len(left.Problems) < 1000
-	for _, gap := range a.report.Uncovered {
-		a.complete = a.complete && slices.ContainsFunc(r.LeftOut, func(part string) bool { return strings.Contains(gap.Reason, part) })
-	}
-	a.lines, a.warned = map[string][]int{}, map[string]bool{}
-	for _, p := range slices.Concat(a.report.Problems, left.Problems) {
-		if p.Severity == "error" {
+	for _, p := range a.report.Problems {
+		if isError(p) {
 			a.lines[p.Path] = append(a.lines[p.Path], p.Line)
-		} else {
-			a.warned[p.Path] = true
 		}
 	}
-	return a
-}
+	late := slices.DeleteFunc(slices.Clone(outstanding), func(p drivertest.Place) bool { return grown[p.Path] == "" || a.lines[p.Path] != nil })
+	for _, p := range late {
+		a.lines[p.Path] = append(a.lines[p.Path], p.Line)
+	}
+	if len(late) > 0 {
+		a.text += "\n" + a.left.Text
+	}
 
-// beyondNotices returns the lines of a text, less those that a real conversation would have heard only once.
-func (r *run) beyondNotices(report drivertest.Report) []string {
-	once := slices.Clone(report.Notices)
-	for _, gap := range report.Uncovered {
-		once = append(once, gap.Path+" may be affected")
+	a.complete = a.left.Complete && len(a.left.Problems) < 1000
+	for _, gap := range a.report.Uncovered {
+		a.leftOut = true
+		a.complete = a.complete && slices.ContainsFunc(r.Corpus.LeftOut, func(part string) bool { return strings.Contains(gap.Reason, part) })
 	}
-	lines := slices.DeleteFunc(strings.Split(report.Text, "\n"), func(line string) bool {
-		return line == "" || slices.ContainsFunc(once, func(notice string) bool { return r.said[notice] && strings.Contains(line, notice) })
-	})
-	for _, notice := range once {
-		r.said[notice] = true
-	}
-	return lines
+	return a
 }
 
 func (r *run) score(kind string, changes []drivertest.Change, now []drivertest.Place) {
 	r.Edits++
 	a, broken := r.answer(changes), worse(r.errors, now)
-	hid := r.StopsEarly != nil && r.StopsEarly(r.errors)
 	r.errors = now
+	what := fmt.Sprintf("edit %d, %s in %s", r.Edits, kind, changes[0].Path)
 	fault := func(format string, args ...any) {
-		r.Faults = append(r.Faults, fmt.Sprintf("edit %d, %s in %s: %s\n%s", r.Edits, kind, changes[0].Path, fmt.Sprintf(format, args...), a.text))
-	}
-	if hid { // what the judge could not see before may be old
-		maps.DeleteFunc(broken, func(path, _ string) bool { return a.lines[path] == nil })
+		r.Faults = append(r.Faults, fmt.Sprintf("%s: %s\n%s", what, fmt.Sprintf(format, args...), a.text))
 	}
 	if a.report.Status == "unchecked" {
 		r.Unchecked++
 	}
-	blocked := r.ErrorsBlock && len(now) > 0
-	if !a.complete && !blocked {
+	blocked := r.ErrorsBlock && len(now) > 0 && !a.complete
+	switch {
+	case blocked:
+		r.Blocked++
+	case !a.complete:
 		r.Incomplete++
-		r.t.Logf("edit %d, %s in %s, broke %d files and %d were named: %s",
-			r.Edits, kind, changes[0].Path, len(broken), len(a.lines), a.text[strings.LastIndexByte(a.text, '\n')+1:])
+		r.t.Logf("%s, broke %d files and %d were named: %s", what, len(broken), len(a.lines), a.left.Text[strings.LastIndexByte(a.left.Text, '\n')+1:])
+	case a.leftOut:
+		r.Score.LeftOut++
 	}
-	noise := r.beyondNotices(a.report)
 	if len(broken) > 0 {
 		r.scoreBreaking(a, broken, fault)
-	} else if len(noise) > 0 && !blocked {
-		r.Noisy++
-		r.Warned += min(1, len(a.report.Problems))
-		if len(noise) == 1 && strings.Contains(noise[0], "still being checked") {
-			r.Slow++
-		}
-		r.t.Logf("edit %d, %s in %s, is harmless: %s", r.Edits, kind, changes[0].Path, a.report.Text)
+	} else if a.report.Text != "" && !blocked {
+		r.scoreNoise(a.report)
+		r.t.Logf("%s, is harmless: %s", what, a.report.Text)
 	}
 	r.scoreAlarms(a, len(broken) == 0, fault)
+	r.scoreRecord(a, broken, fault)
+}
+
+func (r *run) scoreNoise(report drivertest.Report) {
+	r.Noisy++
+	if len(report.Problems) > 0 && !slices.ContainsFunc(report.Problems, isError) {
+		r.Warned++
+	}
+	if !strings.Contains(report.Text, "\n") && strings.Contains(report.Text, "still being checked") {
+		r.Slow++
+	}
+}
+
+// scoreRecord wants what earlier edits broke to be outstanding still, and what has been mended to be so no more.
+func (r *run) scoreRecord(a answer, justBroken map[string]string, fault func(string, ...any)) {
+	for path, message := range worse(r.original, r.errors) {
+		if a.complete && justBroken[path] == "" && !hasFile(r.outstanding, path) {
+			r.Forgotten++
+			fault("%s is no longer outstanding: %s", path, message)
+			break
+		}
+	}
+	for _, p := range r.outstanding {
+		if a.lines[p.Path] == nil && !hasFile(r.errors, p.Path) {
+			r.FalseAlarms++
+			fault("%s is still outstanding, and the judge has no error there: %s", p.Path, p.Message)
+			break
+		}
+	}
 }
 
 func (r *run) scoreBreaking(a answer, broken map[string]string, fault func(string, ...any)) {
@@ -179,7 +199,7 @@ func (r *run) scoreBreaking(a answer, broken map[string]string, fault func(strin
 		fault("it broke the build, and got no text")
 	case len(a.lines) > 0:
 		r.Told++
-		if !slices.ContainsFunc(a.report.Problems, func(p drivertest.Place) bool { return p.Severity == "error" }) {
+		if !slices.ContainsFunc(a.report.Problems, isError) {
 			r.Late++
 		}
 	}
@@ -191,7 +211,6 @@ func (r *run) scoreBreaking(a answer, broken map[string]string, fault func(strin
 			if slices.ContainsFunc(r.errors, func(p drivertest.Place) bool { return p.Path == path && slices.Contains(a.lines[path], p.Line) }) {
 				r.OnLine++
 			}
-		case a.warned[path]: // it is no silence, though it counts as a file that was not named
 		case a.complete:
 			r.SilentMisses++
 			fault("missed %s: %s", path, broken[path])
@@ -200,19 +219,11 @@ func (r *run) scoreBreaking(a answer, broken map[string]string, fault func(strin
 }
 
 func (r *run) scoreAlarms(a answer, harmless bool, fault func(string, ...any)) {
-	if r.StopsEarly != nil && r.StopsEarly(r.errors) {
-		return
-	}
 	for _, path := range slices.Sorted(maps.Keys(a.lines)) {
-		if !harmless && slices.ContainsFunc(r.errors, func(p drivertest.Place) bool { return p.Path == path }) {
-			continue
-		}
-		if strings.Contains(a.text, "may be old") {
-			r.Doubted++
-		} else {
+		if harmless || !hasFile(r.errors, path) {
 			r.FalseAlarms++
 			fault("the judge has no new error in %s", path)
+			return
 		}
-		return
 	}
 }

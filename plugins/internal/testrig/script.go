@@ -26,6 +26,7 @@ func Tools(name string) string { return filepath.Join(os.Getenv("HOUSTON_LSP_TES
 //
 //	needs PROGRAM           skip, or in CI fail, if it is not installed
 //	settings JSON           add settings; before the first call
+//	defaults                keep the default timeouts, which the other cases raise; before the first call
 //	hostenv NAME=VALUE      add to the host's environment; before the first call
 //	replace FILE OLD NEW    edit a file; \n is a new line
 //	write FILE TEXT         likewise, the whole file
@@ -67,7 +68,8 @@ func Scripts(t *testing.T, name string, drivers ...string) {
 		},
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"needs": command((*script).needs), "settings": command((*script).settings), "hostenv": command((*script).hostenv),
-			"replace": command((*script).replace), "write": command((*script).write), "settle": command((*script).settle),
+			"defaults": command((*script).defaults),
+			"replace":  command((*script).replace), "write": command((*script).write), "settle": command((*script).settle),
 			"check": command((*script).check), "tool": command((*script).tool), "call": command((*script).call),
 			"outstanding": command((*script).outstanding), "apply": command(patch("patch/apply")), "revert": command(patch("patch/revert")),
 		},
@@ -96,6 +98,10 @@ func (s *script) needs(_ *testscript.TestScript, _ bool, args []string) {
 
 func (s *script) settings(ts *testscript.TestScript, _ bool, args []string) {
 	ts.Check(json.Unmarshal([]byte(strings.Join(args, "")), &s.setup.Settings))
+}
+
+func (s *script) defaults(*testscript.TestScript, bool, []string) {
+	s.setup.Settings["checkTimeout"], s.setup.Settings["dependentsTimeout"] = nil, nil
 }
 
 func (s *script) hostenv(_ *testscript.TestScript, _ bool, args []string) {
@@ -160,14 +166,17 @@ func splitExpected(args []string) (given, expected []string, checked bool) {
 
 func expectPlaces(ts *testscript.TestScript, places []drivertest.Place, want []string) {
 	var got []string
-	for _, p := range places {
+	for i, p := range places {
+		if slices.Contains(places[:i], p) {
+			ts.Fatalf("told twice: %v", p)
+		}
 		if p.Severity != "warning" {
 			got = append(got, fmt.Sprintf("%s:%d", p.Path, p.Line))
 		}
 	}
 	slices.Sort(got)
 	slices.Sort(want)
-	got = slices.Compact(got)
+	got = slices.Compact(got) // a case names a line once, however many different errors it has
 	if !slices.Equal(got, want) {
 		ts.Fatalf("got %v, want %v", got, want)
 	}

@@ -35,6 +35,8 @@ export interface Report {
   unreached: number;
   /** Files that may be affected, and that nothing here can check. */
   uncovered: { path: string; reason: string }[];
+  /** With `explain`: why each file was checked. */
+  explained?: { path: string; reason: string }[];
   reason?: string;
   /** Of the errors that the session has been told of, how many this edit cured, and how many stand. */
   fixed: number;

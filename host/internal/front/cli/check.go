@@ -21,6 +21,7 @@ import (
 func (a *app) check() *cobra.Command {
 	var since, before string
 	var timeout time.Duration
+	var explain bool
 	cmd := &cobra.Command{
 		Use:   "check [FILE|FOLDER...]",
 		Short: "List the problems introduced since a commit, wherever they show",
@@ -35,7 +36,7 @@ func (a *app) check() *cobra.Command {
 			return nil
 		},
 		RunE: a.withHost(func(r run, args []string) error {
-			req := host.CheckRequest{Scope: r.scope(), Since: since, WaitAll: true}
+			req := host.CheckRequest{Scope: r.scope(), Since: since, WaitAll: true, Explain: explain}
 			for _, name := range args {
 				req.Changes = append(req.Changes, host.Change{Path: r.path(name)})
 			}
@@ -51,6 +52,7 @@ func (a *app) check() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&since, "since", "HEAD", "the git `revision` to compare with")
 	cmd.Flags().StringVar(&before, "before", "", "compare with the text in this `file` instead")
+	cmd.Flags().BoolVar(&explain, "explain", false, "also say why each file was checked")
 	timeoutFlag(cmd, &timeout)
 	return cmd
 }
@@ -122,6 +124,7 @@ func (r run) report(method string, req any) error {
 		})
 		printUnsaid(report.Notices, report.Text)
 		printUnnamed(report)
+		printExplained(report)
 	}
 	switch {
 	case report.Errors > 0:
@@ -150,5 +153,11 @@ func printUnnamed(report host.Report) {
 		if !strings.Contains(report.Text, gap.Path) {
 			fmt.Println(text.Printable(fmt.Sprintf("[%s can't be checked here: %s]", gap.Path, gap.Reason)))
 		}
+	}
+}
+
+func printExplained(report host.Report) {
+	for _, file := range report.Explained {
+		fmt.Println(text.OneLine(fmt.Sprintf("checked %s: %s", file.Path, file.Reason), 1000))
 	}
 }

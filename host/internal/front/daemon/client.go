@@ -118,7 +118,7 @@ func (c *Client) Call(ctx context.Context, method string, params, result any) (e
 	if local == nil {
 		return err
 	}
-	return rpc.Of(local).Call(ctx, method, params, result)
+	return rpc.WithHooks(local).Call(ctx, method, params, result)
 }
 
 // Shared reports whether calls go to a daemon, as far as is known.

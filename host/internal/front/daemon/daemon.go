@@ -157,7 +157,7 @@ func removeSocket(socket string) {
 }
 
 func (d *daemon) methods(stop func()) rpc.Methods {
-	methods := rpc.Of(d.host)
+	methods := rpc.WithHooks(d.host)
 	delete(methods, rpc.UpdateSettings) // its other clients rely on the ones that it has
 	for name, method := range methods {
 		methods[name] = func(ctx context.Context, params json.RawMessage) (any, error) {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"io"
+	"io/fs"
 	"net"
 	"os"
 	"os/exec"
@@ -54,14 +55,38 @@ func (c *config) socket() (string, error) {
 	for _, d := range drivers.Installed(c.settings) {
 		parts = append(parts, d.Path, d.Stamp)
 	}
-	variables := []string{"PATH", "HOME"}
+	variables := []string{"HOME"}
 	for _, l := range catalog.Languages {
 		variables = append(variables, l.Variables...)
 	}
 	for _, name := range variables {
 		parts = append(parts, os.Getenv(name))
 	}
+	parts = append(parts, foldersWithPrograms(catalog.Languages)...)
 	return prefix + userdir.Key(parts...) + ".sock", nil
+}
+
+// foldersWithPrograms returns those of PATH that can bear on which servers are found.
+// Agents and shells each add folders of their own, and should still share a daemon.
+func foldersWithPrograms(languages []*drivers.Language) []string {
+	programs := []string{"git", "bwrap"}
+	for _, l := range languages {
+		if len(l.Programs) == 0 {
+			return []string{os.Getenv("PATH")}
+		}
+		programs = append(programs, l.Programs...)
+	}
+	var folders []string
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		holds := func(program string) bool {
+			found, _ := fs.Glob(os.DirFS(dir), program)
+			return len(found) > 0
+		}
+		if filepath.IsAbs(dir) && !slices.Contains(folders, dir) && slices.ContainsFunc(programs, holds) {
+			folders = append(folders, dir)
+		}
+	}
+	return folders
 }
 
 func dial(ctx context.Context, socket string) (*rpc.Client, error) {

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/conversation"
 	"github.com/houstonlsp/houston-lsp/host/internal/frame"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
@@ -37,21 +38,13 @@ type event struct {
 	CamelSession string `json:"sessionId"`
 }
 
-type moment int
-
-const (
-	other moment = iota
-	beforeTool
-	afterTool
-	afterTurn // all the calls of one answer of the model have ended
-	stopping
-)
-
-var moments = map[string]moment{
-	"PreToolUse": beforeTool, "BeforeTool": beforeTool, "preToolUse": beforeTool,
-	"PostToolUse": afterTool, "PostToolUseFailure": afterTool, "AfterTool": afterTool, "postToolUse": afterTool, "postToolUseFailure": afterTool,
-	"PostToolBatch": afterTurn,
-	"Stop":          stopping, "AfterAgent": stopping, "stop": stopping,
+var moments = map[string]conversation.Moment{
+	"PreToolUse": conversation.BeforeTool, "BeforeTool": conversation.BeforeTool, "preToolUse": conversation.BeforeTool,
+	"PostToolUse": conversation.AfterTool, "AfterTool": conversation.AfterTool, "postToolUse": conversation.AfterTool,
+	"PostToolUseFailure": conversation.AfterTool, "postToolUseFailure": conversation.AfterTool,
+	"PostToolBatch": conversation.AfterBatch,
+	"Stop":          conversation.Stopping, "AfterAgent": conversation.Stopping, "stop": conversation.Stopping,
+	"UserPromptSubmit": conversation.Prompted, "BeforeAgent": conversation.Prompted,
 }
 
 var (
@@ -80,6 +73,40 @@ func readEvent(in io.Reader) (*event, error) {
 	}
 	e.Dir, _ = filepath.Abs(e.Dir)
 	return &e, nil
+}
+
+const vsCode = "vscode"
+
+// A shell goes on past a command that has a lone & outside a redirection.
+var goesToBackground = regexp.MustCompile(`(?m)(^|[^&>|])&\s*($|[^&>\s])|\b(nohup|setsid|disown)\b`)
+
+var quoted = regexp.MustCompile(`(?s)"(\\.|[^"\\])*"|'[^']*'|<<.*`)
+
+// translate returns what the host needs of an event, but for its project and files.
+func (e *event) translate(batch bool) conversation.Event {
+	t := conversation.Event{
+		Moment: moments[e.Name], Conversation: e.Session, Subagent: e.Subagent, Dir: e.Dir, Repeated: e.Repeated,
+	}
+	if e.isVSCode() {
+		t.Dialect = vsCode
+	}
+	if t.Moment > conversation.AfterTool {
+		return t
+	}
+	t.CallID, t.Anywhere = e.call(), e.writesAnywhere()
+	if t.Anywhere {
+		input, _ := e.Input.(map[string]any)
+		t.Command = e.argument("command")
+		isAsked := input["run_in_background"] == true || input["is_background"] == true || input["isBackground"] == true
+		t.Background = isAsked || goesToBackground.MatchString(quoted.ReplaceAllString(t.Command, "x"))
+	}
+	if e.Tool == "replace" {
+		t.Suffixes = e.names()
+	}
+	// Other agents read Claude Code's configuration too, and have no hook for a batch.
+	isClaudes := !e.isCursor() && (slices.Contains(claudeTools, e.Tool) || ourTool.MatchString(e.Tool))
+	t.Deferred = batch && t.Moment == conversation.AfterTool && isClaudes
+	return t
 }
 
 func (e *event) isCursor() bool { return e.Name[0] >= 'a' }

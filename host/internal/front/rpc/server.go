@@ -35,6 +35,9 @@ const (
 	UpdateSettings = "settings/update"
 	ListServers    = "servers/list"
 
+	// Hook is for our own hook command, and no part of the protocol of serve.
+	Hook = "agent/hook"
+
 	cancelRequest = "$/cancelRequest"
 )
 
@@ -133,6 +136,13 @@ func Of(h *host.Host) Methods {
 			return nil, h.UpdateSettings(ctx, req.Settings)
 		}),
 	}
+}
+
+// WithHooks returns the methods of a host that also answers hooks.
+func WithHooks(h *host.Host) Methods {
+	methods := Of(h)
+	methods[Hook] = timed(typed(h.Hook))
+	return methods
 }
 
 // Call runs a method in this process, as [Client.Call] does in another.

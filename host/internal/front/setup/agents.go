@@ -55,7 +55,7 @@ var agents = map[string]agent{
 		},
 		hooks: []hookEntry{
 			{"PreToolUse", claudeTools, false}, {"PostToolUse", claudeTools, true}, {"PostToolUseFailure", claudeTools, true},
-			{event: "PostToolBatch"}, {event: "Stop"},
+			{event: "PostToolBatch"}, {event: "Stop"}, {event: "UserPromptSubmit"},
 		},
 		timeoutUnit: time.Second, serversKey: "mcpServers", server: stdioServer,
 		steps: []string{
@@ -80,7 +80,7 @@ var agents = map[string]agent{
 		forUser: func(home string) [2]string {
 			return under(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini/settings.json", ".gemini/settings.json")
 		},
-		hooks:       []hookEntry{{"BeforeTool", geminiTools, false}, {"AfterTool", geminiTools, false}, {event: "AfterAgent"}},
+		hooks:       []hookEntry{{"BeforeTool", geminiTools, false}, {"AfterTool", geminiTools, false}, {event: "AfterAgent"}, {event: "BeforeAgent"}},
 		timeoutUnit: time.Millisecond, serversKey: "mcpServers", server: stdioServer,
 		steps: []string{
 			"project: Start Gemini CLI in this folder, not below it.",
