@@ -10,7 +10,7 @@ NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language
 NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11
 NPM_SVELTE := svelte@5.63.0 svelte-language-server@0.18.4 svelte-check@4.8.2 typescript@5.9.3 \
 	@sveltejs/kit@2.70.4 @sveltejs/vite-plugin-svelte@5.1.1 vite@6.4.6 sv@0.6.27
-PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0
+PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0 mypy==2.5.0 meson==1.13.1
 # These two have no package on npm or PyPI from their makers.
 CONDA_SERVERS := jdtls=1.57.0 lua-language-server=3.17.1
 # The agents need a newer Node.js than the servers do, so they get their own.
@@ -80,7 +80,7 @@ dist:
 servers: .tools/bin/gopls
 servers: $(if $(shell command -v npm),.tools/npm/done .tools/vue/done .tools/svelte/done .tools/deno/done $(CLIENT)/node_modules)
 servers: $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
-servers: $(if $(shell command -v micromamba),.tools/conda/done)
+servers: $(if $(shell command -v micromamba),.tools/conda/done .tools/gradle/done)
 
 .tools/bin/gopls:
 	GOBIN=$(TOOLS)/bin go install $(GOPLS)
@@ -114,6 +114,11 @@ servers: $(if $(shell command -v micromamba),.tools/conda/done)
 .tools/conda/done:
 	micromamba create --yes --quiet --prefix $(TOOLS)/conda --channel conda-forge $(CONDA_SERVERS)
 	mkdir -p .tools/bin && ln -sf ../conda/bin/jdtls ../conda/bin/lua-language-server .tools/bin/
+	touch $@
+
+.tools/gradle/done:
+	micromamba create --yes --quiet --prefix $(TOOLS)/gradle --channel conda-forge gradle=9.3.1
+	mkdir -p .tools/bin && ln -sf ../gradle/bin/gradle .tools/bin/
 	touch $@
 
 .tools/py/done:

@@ -20,13 +20,13 @@ type ChangedFiles struct {
 }
 
 // Changed tells what a shell command may have edited: ask before it, and again
-// after. It lists only files that may need a check and that git does not ignore.
+// after. It leaves out the files that git ignores.
 func (h *Host) Changed(ctx context.Context, req ChangedRequest) (ChangedFiles, error) {
 	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (ChangedFiles, error) {
 		if err := c.Refresh(); err != nil {
 			return ChangedFiles{}, err
 		}
-		paths, cursor, complete := c.ChangedSince(req.Cursor, c.Config().Catalog().Concerns)
+		paths, cursor, complete := c.ChangedSince(req.Cursor)
 		return ChangedFiles{convert(paths, c.Rel), cursor, complete, convert(c.NewImporters(ctx), c.Rel)}, nil
 	})
 }

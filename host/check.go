@@ -30,6 +30,9 @@ type CheckRequest struct {
 
 	// Explain asks for [Report.Explained].
 	Explain bool `json:"explain,omitempty"`
+
+	// ProjectChecks also waits for the project's own checks. Like one with Since, such a check has no later report.
+	ProjectChecks bool `json:"projectChecks,omitempty"`
 }
 
 // A Change is one file of an edit. If it is no longer on disk, it was deleted.
@@ -86,6 +89,7 @@ func (h *Host) Check(caller context.Context, req CheckRequest) (Report, error) {
 		changes := convert(req.Changes, func(c Change) conversation.Change { return conversation.Change(c) })
 		return publish(c.Check(ctx, caller, conversation.Request{
 			Changes: changes, Importers: req.Importers, Since: req.Since, Outside: req.Outside, WaitAll: req.WaitAll, Explain: req.Explain,
+			ProjectChecks: req.ProjectChecks,
 		}))
 	})
 }
@@ -114,7 +118,7 @@ func (h *Host) Diagnostics(ctx context.Context, req DiagnosticsRequest) (Report,
 }
 
 // Outstanding reports what the session's edits introduced and is still there.
-// It first finishes every check that is pending, however long that takes, but
+// It first finishes every check that is pending and runs the project's own, however long that takes, but
 // returns what it has before any deadline of the context.
 func (h *Host) Outstanding(ctx context.Context, scope Scope) (Report, error) {
 	return in(ctx, h, scope, func(ctx context.Context, c call) (Report, error) {

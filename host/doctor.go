@@ -28,6 +28,9 @@ type Health struct {
 	Servers  []ServerHealth `json:"servers"`
 	Checkers []ServerHealth `json:"checkers"`
 
+	// Checks are the project's own.
+	Checks []CheckHealth `json:"checks"`
+
 	// Files has a row for each kind of source file in the project.
 	Files []FilesHealth `json:"files"`
 
@@ -110,7 +113,7 @@ func (h *Host) Doctor(ctx context.Context, scope Scope) (Health, error) {
 				health.addServer(row, l.Checker)
 			}
 		}
-		c.examineFiles(&health)
+		c.examineFiles(&health, c.examineChecks(ctx, &health))
 		return health, ctx.Err()
 	})
 }
@@ -253,13 +256,13 @@ func (c call) examineDependencies(ctx context.Context, target *pool.Target, row 
 	}
 }
 
-// A Server is a language server that is running.
+// A Server is a language server or a project check that is running.
 type Server struct {
 	Project     string `json:"project"` // an absolute path
 	ID          string `json:"id"`
 	Name        string `json:"name"`
 	Root        string `json:"root"`
-	State       string `json:"state"` // "loading", "busy" or "idle"
+	State       string `json:"state"` // "loading", "busy" or "idle"; for a project check, "checking"
 	IdleSeconds int    `json:"idleSeconds"`
 	Owed        int    `json:"owed"` // the files that wait for its verdict
 }
@@ -276,6 +279,9 @@ func (h *Host) Servers(ctx context.Context) (servers []Server, err error) {
 			}
 			return s
 		})
+		for _, r := range h.checks.Running() {
+			servers = append(servers, Server{Project: string(r.Project), ID: r.ID, Name: r.ID, Root: ".", State: "checking"})
+		}
 		return nil
 	})
 	return servers, err

@@ -29,6 +29,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
 	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/sandbox"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
@@ -117,6 +118,7 @@ type Host struct {
 	log           hclog.Logger
 	pool          *pool.Pool
 	queues        queue.Queues
+	checks        projectcheck.Runner
 	navigator     *navigate.Navigator
 	conversations *conversation.Service
 
@@ -157,7 +159,9 @@ func New(options Options) (*Host, error) {
 	}
 	h.life, h.end = context.WithCancel(context.Background())
 	h.pool = pool.New(poolOptions, s)
-	h.conversations = conversation.NewService(h.life, conversation.Options{Pool: h.pool, Queues: &h.queues, Dir: options.SessionDir, Go: h.inBackground})
+	h.conversations = conversation.NewService(h.life, conversation.Options{
+		Pool: h.pool, Queues: &h.queues, Checks: &h.checks, Dir: options.SessionDir, Go: h.inBackground,
+	})
 	h.navigator = navigate.New(&h.queues)
 	h.recoverPatch(h.life, root)
 	return h, nil

@@ -23,7 +23,8 @@ type Report struct {
 	Text string `json:"text"`
 
 	// Complete is false if a file went unchecked, unreached or uncovered, or if an old
-	// problem may hide new errors. It is not about truncation.
+	// problem may hide new errors. At the end of a turn, also if a project check has given no answer.
+	// It is not about truncation.
 	Complete bool `json:"complete"`
 
 	// Notices name such things as missing dependencies. Text carries each once a
@@ -49,8 +50,19 @@ type Report struct {
 	// Progress gives those two numbers in one line, if this edit cured any. It is not in Text.
 	Progress string `json:"progress,omitempty"`
 
+	// Checks lists the project's own checks that the edits concern.
+	Checks []ProjectCheck `json:"checks"`
+
 	// Explained lists the files that were checked, if the request asks.
 	Explained []Explanation `json:"explained,omitempty"`
+}
+
+// A ProjectCheck is a program that the project's CI would run, and how it stands.
+type ProjectCheck struct {
+	ID      string `json:"id"`
+	Command string `json:"command"`          // what a person would type
+	State   string `json:"state"`            // "passed" (nothing new), "failed", "pending" or "unavailable"
+	Reason  string `json:"reason,omitempty"` // why it is unavailable
 }
 
 // An Explanation says why a file was checked: which changed name reaches it, and by what way.
@@ -86,6 +98,7 @@ func publish(r report.Report, err error) (Report, error) {
 		Status: Status(r.Status), Text: r.Text, Complete: r.Complete, Notices: r.Notices,
 		Problems:  convert(r.Problems, func(p report.Problem) Problem { return Problem(p) }),
 		Uncovered: convert(r.Uncovered, func(f report.FileReason) Gap { return Gap(f) }),
+		Checks:    convert(r.Checks, func(c report.Check) ProjectCheck { return ProjectCheck{c.ID, c.Command, c.State, c.Reason} }),
 		Explained: convert(r.Explained, func(f report.FileReason) Explanation { return Explanation(f) }),
 		Errors:    r.Errors, Warnings: r.Warnings, Unchecked: r.Unchecked, Unreached: r.Unreached, Reason: r.Reason,
 		Fixed: r.Fixed, Remaining: r.Remaining, Progress: r.Progress,

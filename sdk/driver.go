@@ -24,7 +24,7 @@ var ErrRestart = errors.New("the server must restart to see what changed; try ag
 
 // A Driver knows one or more languages. It may also be a [Diagnoser], a
 // [Preparer], a [Renamer], a [Mover] or a [Fixer]; where it is not, [Diagnose],
-// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [Tracer] and a [PackageLister] too.
+// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [CheckLister], a [Tracer] and a [PackageLister] too.
 //
 // Operations on one server never overlap. Those on different servers do.
 type Driver interface {
@@ -131,6 +131,9 @@ type Language struct {
 	// or embedded data. The driver must be a [Tracer].
 	Reads []string
 
+	// CheckInputs are globs of other files whose edits may concern a project check, such as templates and configurations.
+	CheckInputs []string
+
 	// UsedIn are globs of files in other languages that can use this one's names.
 	// If one mentions any of [Verdict.Names] and has no server, it is uncovered.
 	UsedIn []string
@@ -186,6 +189,9 @@ type Capabilities struct {
 
 	// Packages says that the driver is a [PackageLister].
 	Packages bool
+
+	// Checks says that the driver is a [CheckLister].
+	Checks bool
 }
 
 // DiscoverRequest is the argument of [Driver.Discover].

@@ -169,6 +169,12 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 			result.Result = &driverpb.Result_Readers{Readers: driverpb.NewLists(readers)}
 			return err
 		}
+	case *driverpb.Start_Checks:
+		if d, ok := v.driver.(CheckLister); ok {
+			checks, err := d.Checks(ctx, s, op.Checks.GetValues())
+			result.Result = &driverpb.Result_Checks{Checks: &driverpb.Checks{Checks: driverpb.Convert[[]*driverpb.Check](checks)}}
+			return err
+		}
 	case *driverpb.Start_Packages:
 		if d, ok := v.driver.(PackageLister); ok {
 			packages, err := d.Packages(ctx, s)

@@ -289,6 +289,13 @@ type Command struct {
 	// view, at the place that matches Dir. The copy is kept between runs, and a
 	// file in it gets a new time stamp whenever its text changes.
 	InTree bool
+
+	// Lasting is for slow set-up that leaves its result in [Session.Cache]. It goes on if its
+	// operation runs out of time, and the same command from a later operation waits for it.
+	Lasting bool
+
+	Loopback  bool              // as in [Check]
+	HomeFiles map[string][]byte // as in [Server]
 }
 
 // Output is what a [Command] left.

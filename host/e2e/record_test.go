@@ -45,6 +45,12 @@ func TestNoBreakIsLostBeforeTheStop(t *testing.T) {
 			w.around(with(aCommand, "tool_input", object{"command": "./script", "run_in_background": true}), func() {})
 			w.writing("a.s1", "none\n")()
 		},
+		"a formatter's text is stashed and popped": func(w *world) {
+			w.around(editOf("a.s1"), w.writing("a.s1", "none\n"))
+			w.writing("a.s1", "none, formatted\n")()
+			w.around(aCommand, func() { w.git("stash") })
+			w.around(aCommand, func() { w.git("stash", "pop") })
+		},
 		"git assumes the file unchanged": func(w *world) {
 			w.git("update-index", "--assume-unchanged", "a.s1")
 			w.around(aCommand, w.writing("a.s1", "none\n"))

@@ -29,7 +29,8 @@ type hookSoak struct {
 // hooks, a formatter that rewrites files, and git's stash, checkout and rebase.
 func TestSoakOfHooks(t *testing.T) {
 	s := &hookSoak{soak: soak{world: goWorld(t)}, soakLanguage: soakLanguages[0], random: rand.New(rand.NewPCG(1, 0))}
-	s.settings = object{} // the default timeouts
+	s.settings = object{}               // the default timeouts
+	s.settings["projectChecks"] = false // or they would make up for what the record loses
 	for n := range soakLibraries + 1 {
 		s.write(s.files(n))
 	}
@@ -53,6 +54,13 @@ func TestSoakOfHooks(t *testing.T) {
 	}
 }
 
+// hook keeps a trail, for whoever must explain a wrong answer.
+func (s *hookSoak) hook(name string, call object) string {
+	said := s.world.hook(name, call)
+	s.t.Logf("%s %d: %s", name, s.calls, said)
+	return said
+}
+
 func (s *hookSoak) isBroken(n int) bool { return strings.Contains(s.read(own(s.lib, n)), s.broken) }
 
 func (s *hookSoak) names(said string, n int) bool { return strings.Contains(said, own(s.user, n)+":3") }
@@ -73,11 +81,13 @@ func (s *hookSoak) edit(n int) {
 	call := s.call([]object{editOf(library), aCommand}[s.random.IntN(2)])
 	s.hook("PreToolUse", call)
 	s.write(map[string]string{library: after})
+	fault := s.random.IntN(10)
+	s.t.Logf("%s by %s, fault %d, broken %t", library, call["tool_name"], fault, s.isBroken(n))
 
 	// These pauses are the faults themselves, and nothing waits on them.
 	pause := func(most int) { <-time.After(time.Duration(s.random.IntN(most)) * time.Millisecond) }
 	var formatter sync.WaitGroup
-	switch s.random.IntN(10) {
+	switch fault {
 	case 0:
 		hook := s.command(program(s.t), "hook")
 		hook.Stdin = strings.NewReader(toJSON(with(with(with(call, "hook_event_name", "PostToolUse"), "cwd", s.root), "session_id", "one")))
@@ -110,6 +120,7 @@ func (s *hookSoak) useGit() {
 	command := func(args ...string) {
 		call := s.call(aCommand)
 		s.hook("PreToolUse", call)
+		s.t.Log("git", args)
 		s.git(args...)
 		s.hook("PostToolUse", call)
 	}

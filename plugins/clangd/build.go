@@ -24,13 +24,13 @@ const (
 )
 
 var (
-	// The files that begin a build, the preferred first. Only CMake and make are asked for flags.
+	// The files that begin a build, the preferred first. Only CMake, Meson and make are asked for flags.
 	makefiles    = []string{"GNUmakefile", "makefile", "Makefile"}
-	buildMarkers = slices.Concat([]string{cmakeName}, makefiles,
-		[]string{"meson.build", "configure.ac", "BUILD.bazel", "MODULE.bazel", "WORKSPACE", "SConstruct", "platformio.ini", "xmake.lua"})
+	buildMarkers = slices.Concat([]string{cmakeName, mesonName}, makefiles,
+		[]string{"configure.ac", "BUILD.bazel", "MODULE.bazel", "WORKSPACE", "SConstruct", "platformio.ini", "xmake.lua"})
 
 	// The files whose change can change the flags.
-	buildFiles = slices.Concat([]string{cmakeName, "*.cmake", "*.mk", "*.h.in", "*.hpp.in"}, makefiles)
+	buildFiles = slices.Concat([]string{cmakeName, mesonName, "meson.options", "meson_options.txt", "*.cmake", "*.mk", "*.h.in", "*.hpp.in"}, makefiles)
 
 	plainMessages = map[string]string{"LC_ALL": "C"}
 )
@@ -59,7 +59,7 @@ type fault struct {
 
 func (b *build) dir() string { return filepath.Dir(b.marker) }
 
-// findBuilds returns those that hold any of some files. A CMakeLists.txt below another is a part of it.
+// findBuilds returns those that hold any of some files. A CMakeLists.txt or meson.build below another is a part of it.
 func findBuilds(markers, files []string) (builds []*build) {
 	markers = slices.DeleteFunc(slices.Clone(markers), isFlagFile)
 	preference := func(path string) int { return slices.Index(buildMarkers, filepath.Base(path)) }
@@ -72,7 +72,8 @@ func findBuilds(markers, files []string) (builds []*build) {
 	for _, marker := range markers {
 		b := &build{marker: marker}
 		isPart := func(outer *build) bool {
-			return filepath.Base(marker) == cmakeName && filepath.Base(outer.marker) == cmakeName && fspath.Within(outer.dir(), marker)
+			name := filepath.Base(marker)
+			return (name == cmakeName || name == mesonName) && filepath.Base(outer.marker) == name && fspath.Within(outer.dir(), marker)
 		}
 		holds := func(path string) bool { return fspath.Within(b.dir(), path) }
 		if len(builds) < mostBuilds && !slices.ContainsFunc(builds, isPart) && slices.ContainsFunc(files, holds) {
@@ -126,10 +127,12 @@ func (b *build) ask(ctx context.Context, s *sdk.Session, o options) {
 	switch name := filepath.Base(b.marker); {
 	case name == cmakeName:
 		b.failure = b.askCMake(ctx, s, o.CMakeArgs)
+	case name == mesonName:
+		b.failure = b.askMeson(ctx, s)
 	case slices.Contains(makefiles, name):
 		b.failure = b.askMake(ctx, s, o.MakeArgs)
 	default:
-		b.failure = errors.New("only CMake and make can be asked")
+		b.failure = errors.New("only CMake, Meson and make can be asked")
 	}
 	switch {
 	case ctx.Err() != nil:

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"go/build"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,14 +32,15 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	extensions := map[string]string{".go": "go"}
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,
-		Manifests:  []string{"go.mod", "go.work"},
-		Programs:   strings.Fields("go gopls gofmt golangci-lint cc gcc clang"),
-		Variables:  append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
-		Inputs:     []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
-		Reads:      []string{"*"}, // any file can be embedded
-		UsedIn:     []string{"*.s"},
-		Toolchains: append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),
-		OnlyUTF8:   true, Capabilities: queries.All(),
+		Manifests:   []string{"go.mod", "go.work"},
+		CheckInputs: []string{".golangci.*"},
+		Programs:    strings.Fields("go gopls gofmt golangci-lint cc gcc clang"),
+		Variables:   append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
+		Inputs:      []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
+		Reads:       []string{"*"}, // any file can be embedded
+		UsedIn:      []string{"*.s"},
+		Toolchains:  append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),
+		OnlyUTF8:    true, Capabilities: queries.All(),
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, Programs: []string{"gofmt"}, InstallHint: "install Go, which includes gofmt",
 	}}, nil
@@ -69,12 +69,11 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		return discoverGofmt(ctx, s, req), nil
 	}
 	user := readGoEnv(s)
-	gopath := filepath.SplitList(cmp.Or(user.get("GOPATH"), build.Default.GOPATH, s.Home))
 	places := sdk.OnPath("gopls")
 	if bin := user.get("GOBIN"); filepath.IsAbs(bin) {
 		places = append(places, filepath.Join(bin, "gopls"))
 	}
-	for _, dir := range gopath {
+	for _, dir := range user.gopath(s) {
 		places = append(places, filepath.Join(dir, "bin", "gopls"))
 	}
 	d := s.Find(ctx, req, sdk.Search{Places: places, Fix: installHint, Probe: func(gopls string) sdk.Command {
@@ -93,6 +92,36 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	}
 	d.Root = modules.root(s, req.Path)
 
+	env, err := buildEnv(s, goCommand)
+	if err != nil {
+		return d, err
+	}
+	d.Server.Env = env
+	d.Server.Read = []string{env["GOMODCACHE"], goCommand, goRoot(goCommand)}
+	if err := s.Grant(ctx, append(modules.beside(s), modules.above(s)...)...); err != nil {
+		return d, err
+	}
+	d.Server.InitializationOptions = json.RawMessage(serverOptions)
+	// gopls reloads a manifest by itself, but after a bad one it can go on without packages.
+	d.Server.Watch = []string{user.file, d.Server.Command[0]}
+	for _, m := range modules {
+		d.Server.Watch = append(d.Server.Watch, filepath.Join(m.dir, "go.mod"), cmp.Or(m.work, filepath.Join(m.build, "go.work")))
+	}
+	for _, dir := range modules.beside(s) {
+		d.Server.Watch = append(d.Server.Watch, filepath.Join(dir, "go.mod"))
+	}
+	d.Server.HomeFiles = telemetryOff
+	d.Server.SeesUnsaved, d.Server.Tombstone = true, "//go:build houston_lsp_absent\n\npackage absent\n"
+	if req.Verify {
+		return appraise(ctx, s, d)
+	}
+	return d, nil
+}
+
+// buildEnv returns the environment in which the go command builds as it would for the user, but offline.
+func buildEnv(s *sdk.Session, goCommand string) (map[string]string, error) {
+	user := readGoEnv(s)
+	gopath := user.gopath(s)
 	modCache := cmp.Or(user.get("GOMODCACHE"), filepath.Join(gopath[0], "pkg", "mod"))
 	env := map[string]string{
 		"GOENV": user.file, "GOPATH": strings.Join(gopath, string(filepath.ListSeparator)), "GOMODCACHE": modCache, "GOPROXY": "off",
@@ -108,38 +137,21 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	}
 	var chosen options
 	if err := s.Options(&chosen); err != nil {
-		return d, err
+		return nil, err
 	}
 	if len(chosen.Tags) > 0 {
 		if i := slices.IndexFunc(chosen.Tags, func(tag string) bool { return tag == "" || tagWord.FindString(tag) != tag }); i >= 0 {
-			return d, fmt.Errorf("the setting languages.go.tags has %q, which is not a build tag", chosen.Tags[i])
+			return nil, fmt.Errorf("the setting languages.go.tags has %q, which is not a build tag", chosen.Tags[i])
 		}
 		tags, _ := splitFlags(user.get("GOFLAGS"))
 		env["GOFLAGS"] = withTags(user.get("GOFLAGS"), joinTags(append(tags, chosen.Tags...)))
 	}
-	d.Server.Env = env
-	d.Server.Read = []string{modCache, goCommand, goRoot(goCommand)}
-	if err := s.Grant(ctx, append(modules.beside(s), modules.above(s)...)...); err != nil {
-		return d, err
-	}
-	d.Server.InitializationOptions = json.RawMessage(serverOptions)
-	// gopls reloads a manifest by itself, but after a bad one it can go on without packages.
-	d.Server.Watch = []string{user.file, d.Server.Command[0]}
-	for _, m := range modules {
-		d.Server.Watch = append(d.Server.Watch, filepath.Join(m.dir, "go.mod"), cmp.Or(m.work, filepath.Join(m.build, "go.work")))
-	}
-	for _, dir := range modules.beside(s) {
-		d.Server.Watch = append(d.Server.Watch, filepath.Join(dir, "go.mod"))
-	}
-	// Otherwise gopls starts a second process to send telemetry.
-	d.Server.HomeFiles = map[string][]byte{
-		".config/go/telemetry/mode": []byte("off"), "Library/Application Support/go/telemetry/mode": []byte("off"),
-	}
-	d.Server.SeesUnsaved, d.Server.Tombstone = true, "//go:build houston_lsp_absent\n\npackage absent\n"
-	if req.Verify {
-		return appraise(ctx, s, d)
-	}
-	return d, nil
+	return env, nil
+}
+
+// Otherwise go and gopls start a second process to send telemetry.
+var telemetryOff = map[string][]byte{
+	".config/go/telemetry/mode": []byte("off"), "Library/Application Support/go/telemetry/mode": []byte("off"),
 }
 
 // The variables that decide what the user's own build would compile.
@@ -150,12 +162,7 @@ var passedOn = []string{
 
 // findTool returns the path of a program of the Go distribution, or "".
 func findTool(name string) string {
-	for _, place := range toolPlaces(name) {
-		if path, err := exec.LookPath(place); err == nil {
-			return path
-		}
-	}
-	return ""
+	return fspath.FirstProgram(toolPlaces(name)...)
 }
 
 // goRoot returns the distribution that a go command belongs to, or "" if it is a shim or a copy.
@@ -196,3 +203,7 @@ func readGoEnv(s *sdk.Session) goEnv {
 }
 
 func (e goEnv) get(name string) string { return cmp.Or(os.Getenv(name), e.stored[name]) }
+
+func (e goEnv) gopath(s *sdk.Session) []string {
+	return filepath.SplitList(cmp.Or(e.get("GOPATH"), build.Default.GOPATH, s.Home))
+}

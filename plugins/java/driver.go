@@ -1,14 +1,13 @@
 // Package java is the driver for Java, with jdtls.
 //
 // jdtls can't import a Maven project that is read-only, and wants other plugins
-// than the user's Maven has fetched. So that Maven is asked for the class paths,
+// than the user's Maven has fetched. So that Maven, or Gradle, is asked for the class paths,
 // and jdtls gets Eclipse projects, in its own home, that link to the sources.
 package java
 
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -32,7 +31,7 @@ var toolchainPlaces = []string{"$JAVA_HOME", "~/.m2/settings.xml", "~/.m2/wrappe
 
 // options are the setting languages.java.
 type options struct {
-	Classpath  []string `json:"classpath"`  // globs of jars, for a project that Maven does not build
+	Classpath  []string `json:"classpath"`  // globs of jars, for a project that neither Maven nor Gradle builds
 	Repository string   `json:"repository"` // Maven's local one
 }
 
@@ -44,9 +43,10 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "java", Extensions: map[string]string{".java": "java"}, InstallHint: installHint,
 		Manifests:    []string{pomName},
-		RootMarkers:  append([]string{"maven.config"}, gradleFiles...),
+		RootMarkers:  append([]string{"maven.config"}, gradleInputs...),
 		UsedIn:       []string{"*.kt", "*.scala", "*.groovy", "*.jsp"},
-		Variables:    []string{"JAVA_HOME"},
+		Variables:    []string{"JAVA_HOME", "GRADLE_USER_HOME"},
+		CheckInputs:  []string{"*.kt"},
 		Programs:     strings.Fields("jdtls java javac mvn gradle python3"),
 		Toolchains:   toolchainPlaces,
 		Capabilities: queries.All(queries.Move),
@@ -56,7 +56,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 // With file operations on offer, jdtls shows that a rename would move a file.
 const capabilities = `{"workspace": {"workspaceEdit": {"resourceOperations": ["create", "rename", "delete"]}}}`
 
-// Discover implements [sdk.Driver]. A server serves one Maven reactor, or else all of the project that has no pom.xml.
+// Discover implements [sdk.Driver]. A server serves one Maven reactor or Gradle build, or else all of the project that has neither.
 func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (sdk.Discovery, error) {
 	var chosen options
 	if err := s.Options(&chosen); err != nil {
@@ -77,8 +77,9 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	case reactor != nil:
 		d.Root, d.Coverage = reactor[0].dir, "with Maven's class paths"
 		modules, err = loadMaven(ctx, s, reactor, tools.project, chosen)
-	case s.Nearest(req.Path, gradleFiles...) != "" && chosen.Classpath == nil:
-		err = errors.New("this is a Gradle project, whose class path is not known here; list its jars in the setting languages.java.classpath")
+	case gradleTop(s, req.Path) != "" && chosen.Classpath == nil:
+		d.Root, d.Coverage = gradleTop(s, req.Path), "with Gradle's class paths"
+		modules, err = newGradle(s, d.Root, tools.project).load(ctx)
 	default:
 		d.Coverage = "as a folder with no build file"
 		modules, err = loadFolder(ctx, s, tools.project, chosen)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -76,30 +75,36 @@ type maven struct {
 	repository string
 }
 
+func (m maven) command(args ...string) (sdk.Command, error) {
+	home, _ := os.UserHomeDir()
+	program := fspath.FirstProgram(append(sdk.OnPath("mvn"), glob(home, ".m2/wrapper/dists/*/{*,*/*}/bin/mvn")...)...)
+	if program == "" {
+		return sdk.Command{}, errors.New("this is a Maven project, and mvn is not on PATH; install Maven, or run ./mvnw once")
+	}
+	return sdk.Command{
+		Env: map[string]string{"JAVA_HOME": m.java.home, "MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"},
+		Args: append([]string{
+			program, "--batch-mode", "--offline", "-Duser.home=" + m.session.Home, "-Dmaven.repo.local=" + m.repository,
+			// Maven would else refuse what came from a mirror, which only the hidden settings name.
+			"-Daether.enhancedLocalRepository.trackingFilename=untracked",
+		}, args...),
+	}, nil
+}
+
 // run has Maven log the dependencies of each module. It runs no phase, since the
 // plugins of a phase write to the project, and asks only for a plugin that every build has fetched.
 func (m maven) run(ctx context.Context, log string) error {
-	home, _ := os.UserHomeDir()
-	places := append(sdk.OnPath("mvn"), glob(home, ".m2/wrapper/dists/*/{*,*/*}/bin/mvn")...)
-	i := slices.IndexFunc(places, func(place string) bool { _, err := exec.LookPath(place); return err == nil })
-	if i < 0 {
-		return errors.New("this is a Maven project, and mvn is not on PATH; install Maven, or run ./mvnw once")
-	}
 	plugins := glob(filepath.Dir(filepath.Dir(artifact{group: pluginGroup, name: compilerPlugin, version: "any"}.path(m.repository))), "*/*.jar")
 	if len(plugins) == 0 {
 		return missing([]string{compilerPlugin})
 	}
 	goal := strings.Join([]string{pluginGroup, compilerPlugin, filepath.Base(filepath.Dir(plugins[0])), "testCompile"}, ":")
-	out, err := m.session.Run(ctx, sdk.Command{
-		Dir: m.reactor[0].dir,
-		Env: map[string]string{"JAVA_HOME": m.java.home, "MAVEN_OPTS": "-XX:TieredStopAtLevel=1 -XX:-UsePerfData"},
-		Args: []string{
-			places[i], "--batch-mode", "--offline", "-X", "--fail-never", "--threads=1", "--log-file", log, goal,
-			"-Dmaven.test.skip", "-Duser.home=" + m.session.Home, "-Dmaven.repo.local=" + m.repository,
-			// Maven would else refuse what came from a mirror, which only the hidden settings name.
-			"-Daether.enhancedLocalRepository.trackingFilename=untracked",
-		},
-	})
+	command, err := m.command("-X", "--fail-never", "--threads=1", "--log-file", log, goal, "-Dmaven.test.skip")
+	if err != nil {
+		return err
+	}
+	command.Dir, command.Lasting = m.reactor[0].dir, true
+	out, err := m.session.Run(ctx, command)
 	if err == nil && !fspath.Exists(log) {
 		return fmt.Errorf("mvn does not run: %w", out.Failure())
 	}

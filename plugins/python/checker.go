@@ -26,25 +26,23 @@ func discoverChecker(ctx context.Context, s *sdk.Session, req sdk.DiscoverReques
 	if d.Server != nil {
 		d.Server.Standalone, d.Server.Env = true, pythonEnv()
 		d.Server.Watch = append(env.programs("ruff"), venvMarkers(s, []string{root})...)
-		d.Configured = d.Server.Name == "ruff" && configuresRuff(s, req.Path)
+		d.Configured = d.Server.Name == "ruff" && ruffDir(s, req.Path) != ""
 	}
 	return d
 }
 
 var ruffTable = regexp.MustCompile(`(?m)^\s*\[+tool\.ruff[].]`)
 
-// configuresRuff reports whether a folder above path holds a configuration of ruff.
-func configuresRuff(s *sdk.Session, path string) bool {
-	if s.Nearest(path, "ruff.toml", ".ruff.toml") != "" {
-		return true
-	}
-	// Like ruff, pass over a pyproject.toml that has no table for it.
-	for dir := s.Nearest(path, pyproject); dir != ""; dir = s.Nearest(dir, pyproject) {
-		if content, _ := s.ReadFile(filepath.Join(dir, pyproject)); ruffTable.Match(content) {
-			return true
+// ruffDir returns the nearest folder above a path that holds a configuration of ruff, or "".
+// Like ruff, it passes over a pyproject.toml that has no table for it.
+func ruffDir(s *sdk.Session, path string) string {
+	for _, dir := range s.Parents(path) {
+		content, _ := s.ReadFile(filepath.Join(dir, pyproject))
+		if ruffTable.Match(content) || fspath.Exists(filepath.Join(dir, "ruff.toml")) || fspath.Exists(filepath.Join(dir, ".ruff.toml")) {
+			return dir
 		}
 	}
-	return false
+	return ""
 }
 
 func lint(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequest) (sdk.Verdict, error) {

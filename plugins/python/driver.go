@@ -52,6 +52,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		SkipMarkers: []string{"pyvenv.cfg"},
 		Variables:   slices.Concat(activated, passedOn, storeVariables),
 		Toolchains:  toolchainPlaces,
+		CheckInputs: checkConfigs,
 		Programs:    strings.Fields("python* *pyright* ty mypy node"),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}

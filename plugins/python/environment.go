@@ -35,17 +35,8 @@ func virtual(dir, origin string) environment {
 	if len(e.sites) == 0 && !fspath.Exists(filepath.Join(dir, "pyvenv.cfg")) {
 		return environment{}
 	}
-	e.interpreter = firstProgram(e.programs("python", "python3"))
+	e.interpreter = fspath.FirstProgram(e.programs("python", "python3")...)
 	return e
-}
-
-func firstProgram(places []string) string {
-	for _, place := range places {
-		if program, err := exec.LookPath(place); err == nil {
-			return program
-		}
-	}
-	return ""
 }
 
 // ownEnvironment returns the one that is in a folder, or that a tool keeps for it elsewhere.
@@ -100,7 +91,7 @@ func chooseEnvironment(s *sdk.Session, root string, c config) (environment, erro
 			return virtual(dir, "from "+name), nil
 		}
 	}
-	return environment{interpreter: firstProgram(sdk.OnPath("python3", "python")), origin: "from PATH"}, nil
+	return environment{interpreter: fspath.FirstProgram(sdk.OnPath("python3", "python")...), origin: "from PATH"}, nil
 }
 
 const fromSettings = "from the settings"

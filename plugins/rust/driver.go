@@ -41,6 +41,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		RootMarkers: slices.Concat(toolchainFiles, configFiles),
 		Inputs:      slices.Concat(configFiles, []string{lockName}),
 		Reads:       []string{"*"},
+		CheckInputs: []string{"clippy.toml", ".clippy.toml"},
 		Programs:    strings.Fields("cargo* rustc rust-analyzer cc"),
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),

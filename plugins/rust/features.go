@@ -12,6 +12,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -145,7 +146,7 @@ func (st *state) readPlatform(ctx context.Context, s *sdk.Session) error {
 			target, flags = cmp.Or(target, config.Build.Target), flags+" "+string(content)
 		}
 	}
-	args := []string{firstProgram(append([]string{filepath.Join(filepath.Dir(env["CARGO"]), "rustc")}, sdk.OnPath("rustc")...)...), "--print=cfg"}
+	args := []string{fspath.FirstProgram(append([]string{filepath.Join(filepath.Dir(env["CARGO"]), "rustc")}, sdk.OnPath("rustc")...)...), "--print=cfg"}
 	if target != "" {
 		args = append(args, "--target="+target)
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -43,17 +42,17 @@ func findToolchain(s *sdk.Session, dir string) toolchain {
 		cargoHome:  fspath.Resolve(dir, cmp.Or(os.Getenv("CARGO_HOME"), filepath.Join(home, ".cargo"))),
 		rustupHome: fspath.Resolve(dir, cmp.Or(os.Getenv("RUSTUP_HOME"), filepath.Join(home, ".rustup"))),
 	}
-	t.cargo = firstProgram(t.places("cargo")...)
+	t.cargo = fspath.FirstProgram(t.places("cargo")...)
 	t.proxied = isProxy(t.cargo)
 	if !t.proxied {
-		rustc, _ := filepath.EvalSymlinks(cmp.Or(firstProgram(sdk.OnPath("rustc")...), t.cargo))
+		rustc, _ := filepath.EvalSymlinks(cmp.Or(fspath.FirstProgram(sdk.OnPath("rustc")...), t.cargo))
 		t.sysroot = filepath.Dir(filepath.Dir(rustc))
 		return t
 	}
 	t.name, t.cargo = t.chosen(s, dir), ""
 	t.sysroot = t.installed()
 	if t.sysroot != "" {
-		t.cargo = firstProgram(filepath.Join(t.sysroot, "bin", "cargo"))
+		t.cargo = fspath.FirstProgram(filepath.Join(t.sysroot, "bin", "cargo"))
 	}
 	return t
 }
@@ -66,24 +65,15 @@ func (t toolchain) places(program string) []string {
 	return places
 }
 
-func firstProgram(places ...string) string {
-	for _, place := range places {
-		if path, err := exec.LookPath(place); err == nil {
-			return path
-		}
-	}
-	return ""
-}
-
 // isProxy reports whether a program is a link, hard or soft, to the rustup beside it.
 func isProxy(place string) bool {
-	program, _ := os.Stat(firstProgram(place))
-	rustup, _ := os.Stat(firstProgram(filepath.Join(filepath.Dir(place), "rustup")))
+	program, _ := os.Stat(fspath.FirstProgram(place))
+	rustup, _ := os.Stat(fspath.FirstProgram(filepath.Join(filepath.Dir(place), "rustup")))
 	return os.SameFile(program, rustup)
 }
 
 func (t toolchain) proxyFor(program string) string {
-	return firstProgram(slices.DeleteFunc(t.places(program), func(place string) bool { return !isProxy(place) })...)
+	return fspath.FirstProgram(slices.DeleteFunc(t.places(program), func(place string) bool { return !isProxy(place) })...)
 }
 
 // chosen follows rustup's order: the environment, the nearest override or toolchain file, the default.

@@ -46,7 +46,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Programs: strings.Fields("node svelteserver"),
 		UsedIn:   []string{"*.astro", "*.mdx", "*.svx"},
 		SkipDirs: []string{"node_modules"}, Toolchains: npm.Stores,
-		Capabilities: sdk.Capabilities{Queries: []string{
+		Capabilities: sdk.Capabilities{Checks: true, Queries: []string{
 			"textDocument/definition", "textDocument/hover", "textDocument/documentSymbol",
 			methodReferences, methodRename, methodImplementation, methodSymbols,
 		}},

@@ -54,9 +54,10 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
 		Manifests: slices.Concat(manifests, denoFiles), Inputs: slices.Concat(dataGlobs, componentGlobs),
 		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs), UsedIn: componentGlobs,
-		Programs:   strings.Fields("node deno tsc typescript-language-server vtsls"),
-		Toolchains: append([]string{"$DENO_DIR", "$XDG_CACHE_HOME/deno"}, npm.Stores...),
-		Variables:  []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries, Packages: true},
+		CheckInputs: append([]string{legacyConfig}, templateGlobs...),
+		Programs:    strings.Fields("node deno tsc typescript-language-server vtsls"),
+		Toolchains:  append([]string{"$DENO_DIR", "$XDG_CACHE_HOME/deno"}, npm.Stores...),
+		Variables:   []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries, Packages: true, Checks: true},
 	}, {
 		ID: eslintID, Programs: []string{eslintID}, Extensions: scripts, InstallHint: eslintHint, SkipDirs: skipped, Checker: true, Toolchains: npm.Stores,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},

@@ -26,6 +26,58 @@ const (
 	_ = protoimpl.EnforceVersion(protoimpl.MaxVersion - 20)
 )
 
+type Role int32
+
+const (
+	Role_ROLE_ADDS      Role = 0
+	Role_ROLE_CONFIRMS  Role = 1
+	Role_ROLE_DECIDES   Role = 2
+	Role_ROLE_BY_SERVER Role = 3
+)
+
+// Enum value maps for Role.
+var (
+	Role_name = map[int32]string{
+		0: "ROLE_ADDS",
+		1: "ROLE_CONFIRMS",
+		2: "ROLE_DECIDES",
+		3: "ROLE_BY_SERVER",
+	}
+	Role_value = map[string]int32{
+		"ROLE_ADDS":      0,
+		"ROLE_CONFIRMS":  1,
+		"ROLE_DECIDES":   2,
+		"ROLE_BY_SERVER": 3,
+	}
+)
+
+func (x Role) Enum() *Role {
+	p := new(Role)
+	*p = x
+	return p
+}
+
+func (x Role) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (Role) Descriptor() protoreflect.EnumDescriptor {
+	return file_driver_proto_enumTypes[0].Descriptor()
+}
+
+func (Role) Type() protoreflect.EnumType {
+	return &file_driver_proto_enumTypes[0]
+}
+
+func (x Role) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use Role.Descriptor instead.
+func (Role) EnumDescriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{0}
+}
+
 type Purpose int32
 
 const (
@@ -65,11 +117,11 @@ func (x Purpose) String() string {
 }
 
 func (Purpose) Descriptor() protoreflect.EnumDescriptor {
-	return file_driver_proto_enumTypes[0].Descriptor()
+	return file_driver_proto_enumTypes[1].Descriptor()
 }
 
 func (Purpose) Type() protoreflect.EnumType {
-	return &file_driver_proto_enumTypes[0]
+	return &file_driver_proto_enumTypes[1]
 }
 
 func (x Purpose) Number() protoreflect.EnumNumber {
@@ -78,7 +130,7 @@ func (x Purpose) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Purpose.Descriptor instead.
 func (Purpose) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{0}
+	return file_driver_proto_rawDescGZIP(), []int{1}
 }
 
 type State int32
@@ -117,11 +169,11 @@ func (x State) String() string {
 }
 
 func (State) Descriptor() protoreflect.EnumDescriptor {
-	return file_driver_proto_enumTypes[1].Descriptor()
+	return file_driver_proto_enumTypes[2].Descriptor()
 }
 
 func (State) Type() protoreflect.EnumType {
-	return &file_driver_proto_enumTypes[1]
+	return &file_driver_proto_enumTypes[2]
 }
 
 func (x State) Number() protoreflect.EnumNumber {
@@ -130,7 +182,7 @@ func (x State) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use State.Descriptor instead.
 func (State) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{1}
+	return file_driver_proto_rawDescGZIP(), []int{2}
 }
 
 type Open_Mode int32
@@ -166,11 +218,11 @@ func (x Open_Mode) String() string {
 }
 
 func (Open_Mode) Descriptor() protoreflect.EnumDescriptor {
-	return file_driver_proto_enumTypes[2].Descriptor()
+	return file_driver_proto_enumTypes[3].Descriptor()
 }
 
 func (Open_Mode) Type() protoreflect.EnumType {
-	return &file_driver_proto_enumTypes[2]
+	return &file_driver_proto_enumTypes[3]
 }
 
 func (x Open_Mode) Number() protoreflect.EnumNumber {
@@ -179,7 +231,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35, 0}
+	return file_driver_proto_rawDescGZIP(), []int{38, 0}
 }
 
 type DescribeRequest struct {
@@ -398,6 +450,7 @@ type Language struct {
 	Toolchains    []string               `protobuf:"bytes,16,rep,name=toolchains,proto3" json:"toolchains,omitempty"`
 	Signature     string                 `protobuf:"bytes,17,opt,name=signature,proto3" json:"signature,omitempty"`
 	Programs      []string               `protobuf:"bytes,18,rep,name=programs,proto3" json:"programs,omitempty"`
+	CheckInputs   []string               `protobuf:"bytes,19,rep,name=check_inputs,json=checkInputs,proto3" json:"check_inputs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -558,10 +611,18 @@ func (x *Language) GetPrograms() []string {
 	return nil
 }
 
+func (x *Language) GetCheckInputs() []string {
+	if x != nil {
+		return x.CheckInputs
+	}
+	return nil
+}
+
 type Capabilities struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Queries       []string               `protobuf:"bytes,1,rep,name=queries,proto3" json:"queries,omitempty"`
 	Packages      bool                   `protobuf:"varint,2,opt,name=packages,proto3" json:"packages,omitempty"`
+	Checks        bool                   `protobuf:"varint,3,opt,name=checks,proto3" json:"checks,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -606,6 +667,13 @@ func (x *Capabilities) GetQueries() []string {
 func (x *Capabilities) GetPackages() bool {
 	if x != nil {
 		return x.Packages
+	}
+	return false
+}
+
+func (x *Capabilities) GetChecks() bool {
+	if x != nil {
+		return x.Checks
 	}
 	return false
 }
@@ -822,6 +890,7 @@ type Start struct {
 	//	*Start_FixJson
 	//	*Start_Packages
 	//	*Start_Importers
+	//	*Start_Checks
 	Operation     isStart_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1043,6 +1112,15 @@ func (x *Start) GetImporters() *Strings {
 	return nil
 }
 
+func (x *Start) GetChecks() *Strings {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_Checks); ok {
+			return x.Checks
+		}
+	}
+	return nil
+}
+
 type isStart_Operation interface {
 	isStart_Operation()
 }
@@ -1087,6 +1165,11 @@ type Start_Importers struct {
 	Importers *Strings `protobuf:"bytes,28,opt,name=importers,proto3,oneof"`
 }
 
+type Start_Checks struct {
+	// The edited files whose project checks are wanted.
+	Checks *Strings `protobuf:"bytes,29,opt,name=checks,proto3,oneof"`
+}
+
 func (*Start_Discover) isStart_Operation() {}
 
 func (*Start_Diagnose) isStart_Operation() {}
@@ -1105,6 +1188,8 @@ func (*Start_Packages) isStart_Operation() {}
 
 func (*Start_Importers) isStart_Operation() {}
 
+func (*Start_Checks) isStart_Operation() {}
+
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Result:
@@ -1116,6 +1201,7 @@ type Result struct {
 	//	*Result_EditJson
 	//	*Result_Readers
 	//	*Result_Names
+	//	*Result_Checks
 	Result        isResult_Result `protobuf_oneof:"result"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1221,6 +1307,15 @@ func (x *Result) GetNames() *Strings {
 	return nil
 }
 
+func (x *Result) GetChecks() *Checks {
+	if x != nil {
+		if x, ok := x.Result.(*Result_Checks); ok {
+			return x.Checks
+		}
+	}
+	return nil
+}
+
 type isResult_Result interface {
 	isResult_Result()
 }
@@ -1255,6 +1350,10 @@ type Result_Names struct {
 	Names *Strings `protobuf:"bytes,7,opt,name=names,proto3,oneof"`
 }
 
+type Result_Checks struct {
+	Checks *Checks `protobuf:"bytes,8,opt,name=checks,proto3,oneof"`
+}
+
 func (*Result_Error) isResult_Result() {}
 
 func (*Result_Discovery) isResult_Result() {}
@@ -1269,6 +1368,316 @@ func (*Result_Readers) isResult_Result() {}
 
 func (*Result_Names) isResult_Result() {}
 
+func (*Result_Checks) isResult_Result() {}
+
+type Checks struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Checks        []*Check               `protobuf:"bytes,1,rep,name=checks,proto3" json:"checks,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Checks) Reset() {
+	*x = Checks{}
+	mi := &file_driver_proto_msgTypes[9]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Checks) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Checks) ProtoMessage() {}
+
+func (x *Checks) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[9]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Checks.ProtoReflect.Descriptor instead.
+func (*Checks) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{9}
+}
+
+func (x *Checks) GetChecks() []*Check {
+	if x != nil {
+		return x.Checks
+	}
+	return nil
+}
+
+type Check struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Command       string                 `protobuf:"bytes,2,opt,name=command,proto3" json:"command,omitempty"`
+	Role          Role                   `protobuf:"varint,3,opt,name=role,proto3,enum=houstonlsp.driver.v1.Role" json:"role,omitempty"`
+	Dir           string                 `protobuf:"bytes,4,opt,name=dir,proto3" json:"dir,omitempty"`
+	File          string                 `protobuf:"bytes,5,opt,name=file,proto3" json:"file,omitempty"`
+	Steps         []*Step                `protobuf:"bytes,6,rep,name=steps,proto3" json:"steps,omitempty"`
+	Env           map[string]string      `protobuf:"bytes,7,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	HomeFiles     map[string][]byte      `protobuf:"bytes,8,rep,name=home_files,json=homeFiles,proto3" json:"home_files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Inputs        []string               `protobuf:"bytes,9,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	Watch         []string               `protobuf:"bytes,10,rep,name=watch,proto3" json:"watch,omitempty"`
+	Writes        []string               `protobuf:"bytes,11,rep,name=writes,proto3" json:"writes,omitempty"`
+	Rebuilds      []string               `protobuf:"bytes,12,rep,name=rebuilds,proto3" json:"rebuilds,omitempty"`
+	Patterns      []string               `protobuf:"bytes,13,rep,name=patterns,proto3" json:"patterns,omitempty"`
+	Hides         string                 `protobuf:"bytes,14,opt,name=hides,proto3" json:"hides,omitempty"`
+	Covers        []string               `protobuf:"bytes,15,rep,name=covers,proto3" json:"covers,omitempty"`
+	Listing       string                 `protobuf:"bytes,16,opt,name=listing,proto3" json:"listing,omitempty"`
+	OnlyJudge     bool                   `protobuf:"varint,17,opt,name=only_judge,json=onlyJudge,proto3" json:"only_judge,omitempty"`
+	Loopback      bool                   `protobuf:"varint,18,opt,name=loopback,proto3" json:"loopback,omitempty"`
+	Unavailable   string                 `protobuf:"bytes,19,opt,name=unavailable,proto3" json:"unavailable,omitempty"`
+	ErrorsOnly    bool                   `protobuf:"varint,20,opt,name=errors_only,json=errorsOnly,proto3" json:"errors_only,omitempty"`
+	Variant       string                 `protobuf:"bytes,21,opt,name=variant,proto3" json:"variant,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Check) Reset() {
+	*x = Check{}
+	mi := &file_driver_proto_msgTypes[10]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Check) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Check) ProtoMessage() {}
+
+func (x *Check) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[10]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Check.ProtoReflect.Descriptor instead.
+func (*Check) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{10}
+}
+
+func (x *Check) GetId() string {
+	if x != nil {
+		return x.Id
+	}
+	return ""
+}
+
+func (x *Check) GetCommand() string {
+	if x != nil {
+		return x.Command
+	}
+	return ""
+}
+
+func (x *Check) GetRole() Role {
+	if x != nil {
+		return x.Role
+	}
+	return Role_ROLE_ADDS
+}
+
+func (x *Check) GetDir() string {
+	if x != nil {
+		return x.Dir
+	}
+	return ""
+}
+
+func (x *Check) GetFile() string {
+	if x != nil {
+		return x.File
+	}
+	return ""
+}
+
+func (x *Check) GetSteps() []*Step {
+	if x != nil {
+		return x.Steps
+	}
+	return nil
+}
+
+func (x *Check) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
+func (x *Check) GetHomeFiles() map[string][]byte {
+	if x != nil {
+		return x.HomeFiles
+	}
+	return nil
+}
+
+func (x *Check) GetInputs() []string {
+	if x != nil {
+		return x.Inputs
+	}
+	return nil
+}
+
+func (x *Check) GetWatch() []string {
+	if x != nil {
+		return x.Watch
+	}
+	return nil
+}
+
+func (x *Check) GetWrites() []string {
+	if x != nil {
+		return x.Writes
+	}
+	return nil
+}
+
+func (x *Check) GetRebuilds() []string {
+	if x != nil {
+		return x.Rebuilds
+	}
+	return nil
+}
+
+func (x *Check) GetPatterns() []string {
+	if x != nil {
+		return x.Patterns
+	}
+	return nil
+}
+
+func (x *Check) GetHides() string {
+	if x != nil {
+		return x.Hides
+	}
+	return ""
+}
+
+func (x *Check) GetCovers() []string {
+	if x != nil {
+		return x.Covers
+	}
+	return nil
+}
+
+func (x *Check) GetListing() string {
+	if x != nil {
+		return x.Listing
+	}
+	return ""
+}
+
+func (x *Check) GetOnlyJudge() bool {
+	if x != nil {
+		return x.OnlyJudge
+	}
+	return false
+}
+
+func (x *Check) GetLoopback() bool {
+	if x != nil {
+		return x.Loopback
+	}
+	return false
+}
+
+func (x *Check) GetUnavailable() string {
+	if x != nil {
+		return x.Unavailable
+	}
+	return ""
+}
+
+func (x *Check) GetErrorsOnly() bool {
+	if x != nil {
+		return x.ErrorsOnly
+	}
+	return false
+}
+
+func (x *Check) GetVariant() string {
+	if x != nil {
+		return x.Variant
+	}
+	return ""
+}
+
+type Step struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Args          []string               `protobuf:"bytes,1,rep,name=args,proto3" json:"args,omitempty"`
+	Paths         []string               `protobuf:"bytes,2,rep,name=paths,proto3" json:"paths,omitempty"`
+	Prepares      bool                   `protobuf:"varint,3,opt,name=prepares,proto3" json:"prepares,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Step) Reset() {
+	*x = Step{}
+	mi := &file_driver_proto_msgTypes[11]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Step) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Step) ProtoMessage() {}
+
+func (x *Step) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[11]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Step.ProtoReflect.Descriptor instead.
+func (*Step) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{11}
+}
+
+func (x *Step) GetArgs() []string {
+	if x != nil {
+		return x.Args
+	}
+	return nil
+}
+
+func (x *Step) GetPaths() []string {
+	if x != nil {
+		return x.Paths
+	}
+	return nil
+}
+
+func (x *Step) GetPrepares() bool {
+	if x != nil {
+		return x.Prepares
+	}
+	return false
+}
+
 type Error struct {
 	state   protoimpl.MessageState `protogen:"open.v1"`
 	Message string                 `protobuf:"bytes,1,opt,name=message,proto3" json:"message,omitempty"`
@@ -1282,7 +1691,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1294,7 +1703,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1307,7 +1716,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{9}
+	return file_driver_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Error) GetMessage() string {
@@ -1342,7 +1751,7 @@ type Text struct {
 
 func (x *Text) Reset() {
 	*x = Text{}
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1354,7 +1763,7 @@ func (x *Text) String() string {
 func (*Text) ProtoMessage() {}
 
 func (x *Text) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1367,7 +1776,7 @@ func (x *Text) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Text.ProtoReflect.Descriptor instead.
 func (*Text) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{10}
+	return file_driver_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Text) GetPath() string {
@@ -1402,7 +1811,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1414,7 +1823,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1427,7 +1836,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{11}
+	return file_driver_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Change) GetPath() string {
@@ -1455,7 +1864,7 @@ type DiscoverRequest struct {
 
 func (x *DiscoverRequest) Reset() {
 	*x = DiscoverRequest{}
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1467,7 +1876,7 @@ func (x *DiscoverRequest) String() string {
 func (*DiscoverRequest) ProtoMessage() {}
 
 func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1480,7 +1889,7 @@ func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscoverRequest.ProtoReflect.Descriptor instead.
 func (*DiscoverRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{12}
+	return file_driver_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *DiscoverRequest) GetPath() string {
@@ -1520,7 +1929,7 @@ type Discovery struct {
 
 func (x *Discovery) Reset() {
 	*x = Discovery{}
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1532,7 +1941,7 @@ func (x *Discovery) String() string {
 func (*Discovery) ProtoMessage() {}
 
 func (x *Discovery) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1545,7 +1954,7 @@ func (x *Discovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Discovery.ProtoReflect.Descriptor instead.
 func (*Discovery) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{13}
+	return file_driver_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Discovery) GetRoot() string {
@@ -1614,7 +2023,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1626,7 +2035,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1639,7 +2048,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{14}
+	return file_driver_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *Gap) GetProblem() string {
@@ -1680,7 +2089,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1692,7 +2101,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1705,7 +2114,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{15}
+	return file_driver_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Server) GetName() string {
@@ -1834,7 +2243,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1846,7 +2255,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1859,7 +2268,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{16}
+	return file_driver_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *DiagnoseRequest) GetFiles() []string {
@@ -1916,7 +2325,7 @@ type Edit struct {
 
 func (x *Edit) Reset() {
 	*x = Edit{}
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1928,7 +2337,7 @@ func (x *Edit) String() string {
 func (*Edit) ProtoMessage() {}
 
 func (x *Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1941,7 +2350,7 @@ func (x *Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit.ProtoReflect.Descriptor instead.
 func (*Edit) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{17}
+	return file_driver_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Edit) GetPath() string {
@@ -1989,7 +2398,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2001,7 +2410,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2014,7 +2423,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{18}
+	return file_driver_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Verdict) GetFiles() []*FileVerdict {
@@ -2090,7 +2499,7 @@ type Later struct {
 
 func (x *Later) Reset() {
 	*x = Later{}
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2102,7 +2511,7 @@ func (x *Later) String() string {
 func (*Later) ProtoMessage() {}
 
 func (x *Later) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2115,7 +2524,7 @@ func (x *Later) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Later.ProtoReflect.Descriptor instead.
 func (*Later) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{19}
+	return file_driver_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Later) GetFiles() []string {
@@ -2147,7 +2556,7 @@ type FileVerdict struct {
 
 func (x *FileVerdict) Reset() {
 	*x = FileVerdict{}
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2159,7 +2568,7 @@ func (x *FileVerdict) String() string {
 func (*FileVerdict) ProtoMessage() {}
 
 func (x *FileVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2172,7 +2581,7 @@ func (x *FileVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileVerdict.ProtoReflect.Descriptor instead.
 func (*FileVerdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{20}
+	return file_driver_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *FileVerdict) GetPath() string {
@@ -2238,7 +2647,7 @@ type Diagnostic struct {
 
 func (x *Diagnostic) Reset() {
 	*x = Diagnostic{}
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2250,7 +2659,7 @@ func (x *Diagnostic) String() string {
 func (*Diagnostic) ProtoMessage() {}
 
 func (x *Diagnostic) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2263,7 +2672,7 @@ func (x *Diagnostic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diagnostic.ProtoReflect.Descriptor instead.
 func (*Diagnostic) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{21}
+	return file_driver_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Diagnostic) GetStart() *Position {
@@ -2311,7 +2720,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2323,7 +2732,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2336,7 +2745,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{22}
+	return file_driver_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Position) GetLine() int64 {
@@ -2363,7 +2772,7 @@ type Missing struct {
 
 func (x *Missing) Reset() {
 	*x = Missing{}
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2375,7 +2784,7 @@ func (x *Missing) String() string {
 func (*Missing) ProtoMessage() {}
 
 func (x *Missing) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2388,7 +2797,7 @@ func (x *Missing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Missing.ProtoReflect.Descriptor instead.
 func (*Missing) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{23}
+	return file_driver_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Missing) GetNames() []string {
@@ -2417,7 +2826,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2429,7 +2838,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2442,7 +2851,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{24}
+	return file_driver_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *PrepareRequest) GetMethod() string {
@@ -2484,7 +2893,7 @@ type Readiness struct {
 
 func (x *Readiness) Reset() {
 	*x = Readiness{}
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2496,7 +2905,7 @@ func (x *Readiness) String() string {
 func (*Readiness) ProtoMessage() {}
 
 func (x *Readiness) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2509,7 +2918,7 @@ func (x *Readiness) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Readiness.ProtoReflect.Descriptor instead.
 func (*Readiness) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{25}
+	return file_driver_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Readiness) GetIncomplete() string {
@@ -2546,7 +2955,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2558,7 +2967,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2571,7 +2980,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{26}
+	return file_driver_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *RenameRequest) GetPath() string {
@@ -2619,7 +3028,7 @@ type MoveRequest struct {
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2631,7 +3040,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2644,7 +3053,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{27}
+	return file_driver_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *MoveRequest) GetPath() string {
@@ -2687,7 +3096,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2699,7 +3108,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2712,7 +3121,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28}
+	return file_driver_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Request) GetId() uint64 {
@@ -2970,7 +3379,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2982,7 +3391,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2995,7 +3404,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29}
+	return file_driver_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -3191,7 +3600,7 @@ type Strings struct {
 
 func (x *Strings) Reset() {
 	*x = Strings{}
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3203,7 +3612,7 @@ func (x *Strings) String() string {
 func (*Strings) ProtoMessage() {}
 
 func (x *Strings) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3216,7 +3625,7 @@ func (x *Strings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Strings.ProtoReflect.Descriptor instead.
 func (*Strings) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{30}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Strings) GetValues() []string {
@@ -3235,7 +3644,7 @@ type Lists struct {
 
 func (x *Lists) Reset() {
 	*x = Lists{}
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3247,7 +3656,7 @@ func (x *Lists) String() string {
 func (*Lists) ProtoMessage() {}
 
 func (x *Lists) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3260,7 +3669,7 @@ func (x *Lists) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lists.ProtoReflect.Descriptor instead.
 func (*Lists) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{31}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Lists) GetByPath() map[string]*Strings {
@@ -3281,7 +3690,7 @@ type ReadFile struct {
 
 func (x *ReadFile) Reset() {
 	*x = ReadFile{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3293,7 +3702,7 @@ func (x *ReadFile) String() string {
 func (*ReadFile) ProtoMessage() {}
 
 func (x *ReadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3306,7 +3715,7 @@ func (x *ReadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFile.ProtoReflect.Descriptor instead.
 func (*ReadFile) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ReadFile) GetPath() string {
@@ -3333,7 +3742,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3345,7 +3754,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3358,7 +3767,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Search) GetWords() []string {
@@ -3385,7 +3794,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3397,7 +3806,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3410,7 +3819,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Message) GetMethod() string {
@@ -3441,7 +3850,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3453,7 +3862,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3466,7 +3875,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Open) GetPath() string {
@@ -3508,7 +3917,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3520,7 +3929,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3533,7 +3942,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Document) GetPath() string {
@@ -3567,7 +3976,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3579,7 +3988,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3592,7 +4001,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -3615,7 +4024,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3627,7 +4036,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3640,7 +4049,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38}
+	return file_driver_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -3688,7 +4097,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3700,7 +4109,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3713,7 +4122,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{39}
+	return file_driver_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -3741,7 +4150,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3753,7 +4162,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3766,7 +4175,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{40}
+	return file_driver_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -3799,7 +4208,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3811,7 +4220,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3824,7 +4233,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{41}
+	return file_driver_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -3846,7 +4255,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3858,7 +4267,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3871,7 +4280,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{42}
+	return file_driver_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Publication) GetPath() string {
@@ -3909,13 +4318,16 @@ type Command struct {
 	Env           map[string]string      `protobuf:"bytes,3,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	Stdin         []byte                 `protobuf:"bytes,4,opt,name=stdin,proto3" json:"stdin,omitempty"`
 	InTree        bool                   `protobuf:"varint,5,opt,name=in_tree,json=inTree,proto3" json:"in_tree,omitempty"`
+	Loopback      bool                   `protobuf:"varint,6,opt,name=loopback,proto3" json:"loopback,omitempty"`
+	Lasting       bool                   `protobuf:"varint,7,opt,name=lasting,proto3" json:"lasting,omitempty"`
+	HomeFiles     map[string][]byte      `protobuf:"bytes,8,rep,name=home_files,json=homeFiles,proto3" json:"home_files,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3927,7 +4339,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3940,7 +4352,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{43}
+	return file_driver_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Command) GetArgs() []string {
@@ -3978,6 +4390,27 @@ func (x *Command) GetInTree() bool {
 	return false
 }
 
+func (x *Command) GetLoopback() bool {
+	if x != nil {
+		return x.Loopback
+	}
+	return false
+}
+
+func (x *Command) GetLasting() bool {
+	if x != nil {
+		return x.Lasting
+	}
+	return false
+}
+
+func (x *Command) GetHomeFiles() map[string][]byte {
+	if x != nil {
+		return x.HomeFiles
+	}
+	return nil
+}
+
 type Output struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stdout        []byte                 `protobuf:"bytes,1,opt,name=stdout,proto3" json:"stdout,omitempty"`
@@ -3990,7 +4423,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[44]
+	mi := &file_driver_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4002,7 +4435,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[44]
+	mi := &file_driver_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4015,7 +4448,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{44}
+	return file_driver_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -4070,7 +4503,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xb0\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x05\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -4094,13 +4527,15 @@ const file_driver_proto_rawDesc = "" +
 	"toolchains\x18\x10 \x03(\tR\n" +
 	"toolchains\x12\x1c\n" +
 	"\tsignature\x18\x11 \x01(\tR\tsignature\x12\x1a\n" +
-	"\bprograms\x18\x12 \x03(\tR\bprograms\x1a=\n" +
+	"\bprograms\x18\x12 \x03(\tR\bprograms\x12!\n" +
+	"\fcheck_inputs\x18\x13 \x03(\tR\vcheckInputs\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"D\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\aqueries\x18\x01 \x03(\tR\aqueries\x12\x1a\n" +
-	"\bpackages\x18\x02 \x01(\bR\bpackages\"\x82\x01\n" +
+	"\bpackages\x18\x02 \x01(\bR\bpackages\x12\x16\n" +
+	"\x06checks\x18\x03 \x01(\bR\x06checks\"\x82\x01\n" +
 	"\vHostMessage\x123\n" +
 	"\x05start\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.StartH\x00R\x05start\x123\n" +
 	"\x05reply\x18\x02 \x01(\v2\x1b.houstonlsp.driver.v1.ReplyH\x00R\x05replyB\t\n" +
@@ -4109,7 +4544,7 @@ const file_driver_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x1d.houstonlsp.driver.v1.RequestH\x00R\arequest\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x126\n" +
 	"\x06result\x18\x03 \x01(\v2\x1c.houstonlsp.driver.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"\xe7\a\n" +
+	"\amessage\"\xa0\b\n" +
 	"\x05Start\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
@@ -4134,8 +4569,9 @@ const file_driver_proto_rawDesc = "" +
 	"\x04move\x18\x19 \x01(\v2!.houstonlsp.driver.v1.MoveRequestH\x00R\x04move\x12\x1b\n" +
 	"\bfix_json\x18\x1a \x01(\fH\x00R\afixJson\x12\x1c\n" +
 	"\bpackages\x18\x1b \x01(\bH\x00R\bpackages\x12=\n" +
-	"\timporters\x18\x1c \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\timportersB\v\n" +
-	"\toperation\"\x93\x03\n" +
+	"\timporters\x18\x1c \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\timporters\x127\n" +
+	"\x06checks\x18\x1d \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x06checksB\v\n" +
+	"\toperation\"\xcb\x03\n" +
 	"\x06Result\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12?\n" +
 	"\tdiscovery\x18\x02 \x01(\v2\x1f.houstonlsp.driver.v1.DiscoveryH\x00R\tdiscovery\x129\n" +
@@ -4143,8 +4579,47 @@ const file_driver_proto_rawDesc = "" +
 	"\treadiness\x18\x04 \x01(\v2\x1f.houstonlsp.driver.v1.ReadinessH\x00R\treadiness\x12\x1d\n" +
 	"\tedit_json\x18\x05 \x01(\fH\x00R\beditJson\x127\n" +
 	"\areaders\x18\x06 \x01(\v2\x1b.houstonlsp.driver.v1.ListsH\x00R\areaders\x125\n" +
-	"\x05names\x18\a \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05namesB\b\n" +
-	"\x06result\"]\n" +
+	"\x05names\x18\a \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x05names\x126\n" +
+	"\x06checks\x18\b \x01(\v2\x1c.houstonlsp.driver.v1.ChecksH\x00R\x06checksB\b\n" +
+	"\x06result\"=\n" +
+	"\x06Checks\x123\n" +
+	"\x06checks\x18\x01 \x03(\v2\x1b.houstonlsp.driver.v1.CheckR\x06checks\"\x90\x06\n" +
+	"\x05Check\x12\x0e\n" +
+	"\x02id\x18\x01 \x01(\tR\x02id\x12\x18\n" +
+	"\acommand\x18\x02 \x01(\tR\acommand\x12.\n" +
+	"\x04role\x18\x03 \x01(\x0e2\x1a.houstonlsp.driver.v1.RoleR\x04role\x12\x10\n" +
+	"\x03dir\x18\x04 \x01(\tR\x03dir\x12\x12\n" +
+	"\x04file\x18\x05 \x01(\tR\x04file\x120\n" +
+	"\x05steps\x18\x06 \x03(\v2\x1a.houstonlsp.driver.v1.StepR\x05steps\x126\n" +
+	"\x03env\x18\a \x03(\v2$.houstonlsp.driver.v1.Check.EnvEntryR\x03env\x12I\n" +
+	"\n" +
+	"home_files\x18\b \x03(\v2*.houstonlsp.driver.v1.Check.HomeFilesEntryR\thomeFiles\x12\x16\n" +
+	"\x06inputs\x18\t \x03(\tR\x06inputs\x12\x14\n" +
+	"\x05watch\x18\n" +
+	" \x03(\tR\x05watch\x12\x16\n" +
+	"\x06writes\x18\v \x03(\tR\x06writes\x12\x1a\n" +
+	"\brebuilds\x18\f \x03(\tR\brebuilds\x12\x1a\n" +
+	"\bpatterns\x18\r \x03(\tR\bpatterns\x12\x14\n" +
+	"\x05hides\x18\x0e \x01(\tR\x05hides\x12\x16\n" +
+	"\x06covers\x18\x0f \x03(\tR\x06covers\x12\x18\n" +
+	"\alisting\x18\x10 \x01(\tR\alisting\x12\x1d\n" +
+	"\n" +
+	"only_judge\x18\x11 \x01(\bR\tonlyJudge\x12\x1a\n" +
+	"\bloopback\x18\x12 \x01(\bR\bloopback\x12 \n" +
+	"\vunavailable\x18\x13 \x01(\tR\vunavailable\x12\x1f\n" +
+	"\verrors_only\x18\x14 \x01(\bR\n" +
+	"errorsOnly\x12\x18\n" +
+	"\avariant\x18\x15 \x01(\tR\avariant\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
+	"\x0eHomeFilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"L\n" +
+	"\x04Step\x12\x12\n" +
+	"\x04args\x18\x01 \x03(\tR\x04args\x12\x14\n" +
+	"\x05paths\x18\x02 \x03(\tR\x05paths\x12\x1a\n" +
+	"\bprepares\x18\x03 \x01(\bR\bprepares\"]\n" +
 	"\x05Error\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\tR\amessage\x12\x17\n" +
 	"\x04code\x18\x02 \x01(\x05H\x00R\x04code\x88\x01\x01\x12\x18\n" +
@@ -4363,21 +4838,33 @@ const file_driver_proto_rawDesc = "" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x05R\aversion\x12\x16\n" +
 	"\x06cursor\x18\x03 \x01(\x04R\x06cursor\x12)\n" +
-	"\x10diagnostics_json\x18\x04 \x01(\fR\x0fdiagnosticsJson\"\xd0\x01\n" +
+	"\x10diagnostics_json\x18\x04 \x01(\fR\x0fdiagnosticsJson\"\x91\x03\n" +
 	"\aCommand\x12\x12\n" +
 	"\x04args\x18\x01 \x03(\tR\x04args\x12\x10\n" +
 	"\x03dir\x18\x02 \x01(\tR\x03dir\x128\n" +
 	"\x03env\x18\x03 \x03(\v2&.houstonlsp.driver.v1.Command.EnvEntryR\x03env\x12\x14\n" +
 	"\x05stdin\x18\x04 \x01(\fR\x05stdin\x12\x17\n" +
-	"\ain_tree\x18\x05 \x01(\bR\x06inTree\x1a6\n" +
+	"\ain_tree\x18\x05 \x01(\bR\x06inTree\x12\x1a\n" +
+	"\bloopback\x18\x06 \x01(\bR\bloopback\x12\x18\n" +
+	"\alasting\x18\a \x01(\bR\alasting\x12K\n" +
+	"\n" +
+	"home_files\x18\b \x03(\v2,.houstonlsp.driver.v1.Command.HomeFilesEntryR\thomeFiles\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"i\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +
+	"\x0eHomeFilesEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value:\x028\x01\"i\n" +
 	"\x06Output\x12\x16\n" +
 	"\x06stdout\x18\x01 \x01(\fR\x06stdout\x12\x16\n" +
 	"\x06stderr\x18\x02 \x01(\fR\x06stderr\x12\x1b\n" +
 	"\texit_code\x18\x03 \x01(\x05R\bexitCode\x12\x12\n" +
-	"\x04tree\x18\x04 \x01(\tR\x04tree*x\n" +
+	"\x04tree\x18\x04 \x01(\tR\x04tree*N\n" +
+	"\x04Role\x12\r\n" +
+	"\tROLE_ADDS\x10\x00\x12\x11\n" +
+	"\rROLE_CONFIRMS\x10\x01\x12\x10\n" +
+	"\fROLE_DECIDES\x10\x02\x12\x12\n" +
+	"\x0eROLE_BY_SERVER\x10\x03*x\n" +
 	"\aPurpose\x12\x17\n" +
 	"\x13PURPOSE_UNSPECIFIED\x10\x00\x12\x11\n" +
 	"\rPURPOSE_EDITS\x10\x01\x12\x16\n" +
@@ -4405,146 +4892,161 @@ func file_driver_proto_rawDescGZIP() []byte {
 	return file_driver_proto_rawDescData
 }
 
-var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 52)
+var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
 var file_driver_proto_goTypes = []any{
-	(Purpose)(0),             // 0: houstonlsp.driver.v1.Purpose
-	(State)(0),               // 1: houstonlsp.driver.v1.State
-	(Open_Mode)(0),           // 2: houstonlsp.driver.v1.Open.Mode
-	(*DescribeRequest)(nil),  // 3: houstonlsp.driver.v1.DescribeRequest
-	(*DescribeResponse)(nil), // 4: houstonlsp.driver.v1.DescribeResponse
-	(*Entry)(nil),            // 5: houstonlsp.driver.v1.Entry
-	(*Language)(nil),         // 6: houstonlsp.driver.v1.Language
-	(*Capabilities)(nil),     // 7: houstonlsp.driver.v1.Capabilities
-	(*HostMessage)(nil),      // 8: houstonlsp.driver.v1.HostMessage
-	(*DriverMessage)(nil),    // 9: houstonlsp.driver.v1.DriverMessage
-	(*Start)(nil),            // 10: houstonlsp.driver.v1.Start
-	(*Result)(nil),           // 11: houstonlsp.driver.v1.Result
-	(*Error)(nil),            // 12: houstonlsp.driver.v1.Error
-	(*Text)(nil),             // 13: houstonlsp.driver.v1.Text
-	(*Change)(nil),           // 14: houstonlsp.driver.v1.Change
-	(*DiscoverRequest)(nil),  // 15: houstonlsp.driver.v1.DiscoverRequest
-	(*Discovery)(nil),        // 16: houstonlsp.driver.v1.Discovery
-	(*Gap)(nil),              // 17: houstonlsp.driver.v1.Gap
-	(*Server)(nil),           // 18: houstonlsp.driver.v1.Server
-	(*DiagnoseRequest)(nil),  // 19: houstonlsp.driver.v1.DiagnoseRequest
-	(*Edit)(nil),             // 20: houstonlsp.driver.v1.Edit
-	(*Verdict)(nil),          // 21: houstonlsp.driver.v1.Verdict
-	(*Later)(nil),            // 22: houstonlsp.driver.v1.Later
-	(*FileVerdict)(nil),      // 23: houstonlsp.driver.v1.FileVerdict
-	(*Diagnostic)(nil),       // 24: houstonlsp.driver.v1.Diagnostic
-	(*Position)(nil),         // 25: houstonlsp.driver.v1.Position
-	(*Missing)(nil),          // 26: houstonlsp.driver.v1.Missing
-	(*PrepareRequest)(nil),   // 27: houstonlsp.driver.v1.PrepareRequest
-	(*Readiness)(nil),        // 28: houstonlsp.driver.v1.Readiness
-	(*RenameRequest)(nil),    // 29: houstonlsp.driver.v1.RenameRequest
-	(*MoveRequest)(nil),      // 30: houstonlsp.driver.v1.MoveRequest
-	(*Request)(nil),          // 31: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 32: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 33: houstonlsp.driver.v1.Strings
-	(*Lists)(nil),            // 34: houstonlsp.driver.v1.Lists
-	(*ReadFile)(nil),         // 35: houstonlsp.driver.v1.ReadFile
-	(*Search)(nil),           // 36: houstonlsp.driver.v1.Search
-	(*Message)(nil),          // 37: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 38: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 39: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 40: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 41: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 42: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 43: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 44: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 45: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 46: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 47: houstonlsp.driver.v1.Output
-	nil,                      // 48: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 49: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 50: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 51: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 52: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 53: houstonlsp.driver.v1.Lists.ByPathEntry
-	nil,                      // 54: houstonlsp.driver.v1.Command.EnvEntry
+	(Role)(0),                // 0: houstonlsp.driver.v1.Role
+	(Purpose)(0),             // 1: houstonlsp.driver.v1.Purpose
+	(State)(0),               // 2: houstonlsp.driver.v1.State
+	(Open_Mode)(0),           // 3: houstonlsp.driver.v1.Open.Mode
+	(*DescribeRequest)(nil),  // 4: houstonlsp.driver.v1.DescribeRequest
+	(*DescribeResponse)(nil), // 5: houstonlsp.driver.v1.DescribeResponse
+	(*Entry)(nil),            // 6: houstonlsp.driver.v1.Entry
+	(*Language)(nil),         // 7: houstonlsp.driver.v1.Language
+	(*Capabilities)(nil),     // 8: houstonlsp.driver.v1.Capabilities
+	(*HostMessage)(nil),      // 9: houstonlsp.driver.v1.HostMessage
+	(*DriverMessage)(nil),    // 10: houstonlsp.driver.v1.DriverMessage
+	(*Start)(nil),            // 11: houstonlsp.driver.v1.Start
+	(*Result)(nil),           // 12: houstonlsp.driver.v1.Result
+	(*Checks)(nil),           // 13: houstonlsp.driver.v1.Checks
+	(*Check)(nil),            // 14: houstonlsp.driver.v1.Check
+	(*Step)(nil),             // 15: houstonlsp.driver.v1.Step
+	(*Error)(nil),            // 16: houstonlsp.driver.v1.Error
+	(*Text)(nil),             // 17: houstonlsp.driver.v1.Text
+	(*Change)(nil),           // 18: houstonlsp.driver.v1.Change
+	(*DiscoverRequest)(nil),  // 19: houstonlsp.driver.v1.DiscoverRequest
+	(*Discovery)(nil),        // 20: houstonlsp.driver.v1.Discovery
+	(*Gap)(nil),              // 21: houstonlsp.driver.v1.Gap
+	(*Server)(nil),           // 22: houstonlsp.driver.v1.Server
+	(*DiagnoseRequest)(nil),  // 23: houstonlsp.driver.v1.DiagnoseRequest
+	(*Edit)(nil),             // 24: houstonlsp.driver.v1.Edit
+	(*Verdict)(nil),          // 25: houstonlsp.driver.v1.Verdict
+	(*Later)(nil),            // 26: houstonlsp.driver.v1.Later
+	(*FileVerdict)(nil),      // 27: houstonlsp.driver.v1.FileVerdict
+	(*Diagnostic)(nil),       // 28: houstonlsp.driver.v1.Diagnostic
+	(*Position)(nil),         // 29: houstonlsp.driver.v1.Position
+	(*Missing)(nil),          // 30: houstonlsp.driver.v1.Missing
+	(*PrepareRequest)(nil),   // 31: houstonlsp.driver.v1.PrepareRequest
+	(*Readiness)(nil),        // 32: houstonlsp.driver.v1.Readiness
+	(*RenameRequest)(nil),    // 33: houstonlsp.driver.v1.RenameRequest
+	(*MoveRequest)(nil),      // 34: houstonlsp.driver.v1.MoveRequest
+	(*Request)(nil),          // 35: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 36: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 37: houstonlsp.driver.v1.Strings
+	(*Lists)(nil),            // 38: houstonlsp.driver.v1.Lists
+	(*ReadFile)(nil),         // 39: houstonlsp.driver.v1.ReadFile
+	(*Search)(nil),           // 40: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 41: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 42: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 43: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 44: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 45: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 46: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 47: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 48: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 49: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 50: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 51: houstonlsp.driver.v1.Output
+	nil,                      // 52: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 53: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 54: houstonlsp.driver.v1.Check.EnvEntry
+	nil,                      // 55: houstonlsp.driver.v1.Check.HomeFilesEntry
+	nil,                      // 56: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 57: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 58: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 59: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 60: houstonlsp.driver.v1.Command.EnvEntry
+	nil,                      // 61: houstonlsp.driver.v1.Command.HomeFilesEntry
 }
 var file_driver_proto_depIdxs = []int32{
-	5,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
-	6,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	48, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	49, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
-	7,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
-	10, // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	32, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	31, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
-	11, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
-	18, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
-	13, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
-	14, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
-	15, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
-	19, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
-	27, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
-	29, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	33, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
-	30, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
-	33, // 18: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
-	12, // 19: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	16, // 20: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	21, // 21: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	28, // 22: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	34, // 23: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
-	33, // 24: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
-	5,  // 25: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	18, // 26: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	17, // 27: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	50, // 28: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	51, // 29: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	52, // 30: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	20, // 31: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	0,  // 32: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
-	23, // 33: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	1,  // 34: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	26, // 35: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	22, // 36: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
-	1,  // 37: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	24, // 38: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	25, // 39: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	25, // 40: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	26, // 41: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	25, // 42: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	37, // 43: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	37, // 44: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	38, // 45: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	40, // 46: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	42, // 47: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	33, // 48: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	33, // 49: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	46, // 50: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	36, // 51: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
-	33, // 52: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	35, // 53: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
-	33, // 54: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
-	33, // 55: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
-	12, // 56: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	39, // 57: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	41, // 58: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	43, // 59: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	44, // 60: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	33, // 61: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	47, // 62: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	34, // 63: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	33, // 64: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	53, // 65: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	2,  // 66: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	39, // 67: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	45, // 68: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	54, // 69: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	33, // 70: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	3,  // 71: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	8,  // 72: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	4,  // 73: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	9,  // 74: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	73, // [73:75] is the sub-list for method output_type
-	71, // [71:73] is the sub-list for method input_type
-	71, // [71:71] is the sub-list for extension type_name
-	71, // [71:71] is the sub-list for extension extendee
-	0,  // [0:71] is the sub-list for field type_name
+	6,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
+	7,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
+	52, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	53, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	8,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
+	11, // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
+	36, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	35, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	12, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
+	22, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
+	17, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
+	18, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
+	19, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
+	23, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
+	31, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
+	33, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
+	37, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
+	34, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
+	37, // 18: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
+	37, // 19: houstonlsp.driver.v1.Start.checks:type_name -> houstonlsp.driver.v1.Strings
+	16, // 20: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	20, // 21: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	25, // 22: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	32, // 23: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	38, // 24: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	37, // 25: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
+	13, // 26: houstonlsp.driver.v1.Result.checks:type_name -> houstonlsp.driver.v1.Checks
+	14, // 27: houstonlsp.driver.v1.Checks.checks:type_name -> houstonlsp.driver.v1.Check
+	0,  // 28: houstonlsp.driver.v1.Check.role:type_name -> houstonlsp.driver.v1.Role
+	15, // 29: houstonlsp.driver.v1.Check.steps:type_name -> houstonlsp.driver.v1.Step
+	54, // 30: houstonlsp.driver.v1.Check.env:type_name -> houstonlsp.driver.v1.Check.EnvEntry
+	55, // 31: houstonlsp.driver.v1.Check.home_files:type_name -> houstonlsp.driver.v1.Check.HomeFilesEntry
+	6,  // 32: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	22, // 33: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	21, // 34: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	56, // 35: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	57, // 36: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	58, // 37: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	24, // 38: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	1,  // 39: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
+	27, // 40: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	2,  // 41: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	30, // 42: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	26, // 43: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	2,  // 44: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	28, // 45: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	29, // 46: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	29, // 47: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	30, // 48: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	29, // 49: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	41, // 50: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	41, // 51: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	42, // 52: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	44, // 53: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	46, // 54: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	37, // 55: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	37, // 56: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	50, // 57: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	40, // 58: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	37, // 59: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	39, // 60: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
+	37, // 61: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
+	37, // 62: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
+	16, // 63: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	43, // 64: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	45, // 65: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	47, // 66: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	48, // 67: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	37, // 68: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	51, // 69: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	38, // 70: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	37, // 71: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	59, // 72: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	3,  // 73: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	43, // 74: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	49, // 75: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	60, // 76: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	61, // 77: houstonlsp.driver.v1.Command.home_files:type_name -> houstonlsp.driver.v1.Command.HomeFilesEntry
+	37, // 78: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	4,  // 79: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	9,  // 80: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	5,  // 81: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	10, // 82: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	81, // [81:83] is the sub-list for method output_type
+	79, // [79:81] is the sub-list for method input_type
+	79, // [79:79] is the sub-list for extension type_name
+	79, // [79:79] is the sub-list for extension extendee
+	0,  // [0:79] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -4571,6 +5073,7 @@ func file_driver_proto_init() {
 		(*Start_FixJson)(nil),
 		(*Start_Packages)(nil),
 		(*Start_Importers)(nil),
+		(*Start_Checks)(nil),
 	}
 	file_driver_proto_msgTypes[8].OneofWrappers = []any{
 		(*Result_Error)(nil),
@@ -4580,9 +5083,10 @@ func file_driver_proto_init() {
 		(*Result_EditJson)(nil),
 		(*Result_Readers)(nil),
 		(*Result_Names)(nil),
+		(*Result_Checks)(nil),
 	}
-	file_driver_proto_msgTypes[9].OneofWrappers = []any{}
-	file_driver_proto_msgTypes[28].OneofWrappers = []any{
+	file_driver_proto_msgTypes[12].OneofWrappers = []any{}
+	file_driver_proto_msgTypes[31].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),
 		(*Request_Open)(nil),
@@ -4598,7 +5102,7 @@ func file_driver_proto_init() {
 		(*Request_Grant)(nil),
 		(*Request_Trust)(nil),
 	}
-	file_driver_proto_msgTypes[29].OneofWrappers = []any{
+	file_driver_proto_msgTypes[32].OneofWrappers = []any{
 		(*Reply_Error)(nil),
 		(*Reply_ResultJson)(nil),
 		(*Reply_Document)(nil),
@@ -4616,8 +5120,8 @@ func file_driver_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
-			NumEnums:      3,
-			NumMessages:   52,
+			NumEnums:      4,
+			NumMessages:   58,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -163,6 +163,7 @@ func (p *Project) Call(method string, params, result any) error {
 
 // A Report is the result of a check, as docs/protocol.md describes it.
 type Report struct {
+	Checks               []struct{ ID, Command, State, Reason string }
 	Status, Text, Reason string
 	Complete             bool
 	Notices              []string

@@ -103,7 +103,7 @@ func (c *Checker) newVerdict(answer sdk.Verdict, view workspace.View) *Verdict {
 		if given.Uncovered != "" {
 			file.uncovered = given.Uncovered
 		}
-		if !isRepeated || given.Uncovered == "" {
+		if !isRepeated || given.Uncovered == "" && given.State != sdk.Unreached {
 			file.State, file.Reason, file.unaffected, file.why = given.State, given.Reason, given.Unaffected, given.Why
 		}
 		if len(diagnostics) > 0 {

@@ -37,6 +37,10 @@ func (l *look) blame(ctx context.Context, differences []difference) {
 	for _, d := range differences {
 		a := l.authorOf(d)
 		authors[d.path] = a
+		// A formatter may have rewritten the conversation's text. If a command now puts that aside, its errors still come back with it.
+		if a.kind == self && a.call.Anywhere && len(l.tree.Written[d.path]) > 0 && l.book.remaining()+len(l.book.Pending) > 0 {
+			l.noteWritten(d.path, d.was)
+		}
 		if a.kind == self && a.call.Anywhere && !slices.Contains(l.tree.Written[d.path], d.now.Text) {
 			byCommand = append(byCommand, d)
 		}
@@ -48,7 +52,7 @@ func (l *look) blame(ctx context.Context, differences []difference) {
 		switch a := authors[d.path]; a.kind {
 		case self:
 			l.changeBy(a).include(d.path, d.was.asOld())
-			l.noteWritten(d)
+			l.noteWritten(d.path, d.now)
 			l.claim(d, a.isSure)
 		case outsider:
 			if !l.isWaiting(d.path) { // else it is checked along with the conversation's own edit of the file
@@ -125,10 +129,11 @@ func (l *look) noteImporters(paths []string) {
 }
 
 // noteWritten remembers a text as the conversation's own, whichever stash or branch it later comes back from.
-func (l *look) noteWritten(d difference) {
+func (l *look) noteWritten(path string, v version) {
 	const kept = 8
-	written := append(l.tree.Written[d.path], d.now.Text)
-	l.tree.Written[d.path] = written[max(0, len(written)-kept):]
+	written := slices.DeleteFunc(l.tree.Written[path], func(key textKey) bool { return key == v.Text })
+	written = append(written, v.Text)
+	l.tree.Written[path] = written[max(0, len(written)-kept):]
 }
 
 // A claim says that a conversation has written a file, and will be told of it.

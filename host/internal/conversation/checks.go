@@ -4,8 +4,10 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/report"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
@@ -23,6 +25,8 @@ type Request struct {
 	Outside   bool
 	WaitAll   bool
 	Explain   bool
+
+	ProjectChecks bool
 }
 
 // A Change is one file of a request.
@@ -50,8 +54,8 @@ func (s *Session) Check(ctx, caller context.Context, req Request) (report.Report
 	checking, cancel := context.WithCancel(caller)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
-	if req.Since != "" {
-		return s.checkSince(checking, req, input)
+	if req.Since != "" || req.ProjectChecks {
+		return s.checkOnce(checking, req, input)
 	}
 
 	var w *work
@@ -62,7 +66,8 @@ func (s *Session) Check(ctx, caller context.Context, req Request) (report.Report
 	return s.reportOn(checking, w, approach{limits: s.limits(req.WaitAll), quick: !req.WaitAll, explain: req.Explain})
 }
 
-func (s *Session) checkSince(ctx context.Context, req Request, input *input) (report.Report, error) {
+// checkOnce is a check with no later report, so nothing of it is stored.
+func (s *Session) checkOnce(ctx context.Context, req Request, input *input) (report.Report, error) {
 	request := check.Request{Mode: check.Past, Edits: input.edits, Explain: req.Explain}
 	found, backlog, err := s.runOnce(ctx, request, s.limits(req.WaitAll))
 	if err != nil {
@@ -74,16 +79,26 @@ func (s *Session) checkSince(ctx context.Context, req Request, input *input) (re
 	}
 	found.Add(&input.refused)
 	findings := &report.Findings{Result: *found, Backlog: backlog, Edited: check.Paths(input.edits)}
+	if req.ProjectChecks {
+		s.lastWord(ctx, findings, input.edits, s.limits(req.WaitAll).Edits)
+	}
+	if err := cancelled(ctx); err != nil {
+		return report.Report{}, err
+	}
 	return report.Write(s.Index, findings, report.Since(req.Since), nil), nil
 }
 
 // reportOn checks a change that has just been made, and adds all else that the conversation has yet to hear.
 func (s *Session) reportOn(ctx context.Context, w *work, how approach) (report.Report, error) {
+	planned := make(chan []projectcheck.Check, 1)
+	go func() { planned <- s.plan(ctx, check.Paths(w.edits), nil) }()
 	found, backlog, err := s.pursue(ctx, w, how)
+	checks := <-planned
 	if err != nil {
 		return report.Report{}, err
 	}
 	f := &report.Findings{Result: *found, Backlog: backlog, Edited: check.Paths(w.edits)}
+	s.secondOpinion(ctx, f, checks)
 	var current check.Problems
 	serverFailed := len(backlog.Overdue) > 0 || leftBy(found.Gaps).mayPass
 	if !serverFailed { // else the report says why nothing can be done for earlier edits either
@@ -95,8 +110,11 @@ func (s *Session) reportOn(ctx context.Context, w *work, how approach) (report.R
 	}
 	return s.tell(f, occasion, func(b book) {
 		f.Fixed = w.fixed
+		if len(checks) == 0 && b.Unproven != nil && len(b.Unproven.Edits) == len(w.edits) { // no check needs the old texts
+			b.prove(f.Edited)
+		}
 		if !serverFailed {
-			b.addLate(f, current)
+			s.addLate(b, f, current)
 		}
 	}), nil
 }
@@ -109,7 +127,7 @@ func (s *Session) Late(ctx context.Context) (report.Report, error) {
 		return report.Report{}, err
 	}
 	return s.tell(f, report.AfterEdit, func(b book) {
-		b.addLate(f, current)
+		s.addLate(b, f, current)
 		f.Unfinished = slices.ContainsFunc(b.Pending, func(c *change) bool { return c.Waits == nextReport })
 	}), nil
 }
@@ -158,10 +176,13 @@ func (s *Session) recheck(ctx context.Context, paths []string, limits queue.Limi
 }
 
 // addLate moves into a report the untold problems that are among some current ones, and what else has come in.
-func (b book) addLate(f *report.Findings, current check.Problems) {
+func (s *Session) addLate(b book, f *report.Findings, current check.Problems) {
 	f.Late, f.Outside = b.takeUntold(current, untold), b.takeUntold(current, untoldOutside)
 	if len(f.Late)+len(f.Outside) > 0 {
 		f.Doubts = append(f.Doubts, b.Doubts...)
+	}
+	for source, files := range s.takeLateChecks(b) {
+		f.Late = f.Late.With(source, files)
 	}
 	if len(b.pathsWith(untold, untoldOutside)) == 0 {
 		b.Doubts = nil
@@ -172,12 +193,20 @@ func (b book) addLate(f *report.Findings, current check.Problems) {
 
 // Outstanding finishes every pending change, and reports what the conversation introduced and is still there.
 func (s *Session) Outstanding(ctx context.Context) (report.Report, error) {
+	return s.outstanding(ctx, s.limits(true).Edits)
+}
+
+// outstanding has so much patience with a project check, as in [Session.lastWord].
+func (s *Session) outstanding(ctx context.Context, patience time.Duration) (report.Report, error) {
 	f, err := s.finishPending(ctx)
 	if err != nil {
 		return report.Report{}, err
 	}
 	var paths []string
-	s.update(func(b book) { paths = b.forgetDeleted(b.pathsWith(told, untold)) })
+	s.update(func(b book) {
+		b.recheckFixed()
+		paths = b.forgetDeleted(b.pathsWith(told, untold))
+	})
 	paths = slices.DeleteFunc(paths, func(path string) bool { return s.Regular(path) != nil })
 	now, backlog, err := s.recheck(ctx, paths, queue.Limits{})
 	if err != nil {
@@ -189,7 +218,7 @@ func (s *Session) Outstanding(ctx context.Context) (report.Report, error) {
 	f.Checked = f.Checked || len(paths) == 0
 	f.Backlog.Overdue = append(f.Backlog.Overdue, backlog.Overdue...)
 
-	r := s.tell(f, report.AtStop, func(b book) {
+	s.update(func(b book) {
 		b.takeUntold(current, untold)
 		for source, files := range current {
 			f.Problems = f.Problems.With(source, b.shelf(source, told).among(files))
@@ -202,7 +231,12 @@ func (s *Session) Outstanding(ctx context.Context) (report.Report, error) {
 		f.Doubts, f.Remarks, f.Unfinished = b.Doubts, b.Remarks, len(b.Pending) > 0
 		// Each unfinished check has just been repeated, and has said for itself what it missed.
 		b.Doubts, b.Remarks, b.Gaps, b.Uncovered = nil, nil, nil, nil
+		if len(b.Pending) == 0 {
+			b.forgetFixed()
+		}
 	})
+	s.endTurn(ctx, f, patience)
+	r := s.tell(f, report.AtStop, func(book) {})
 	r.Remaining = r.Errors
 	return r, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -152,7 +153,7 @@ func (s *Session) changes(ctx context.Context, req Request) (changes []Change, n
 		}
 	}
 	if len(folders) > 0 {
-		differing, err := s.differing(ctx, base, folders)
+		differing, err := s.differing(ctx, base, folders, req.ProjectChecks)
 		if err != nil {
 			return nil, 0, nil, err
 		}
@@ -167,7 +168,7 @@ func (s *Session) changes(ctx context.Context, req Request) (changes []Change, n
 func (s *Session) edit(path string, change Change, fromSession bool) (check.Edit, error) {
 	edit := check.Edit{Path: path}
 	switch {
-	case change.Created || !s.Config().Catalog().Concerns(s.Rel(path)) || s.Credential(path):
+	case change.Created || s.Credential(path):
 	case change.Before != nil && len(*change.Before) > workspace.MaxFileSize && !s.Config().Catalog().Covers(s.Rel(path)):
 		edit.Unknown = true
 	case change.Before != nil && len(*change.Before) > workspace.MaxFileSize:
@@ -181,7 +182,7 @@ func (s *Session) edit(path string, change Change, fromSession bool) (check.Edit
 	return edit, nil
 }
 
-func (s *Session) differing(ctx context.Context, base *workspace.Base, folders []string) ([]Change, error) {
+func (s *Session) differing(ctx context.Context, base *workspace.Base, folders []string, forChecks bool) ([]Change, error) {
 	if err := s.Refresh(); err != nil {
 		return nil, err
 	}
@@ -192,9 +193,11 @@ func (s *Session) differing(ctx context.Context, base *workspace.Base, folders [
 		return !wanted || resolved != path || s.Skipped(path)
 	})
 	catalog, readers := s.Config().Catalog(), s.Readers(ctx, paths)
+	// A project check may read any file, and its baseline needs the old text.
+	withData := forChecks && len(paths) <= maxChanges && len(projectcheck.Plan(ctx, s.Project, paths)) > 0
 	var changes []Change
 	for _, path := range paths {
-		if catalog.Covers(s.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" || catalog.Undescribed() != "" {
+		if withData || catalog.Covers(s.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" || catalog.Undescribed() != "" {
 			changes = append(changes, Change{Path: path})
 		}
 	}
@@ -210,7 +213,7 @@ func (s *Session) source(name string) (path string, content *string, err error) 
 	content = new("")
 	catalog, rel := s.Config().Catalog(), s.Rel(path)
 	switch {
-	case s.Credential(path) || !catalog.Concerns(rel):
+	case s.Credential(path):
 		err = s.Regular(path)
 	case catalog.Covers(rel):
 		*content, err = s.Read(path)

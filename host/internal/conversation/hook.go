@@ -206,6 +206,9 @@ func (h *hook) report(ctx context.Context) {
 		var err error
 		if w := s.takeSeen(func(c *change) bool { return !c.Outside && c.Subagent == h.Subagent }); w != nil {
 			r, err = s.reportOn(ctx, w, approach{limits: s.limits(false), quick: true})
+			if h.Shared {
+				s.startEarly()
+			}
 		} else {
 			r, err = s.Late(ctx)
 		}
@@ -266,8 +269,8 @@ func (h *hook) finish(ctx context.Context, s *Session) (undone []string) {
 			_, _, _ = s.pursue(ctx, w, briefly) // it stays pending
 		}
 	}
-	r, err := s.Outstanding(ctx)
-	if err != nil || r.Errors+len(r.Unchecked)+r.Unreached+len(r.Uncovered)+len(r.Failures) > 0 {
+	r, err := s.outstanding(ctx, s.Config().CheckTimeout)
+	if err != nil || r.Errors+len(r.Unchecked)+r.Unreached+len(r.Uncovered)+len(r.Failures) > 0 || r.HasOpenCheck() {
 		h.say(s, err, r.Text)
 	}
 	for _, p := range r.Problems {
@@ -277,6 +280,12 @@ func (h *hook) finish(ctx context.Context, s *Session) (undone []string) {
 	}
 	for _, failure := range r.Failures {
 		undone = append(undone, userdir.Key(failure))
+	}
+
+	for _, c := range r.Checks {
+		if c.IsOpen() && c.OnlyJudge { // else the model would take the silence for proof
+			undone = append(undone, userdir.Key(string(s.Root), c.ID, c.Command, c.State))
+		}
 	}
 
 	hasOutside := false

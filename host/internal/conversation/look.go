@@ -200,7 +200,7 @@ func (l *look) mayHaveChangedUnseen(path string) bool {
 func (l *look) candidates(ctx context.Context) []string {
 	s, t := l.session, l.tree
 	if l.hook.Shared && !t.Partial && s.Refresh() == nil {
-		paths, cursor, complete := s.ChangedSince(t.Cursor, s.Config().Catalog().Concerns)
+		paths, cursor, complete := s.ChangedSince(t.Cursor)
 		t.Cursor = cursor
 		l.noteImporters(s.newImporters(ctx, l.book))
 		if complete && l.hook.Moment != Stopping {
@@ -245,12 +245,12 @@ func (l *look) isSource(path string) bool {
 
 // concerning returns, sorted, those of some files that may need a check.
 func (l *look) concerning(paths []string) []string {
-	s, catalog := l.session, l.session.Config().Catalog()
+	s := l.session
 	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(paths))), func(path string) bool {
 		if _, listed := l.tree.versionOf(l.book.texts, path); listed {
 			return false
 		}
-		if !catalog.Concerns(s.Rel(path)) || s.Credential(path) {
+		if s.Credential(path) {
 			return true
 		}
 		resolved, _ := s.Resolve(path)

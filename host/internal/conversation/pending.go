@@ -130,9 +130,6 @@ func (b book) settle(w *work, finished bool) {
 	if !left.unreached && len(left.masks) == 0 {
 		maps.DeleteFunc(c.Edits, func(path string, _ oldFile) bool { return !left.unchecked[path] })
 	}
-	if len(b.Pending) == 0 { // no old text is left that could hide one which comes back
-		b.forgetFixed()
-	}
 }
 
 // leftovers are what a check's gaps come to.

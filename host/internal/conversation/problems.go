@@ -245,8 +245,8 @@ func count(list []match.Known) (errors, all int) {
 	return errors, all
 }
 
-// recheckFixed has the fixed problems looked for again. The old text of a pending change may
-// contain an error that was fixed since. If it came back, the baseline would hide it.
+// recheckFixed has the fixed problems looked for again. A baseline would hide one that came back if it
+// is in the old text of a pending change, or went away only for a moment, as while a formatter had emptied a file.
 func (b book) recheckFixed() {
 	for _, path := range b.pathsWith(fixed) {
 		for _, set := range slices.Clone(b.Problems[path]) {

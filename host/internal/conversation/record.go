@@ -6,6 +6,7 @@
 package conversation
 
 import (
+	"slices"
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
@@ -36,6 +37,9 @@ type record struct {
 type ledger struct {
 	Pending  []*change                `json:",omitempty"` // oldest first
 	Problems map[string][]*problemSet `json:",omitempty"` // by path
+
+	// Unproven holds the conversation's edits that the project's own checks have yet to pass.
+	Unproven *change `json:",omitempty"`
 
 	// For the next report.
 	Gaps    []check.Gap   `json:",omitempty"`
@@ -96,7 +100,7 @@ const (
 	told          standing = "told"    // the conversation introduced it, and knows
 	untold        standing = "untold"  // it was found after its edit's report
 	untoldOutside standing = "outside" // likewise, but someone else introduced it
-	fixed         standing = "fixed"   // it went away while a change was pending
+	fixed         standing = "fixed"   // it went away in this turn, and the stop looks for it again
 )
 
 // A call is one use of a tool that may write.
@@ -151,7 +155,7 @@ func (r *record) references(keep func(textKey)) {
 		}
 	}
 	for _, l := range r.Projects {
-		for _, pending := range l.Pending {
+		for _, pending := range l.changes() {
 			for _, old := range pending.Edits {
 				keep(old.Text)
 			}
@@ -169,4 +173,11 @@ func (r *record) references(keep func(textKey)) {
 			keep(v.Text)
 		}
 	}
+}
+
+func (l *ledger) changes() []*change {
+	if l.Unproven == nil {
+		return l.Pending
+	}
+	return append(slices.Clone(l.Pending), l.Unproven)
 }

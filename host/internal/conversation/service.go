@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -12,6 +13,7 @@ import (
 type Options struct {
 	Pool   *pool.Pool
 	Queues *queue.Queues
+	Checks *projectcheck.Runner
 	Dir    string       // where named conversations are stored; "" keeps them in memory
 	Go     func(func()) // runs work that outlives its call
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -46,6 +47,7 @@ func (s *store) get(name string) *conversation {
 	}
 	c = &conversation{
 		name: name, record: newRecord(), running: map[string]*work{}, packages: map[workspace.Root]pool.Inventory{},
+		lateChecks: map[workspace.Root]check.Problems{}, earlyChecks: map[workspace.Root]*time.Timer{},
 		texts: &texts{inMemory: map[textKey]string{}, known: map[textKey]bool{}},
 	}
 	if s.dir != "" && name != "" {
@@ -71,10 +73,13 @@ type conversation struct {
 	running  map[string]*work // by the ID of the change
 	packages map[workspace.Root]pool.Inventory
 
-	inboxMu sync.Mutex // taken last
-	inbox   []delivery
-	callers int
-	used    time.Time
+	lateChecks map[workspace.Root]check.Problems // what project checks found after a stop
+
+	inboxMu     sync.Mutex // taken last
+	inbox       []delivery
+	callers     int
+	earlyChecks map[workspace.Root]*time.Timer
+	used        time.Time
 }
 
 func newRecord() *record { return &record{Format: format, Projects: map[workspace.Root]*ledger{}} }

@@ -70,6 +70,9 @@ func (c *conversation) emptyInbox() {
 // take marks a change as this process's to check. It needs the lock.
 func (s *Session) take(b book, c *change, mode check.Mode, edits []check.Edit) *work {
 	c.Waits, c.MaskedBy = nextReport, nil // which is what it waits for, should this process die
+	if !c.Outside && mode == check.Live {
+		b.noteUnproven(c.Edits)
+	}
 	if edits == nil {
 		edits = b.editsOf(c)
 	}

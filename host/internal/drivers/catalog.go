@@ -205,7 +205,7 @@ func (c *Catalog) Covers(rel string) bool {
 // Names reports whether some language names a root-relative path's kind as an input, rather than taking any file.
 func (c *Catalog) Names(rel string) bool {
 	return slices.ContainsFunc(c.Languages, func(l *Language) bool {
-		return l.Uses(rel) || !slices.Contains(l.Reads, "*") && l.MayRead(rel)
+		return l.Uses(rel) || Match(l.CheckInputs, rel) || !slices.Contains(l.Reads, "*") && l.MayRead(rel)
 	})
 }
 
@@ -228,14 +228,6 @@ func (c *Catalog) Undescribed() string {
 		}
 	}
 	return ""
-}
-
-// Concerns reports whether an edit of a root-relative path may need a check: it is covered, or some build may read it.
-func (c *Catalog) Concerns(rel string) bool {
-	if c.Blind() != "" || c.Undescribed() != "" {
-		return true
-	}
-	return c.Covers(rel) || slices.ContainsFunc(c.Languages, func(l *Language) bool { return l.MayRead(rel) })
 }
 
 // Rules returns what an index must know of the languages.

@@ -105,6 +105,14 @@ func (p *Process) Trace(ctx context.Context, s *Session, paths []string) (map[st
 	return result.GetReaders().Map(), err
 }
 
+// Checks runs [sdk.CheckLister.Checks].
+func (p *Process) Checks(ctx context.Context, s *Session, edited []string) ([]sdk.Check, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Checks{Checks: &driverpb.Strings{Values: edited}}
+	result, err := p.operate(ctx, s, start)
+	return driverpb.Convert[[]sdk.Check](result.GetChecks().GetChecks()), err
+}
+
 // Packages runs [sdk.PackageLister.Packages].
 func (p *Process) Packages(ctx context.Context, s *Session) ([]string, error) {
 	start := s.start()

@@ -32,6 +32,8 @@ type Project struct {
 	users int
 	used  time.Time
 
+	lasting sync.Map // the commands that outlast their operations
+
 	mu        sync.Mutex
 	languages map[string]*discoveries
 	census    census

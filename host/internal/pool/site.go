@@ -150,11 +150,16 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 	if len(c.Args) == 0 {
 		return sandbox.Command{}, errors.New("the driver gave an empty command")
 	}
+	if c.Loopback && !at.config.Sandbox().HasLoopback() {
+		return sandbox.Command{}, fmt.Errorf("%s needs a private network, which this sandbox can't give; install bubblewrap", filepath.Base(c.Args[0]))
+	}
 	if err := errors.Join(at.create(), at.project.Refresh()); err != nil {
 		return sandbox.Command{}, err
 	}
-	_ = os.MkdirAll(userdir.State(), 0o700) // it can be hidden only if it exists
-	at.grants.Program(c.Args[0])
+	_ = os.MkdirAll(userdir.State(), 0o700)                        // it can be hidden only if it exists
+	if !workspace.Within(privateDir(at.project.Root), c.Args[0]) { // a program of a copy is the project's, and opens nothing up
+		at.grants.Program(c.Args[0])
+	}
 	at.grants.Refresh()
 	granted, err := at.grants.Paths()
 	if err != nil {
@@ -175,7 +180,7 @@ func (at *site) command(server sdk.Server, c sdk.Command) (sandbox.Command, erro
 	maps.Copy(env, managerEnv())
 	maps.Copy(env, server.Env)
 	maps.Copy(env, c.Env)
-	return sandbox.Command{Args: c.Args, Dir: c.Dir, Env: env, Temp: temp, Aliases: granted.Aliases, Policy: sandbox.Policy{
+	return sandbox.Command{Args: c.Args, Dir: c.Dir, Env: env, Temp: temp, Aliases: granted.Aliases, Loopback: c.Loopback, Policy: sandbox.Policy{
 		Read:  append(granted.Read, at.dir),
 		Write: []string{at.home, at.cache(), temp},
 		Hide:  granted.Hide,
@@ -219,6 +224,9 @@ func (at *site) session(root string, server sdk.Server, view workspace.View) *dr
 	s.Track = func(paths []string) ([]string, error) { return nil, s.Grant(paths) } // only a run outlives its operation
 	s.Exec = func(ctx context.Context, c sdk.Command) (sdk.Output, error) {
 		c.Dir = cmp.Or(c.Dir, s.Root, s.Project)
+		if c.Lasting && at.onCopy == nil {
+			return at.execLasting(ctx, server, view, c)
+		}
 		return at.exec(ctx, server, view, c)
 	}
 	return s
@@ -244,6 +252,11 @@ func (at *site) matcher(globs []string) func(rel string) bool {
 }
 
 func (at *site) exec(ctx context.Context, server sdk.Server, view workspace.View, c sdk.Command) (sdk.Output, error) {
+	if len(c.HomeFiles) > 0 {
+		if err := at.prepareHome(sdk.Server{Name: at.language.ID, HomeFiles: c.HomeFiles}); err != nil {
+			return sdk.Output{}, err
+		}
+	}
 	tree := at.onCopy
 	if c.InTree && tree == nil {
 		at.mu.Lock()

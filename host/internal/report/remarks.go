@@ -25,7 +25,7 @@ func (w *writer) remarks(ownErrors int) (remarks []string) {
 		w.Notices = appendNew(w.Notices, w.clean(notice))
 	}
 
-	sentences := slices.Concat(f.Failures, w.notChecked(w.unchecked(), "%s not checked: %s"), caveats, w.waiting(), notReached(f.Gaps))
+	sentences := slices.Concat(f.Failures, w.notChecked(w.unchecked(), "%s not checked: %s"), caveats, w.waiting(), notReached(f.Gaps), w.openChecks())
 	// A notice is said once, and again beside trouble that it may explain.
 	hasTrouble := w.Errors > 0 || len(w.Unchecked) > 0
 	for _, notice := range notices {

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
@@ -24,6 +25,9 @@ type Findings struct {
 	Late        check.Problems // from its earlier edits
 	Outside     check.Problems // from changes that it did not make
 	EarlierGaps []check.Gap
+
+	Checks       []projectcheck.Outcome
+	AwaitsChecks bool // one that has not answered makes the report incomplete
 
 	Remarks    []string // sentences that are true of this check
 	Failures   []string // those that make it unchecked
@@ -51,8 +55,11 @@ const (
 	latePhrase    = " from earlier edits, found after their reports"
 )
 
-// Since is the occasion of a comparison with a git revision.
+// Since is the occasion of a comparison with a git revision or, given "", with old texts.
 func Since(revision string) Occasion {
+	if revision == "" {
+		return Occasion{adjective: "new ", phrase: AfterEdit.phrase}
+	}
 	return Occasion{adjective: "new ", phrase: " since " + text.OneLine(revision, 60)}
 }
 
@@ -78,6 +85,7 @@ type Report struct {
 	Unreached        int
 	Uncovered        []FileReason
 	Explained        []FileReason
+	Checks           []Check
 	Reason           string
 	Fixed, Remaining int
 	Progress         string
@@ -110,6 +118,7 @@ func Write(x *workspace.Index, f *Findings, occasion Occasion, memory Memory) Re
 	}
 	w.Failures = f.Failures
 	w.addGaps()
+	w.addChecks()
 	w.Complete = w.isComplete(ownErrors)
 	w.Status = w.status()
 
@@ -144,7 +153,7 @@ func (w *writer) addGaps() {
 // isComplete reports whether silence about a file means that it is clean.
 func (w *writer) isComplete(ownErrors int) bool {
 	f := w.findings
-	hasGaps := len(w.Unchecked)+len(w.Uncovered)+w.Unreached+len(f.Failures) > 0
+	hasGaps := len(w.Unchecked)+len(w.Uncovered)+w.Unreached+len(f.Failures) > 0 || w.lacksCheck()
 	isMasked := len(check.GapsOf(f.Gaps, check.Masked))+len(check.GapsOf(f.Gaps, check.Hidden)) > 0
 	// Beside errors a mask misleads nobody: the next check lifts it.
 	return !hasGaps && !f.Backlog.DeferredErrors && !f.Unfinished && (!isMasked || ownErrors > 0)
@@ -155,7 +164,7 @@ func (w *writer) status() string {
 	switch {
 	case len(w.Problems) > 0:
 		return "problems"
-	case len(w.Unchecked)+len(f.Failures) > 0:
+	case len(w.Unchecked)+len(f.Failures) > 0 || w.lacksCheck():
 		return "unchecked"
 	case f.Checked:
 		return "clean"

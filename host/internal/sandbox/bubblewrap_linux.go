@@ -19,7 +19,7 @@ func bubblewrap(c Config) backend {
 		if err != nil {
 			return err
 		}
-		filter, err := seccompFilter()
+		filter, err := seccompFilter(l.loopback)
 		if err != nil {
 			return err
 		}

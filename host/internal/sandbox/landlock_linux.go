@@ -85,7 +85,7 @@ func dropCapabilities() error {
 }
 
 func installFilter() error {
-	raw, err := seccompFilter()
+	raw, err := seccompFilter(false)
 	if err != nil {
 		return err
 	}

@@ -34,6 +34,9 @@ type Command struct {
 	Temp   string // a folder that is removed when the program ends
 
 	Aliases []string // more links that lead to what the policy allows
+
+	LowPriority bool
+	Loopback    bool // see [Sandbox.HasLoopback]
 }
 
 // A Wrapper turns a command line into one that runs it under a policy.
@@ -111,6 +114,9 @@ func Detect(ctx context.Context, c Config) *Sandbox {
 // BlanksFiles reports whether the backend may honour [Policy.Blank].
 func (s *Sandbox) BlanksFiles() bool { return s.Backend != "" && s.Backend != "landlock" }
 
+// HasLoopback reports whether a program can be given a network of its own, in which it reaches only itself.
+func (s *Sandbox) HasLoopback() bool { return s.Backend == "bubblewrap" || s.Backend == "" }
+
 // backends returns the candidates in order, and what to do if none confines.
 func backends(c Config) ([]backend, string) {
 	switch {
@@ -149,7 +155,10 @@ type launch struct {
 	Temp   string
 	Filter []byte // if set, readable on descriptor 3
 
-	links map[string]string // those that lead to what is readable, and lie outside it
+	LowPriority bool
+
+	loopback bool
+	links    map[string]string // those that lead to what is readable, and lie outside it
 }
 
 // readableLinks returns the links that are other names for what a policy allows, such as /bin.
@@ -171,7 +180,7 @@ var allowedVariables = []string{
 }
 
 func (s *Sandbox) plan(c Command) (*launch, error) {
-	l := &launch{Args: c.Args, Dir: c.Dir, Temp: c.Temp}
+	l := &launch{Args: c.Args, Dir: c.Dir, Temp: c.Temp, LowPriority: c.LowPriority, loopback: c.Loopback}
 	env := map[string]string{}
 	for _, name := range allowedVariables {
 		if value, ok := os.LookupEnv(name); ok {

@@ -17,14 +17,15 @@ var architectures = map[string]struct{ audit, socket, socketpair, keyctl uint32 
 }
 
 // seccompFilter denies every way to reach a socket. A network namespace alone
-// would leave the Unix sockets in the file system open.
-func seccompFilter() ([]bpf.RawInstruction, error) {
+// would leave the Unix sockets in the file system open. With loopback it allows
+// IP sockets, which is safe only in such a namespace.
+func seccompFilter(loopback bool) ([]bpf.RawInstruction, error) {
 	arch, ok := architectures[runtime.GOARCH]
 	if !ok {
 		return nil, fmt.Errorf("there is no seccomp filter for %s", runtime.GOARCH)
 	}
 	const (
-		numberOffset, archOffset, secondArgumentOffset = 0, 4, 24
+		numberOffset, archOffset, firstArgumentOffset, secondArgumentOffset = 0, 4, 16, 24
 
 		x32Calls       = 0x40000000
 		socketTypeBits = 0xf
@@ -34,12 +35,20 @@ func seccompFilter() ([]bpf.RawInstruction, error) {
 	when := func(test bpf.JumpTest, value uint32) bpf.JumpIf {
 		return bpf.JumpIf{Cond: test, Val: value, SkipFalse: 1}
 	}
+	ip := deny
+	if loopback {
+		ip = allow
+	}
 	return bpf.Assemble([]bpf.Instruction{
 		bpf.LoadAbsolute{Off: archOffset, Size: 4},
 		when(bpf.JumpNotEqual, arch.audit), deny,
 		bpf.LoadAbsolute{Off: numberOffset, Size: 4},
 		when(bpf.JumpGreaterOrEqual, x32Calls), deny,
-		when(bpf.JumpEqual, arch.socket), deny,
+		bpf.JumpIf{Cond: bpf.JumpEqual, Val: arch.socket, SkipFalse: 6},
+		bpf.LoadAbsolute{Off: firstArgumentOffset, Size: 4},
+		when(bpf.JumpEqual, unix.AF_INET), ip,
+		when(bpf.JumpEqual, unix.AF_INET6), ip,
+		deny,
 		when(bpf.JumpEqual, unix.SYS_IO_URING_SETUP), deny,
 		when(bpf.JumpEqual, arch.keyctl), deny, // the user's keyring
 		when(bpf.JumpNotEqual, arch.socketpair), allow,

@@ -56,6 +56,9 @@ func supervise() error {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
+	if l.LowPriority {
+		_ = syscall.Setpriority(syscall.PRIO_PROCESS, 0, 19) // of this thread, which the child inherits
+	}
 	child, err := l.start()
 	if err != nil {
 		return err

@@ -104,3 +104,22 @@ func globs(into *[]string) field {
 		return nil
 	}
 }
+
+// extensions gives each in lower case, with its dot.
+func extensions(into *[]string) field {
+	return func(data []byte, name string) error {
+		var list []string
+		if err := typed(&list, `a list of strings, such as [".rb"]`)(data, name); err != nil {
+			return err
+		}
+		for i, given := range list {
+			bare := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(given)), ".")
+			if bare == "" || strings.ContainsAny(bare, `/\*?, `) {
+				return fmt.Errorf(`%s has %q, which is not an extension such as ".rb"`, name, given)
+			}
+			list[i] = "." + bare
+		}
+		*into = list
+		return nil
+	}
+}

@@ -63,7 +63,9 @@ func (s *Settings) readProjects(data []byte, name string) error {
 		if key == "" || !doublestar.ValidatePattern(roots) {
 			return fmt.Errorf(`%s is not a glob of project roots, such as "~/work/*"`, name)
 		}
-		return s.object(data, name, fields{"languages": s.readLanguages(roots), "sandboxRead": s.readShown(roots)})
+		return s.object(data, name, fields{
+			"languages": s.readLanguages(roots), "sandboxRead": s.readShown(roots), "projectChecks": s.readProjectChecks(roots, ""),
+		})
 	})
 }
 
@@ -74,6 +76,9 @@ func (s *Settings) readLanguages(roots string) field {
 			err := members(data, name, func(key string, data []byte, name string) error {
 				if strings.EqualFold(key, "ignore") {
 					return codes(&rule.ignore)(data, name)
+				}
+				if strings.EqualFold(key, "projectChecks") {
+					return s.readProjectChecks(roots, id)(data, name)
 				}
 				rule.options[key] = data
 				return nil

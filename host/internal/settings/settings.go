@@ -1,4 +1,4 @@
-// Package settings reads and validates the user's settings. It never looks in a project.
+// Package settings reads and validates the user's settings. Of a project, it reads only the checks that it commits.
 package settings
 
 import (
@@ -48,8 +48,12 @@ type Settings struct {
 	OnStop      string
 	Servers     []sdk.Entry
 	ApplyPatch  Rules
-	languages   []languageRule
-	shown       []shownPaths
+
+	CheckCommands []CheckCommand
+	projectChecks []checksRule
+
+	languages []languageRule
+	shown     []shownPaths
 
 	CheckTimeout      time.Duration
 	StartTimeout      time.Duration // in place of CheckTimeout, for a call that starts a server
@@ -163,6 +167,8 @@ func (s *Settings) read(data []byte, dir string) error {
 		"diagnosticsOnSave": choice(&s.Diagnostics, ServerOrChecker, Off, Server, ServerOrChecker, ServerAndChecker, Off),
 		"onStop":            choice(&s.OnStop, Continue, Notify, Continue, Notify),
 		"lspServers":        s.readServers,
+		"checkCommands":     s.readCheckCommands,
+		"projectChecks":     s.readProjectChecks("", ""),
 		"languages":         s.readLanguages(""),
 		"sandboxRead":       s.readShown(""),
 		"projects":          s.readProjects,
@@ -217,12 +223,7 @@ func (s *Settings) readServers(data []byte, name string) error {
 		return err
 	}
 	for i, item := range list {
-		var label struct{ ID string }
-		name := fmt.Sprintf("%s[%d]", name, i)
-		if json.Unmarshal(item, &label) == nil && label.ID != "" {
-			name += fmt.Sprintf(" (%q)", label.ID)
-		}
-		entry, err := s.readServer(item, name)
+		entry, err := s.readServer(item, labelled(fmt.Sprintf("%s[%d]", name, i), item))
 		if err != nil {
 			return err
 		}
@@ -231,12 +232,21 @@ func (s *Settings) readServers(data []byte, name string) error {
 	return nil
 }
 
+// labelled adds an entry's ID to its name.
+func labelled(name string, entry []byte) string {
+	var label struct{ ID string }
+	if json.Unmarshal(entry, &label) == nil && label.ID != "" {
+		name += fmt.Sprintf(" (%q)", label.ID)
+	}
+	return name
+}
+
 func (s *Settings) readServer(data []byte, name string) (sdk.Entry, error) {
 	var e sdk.Entry
 	err := s.object(data, name, fields{
 		"id":                    typed(&e.ID, "a string"),
 		"command":               typed(&e.Command, "a string; arguments go in args"),
-		"extensions":            typed(&e.Extensions, `a list of strings, such as [".rb"]`),
+		"extensions":            extensions(&e.Extensions),
 		"args":                  typed(&e.Args, "a list of strings"),
 		"languageId":            typed(&e.LanguageID, "a string"),
 		"rootMarkers":           globs(&e.RootMarkers),
@@ -256,13 +266,6 @@ func (s *Settings) readServer(data []byte, name string) (sdk.Entry, error) {
 		return e, fmt.Errorf("%s.command is missing", name)
 	case len(e.Extensions) == 0:
 		return e, fmt.Errorf("%s.extensions is missing or empty", name)
-	}
-	for i, given := range e.Extensions {
-		bare := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(given)), ".")
-		if bare == "" || strings.ContainsAny(bare, `/\*?, `) {
-			return e, fmt.Errorf(`%s.extensions has %q, which is not an extension such as ".rb"`, name, given)
-		}
-		e.Extensions[i] = "." + bare
 	}
 	return e, nil
 }

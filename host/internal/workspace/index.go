@@ -322,3 +322,19 @@ func (x *Index) Read(path string) (string, error) {
 	}
 	return content, nil
 }
+
+// Sum returns the hash of a file's text or, if it is too large to read, of its stamp.
+func (x *Index) Sum(path string) text.Hash {
+	x.mu.Lock()
+	e := x.entry(path)
+	if e != nil && e.hash != nil {
+		defer x.mu.Unlock()
+		return *e.hash
+	}
+	x.mu.Unlock()
+	content, err := x.Read(path)
+	if err != nil {
+		content = Stamp(path)
+	}
+	return text.Sum(content)
+}

@@ -29,9 +29,9 @@ func (l *changeLog) add(path string) {
 	}
 }
 
-// ChangedSince returns the matching files that refreshes have found changed since an earlier
+// ChangedSince returns the files that refreshes have found changed since an earlier
 // call, but for those that git ignores. It is not complete if the cursor is unknown or too old.
-func (x *Index) ChangedSince(cursor string, match func(rel string) bool) (paths []string, next string, complete bool) {
+func (x *Index) ChangedSince(cursor string) (paths []string, next string, complete bool) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	l := &x.log
@@ -45,7 +45,7 @@ func (x *Index) ChangedSince(cursor string, match func(rel string) bool) (paths 
 		return nil, next, false
 	}
 	paths = slices.Compact(slices.Sorted(slices.Values(l.paths[from-l.dropped:])))
-	return slices.DeleteFunc(paths, func(path string) bool { return !match(x.Rel(path)) || x.isIgnored(path) }), next, true
+	return slices.DeleteFunc(paths, x.isIgnored), next, true
 }
 
 // isIgnored needs the lock.

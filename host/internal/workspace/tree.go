@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
@@ -21,11 +22,12 @@ type Tree struct {
 	// folders above it link to the root's neighbours, so "../x" still resolves.
 	Path string
 
-	index  *Index
-	base   *os.Root
-	copies func(rel string) bool
-	shows  func(credential string) bool // the user lets builds read it
-	nodes  map[string]node              // what the tree holds, by the original's path
+	index    *Index
+	base     *os.Root
+	copies   func(rel string) bool
+	shows    func(credential string) bool // the user lets builds read it
+	timeStep time.Duration                // by which its users can tell two time stamps apart
+	nodes    map[string]node              // what the tree holds, by the original's path
 }
 
 // A node is a folder, a link, or a copy of the disk or of an override.
@@ -80,8 +82,12 @@ func (t *Tree) Read(path string) (string, error) {
 
 // Show makes the tree match a view. A file whose text stays keeps its time
 // stamp, and any other gets a new one, which is what build tools go by.
-func (t *Tree) Show(view View) error {
-	want := t.plan(view)
+func (t *Tree) Show(view View) error { return t.apply(t.plan(view), view) }
+
+// Index returns that of the project.
+func (t *Tree) Index() *Index { return t.index }
+
+func (t *Tree) apply(want map[string]node, view View) error {
 	if t.nodes == nil {
 		t.nodes = t.inherit()
 	}
@@ -139,19 +145,26 @@ func (t *Tree) lay(path string, n node, override *string) error {
 	var content string
 	if override != nil {
 		content = *override
-	} else if raw, err := t.index.ReadRaw(path); err == nil {
+	} else if raw, err := t.index.ReadRaw(path); err == nil && !isBuiltProgram(path, raw) {
 		content = raw
 	} else {
 		_ = t.base.RemoveAll(name)
 		return t.base.Symlink(path, name)
 	}
 	if info, err := t.base.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(content)) {
-		if have, err := t.base.ReadFile(name); err == nil && string(have) == content {
+		if have, err := t.base.ReadFile(name); err == nil && string(have) == content && info.Mode() == modeOf(path, content) {
 			return nil
 		}
+		// Some tools take a file of the same size and second to be the same.
+		time.Sleep(min(time.Second, time.Until(info.ModTime().Truncate(time.Second).Add(t.timeStep))))
 	}
 	_ = t.base.RemoveAll(name)
-	return t.base.WriteFile(name, []byte(content), 0o700)
+	return t.base.WriteFile(name, []byte(content), modeOf(path, content))
+}
+
+// isBuiltProgram reports whether a file should stay a link, which a build takes for older than the copied sources.
+func isBuiltProgram(path, raw string) bool {
+	return modeOf(path, "")&0o100 != 0 && text.Binary(text.Decode(raw))
 }
 
 func (t *Tree) plan(view View) map[string]node {

@@ -3,6 +3,7 @@ package fspath
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 )
@@ -25,4 +26,14 @@ func Resolve(dir, path string) string {
 func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+// FirstProgram returns the first of some paths that can be run, or "".
+func FirstProgram(places ...string) string {
+	for _, place := range places {
+		if program, err := exec.LookPath(place); err == nil {
+			return program
+		}
+	}
+	return ""
 }

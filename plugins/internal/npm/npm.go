@@ -14,6 +14,24 @@ import (
 type Package struct {
 	Name, Version string
 	Workspaces    any
+
+	Dependencies, DevDependencies, PeerDependencies map[string]any
+}
+
+// DependsOn reports whether it names another package in any of its lists.
+func (p Package) DependsOn(name string) bool {
+	return p.Dependencies[name] != nil || p.DevDependencies[name] != nil || p.PeerDependencies[name] != nil
+}
+
+// Program returns one that a package's scripts would find, or "".
+func Program(dir, name string) string {
+	var places []string
+	for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if fspath.Exists(filepath.Join(dir, "package.json")) {
+			places = append(places, filepath.Join(dir, "node_modules", ".bin", name))
+		}
+	}
+	return fspath.FirstProgram(places...)
 }
 
 // Read returns the package in a folder, if there is one.

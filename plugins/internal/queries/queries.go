@@ -8,7 +8,7 @@ const Move = "workspace/willRenameFiles"
 
 // All returns the capabilities of a driver that knows every query, and perhaps more.
 func All(more ...string) sdk.Capabilities {
-	return sdk.Capabilities{Queries: append([]string{
+	return sdk.Capabilities{Checks: true, Queries: append([]string{
 		"textDocument/definition", "textDocument/references", "textDocument/hover", "textDocument/documentSymbol",
 		"textDocument/implementation", "textDocument/prepareCallHierarchy", "textDocument/rename", "textDocument/codeAction",
 		"workspace/symbol",

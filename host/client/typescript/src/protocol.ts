@@ -35,6 +35,8 @@ export interface Report {
   unreached: number;
   /** Files that may be affected, and that nothing here can check. */
   uncovered: { path: string; reason: string }[];
+  /** The project's own checks that the edits concern. */
+  checks: { id: string; command: string; state: "passed" | "failed" | "pending" | "unavailable"; reason?: string }[];
   /** With `explain`: why each file was checked. */
   explained?: { path: string; reason: string }[];
   reason?: string;

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -21,7 +22,7 @@ import (
 func (a *app) check() *cobra.Command {
 	var since, before string
 	var timeout time.Duration
-	var explain bool
+	var explain, quick bool
 	cmd := &cobra.Command{
 		Use:   "check [FILE|FOLDER...]",
 		Short: "List the problems introduced since a commit, wherever they show",
@@ -36,7 +37,7 @@ func (a *app) check() *cobra.Command {
 			return nil
 		},
 		RunE: a.withHost(func(r run, args []string) error {
-			req := host.CheckRequest{Scope: r.scope(), Since: since, WaitAll: true, Explain: explain}
+			req := host.CheckRequest{Scope: r.scope(), Since: since, WaitAll: true, Explain: explain, ProjectChecks: !quick}
 			for _, name := range args {
 				req.Changes = append(req.Changes, host.Change{Path: r.path(name)})
 			}
@@ -52,7 +53,8 @@ func (a *app) check() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&since, "since", "HEAD", "the git `revision` to compare with")
 	cmd.Flags().StringVar(&before, "before", "", "compare with the text in this `file` instead")
-	cmd.Flags().BoolVar(&explain, "explain", false, "also say why each file was checked")
+	cmd.Flags().BoolVar(&explain, "explain", false, "also say why each file was checked, and which project checks ran")
+	cmd.Flags().BoolVar(&quick, "quick", false, "ask only the language servers, and not the project's own checks")
 	timeoutFlag(cmd, &timeout)
 	return cmd
 }
@@ -124,7 +126,8 @@ func (r run) report(method string, req any) error {
 		})
 		printUnsaid(report.Notices, report.Text)
 		printUnnamed(report)
-		printExplained(report)
+		request, _ := req.(rpc.CheckParams)
+		printExplained(report, request.Explain)
 	}
 	switch {
 	case report.Errors > 0:
@@ -132,11 +135,13 @@ func (r run) report(method string, req any) error {
 	case report.Status == host.Skipped:
 		fmt.Fprintln(os.Stderr, "houston-lsp: nothing was checked:", report.Reason)
 		return exitUnchecked
-	case len(report.Unchecked)+report.Unreached+len(report.Uncovered) > 0:
+	case len(report.Unchecked)+report.Unreached+len(report.Uncovered) > 0, slices.ContainsFunc(report.Checks, isOpen) && !report.Complete:
 		return exitUnchecked
 	}
 	return nil
 }
+
+func isOpen(c host.ProjectCheck) bool { return c.State == "pending" || c.State == "unavailable" }
 
 // printUnsaid makes up for the daemon, to which all commands are one session that has been told before.
 func printUnsaid(notices []string, said string) {
@@ -156,8 +161,13 @@ func printUnnamed(report host.Report) {
 	}
 }
 
-func printExplained(report host.Report) {
+func printExplained(report host.Report, asked bool) {
 	for _, file := range report.Explained {
 		fmt.Println(text.OneLine(fmt.Sprintf("checked %s: %s", file.Path, file.Reason), 1000))
+	}
+	for _, c := range report.Checks {
+		if asked {
+			fmt.Println(text.OneLine(fmt.Sprintf("project check %s (%s): %s", c.ID, c.Command, c.State), 1000))
+		}
 	}
 }

@@ -121,8 +121,24 @@ func printHealth(h host.Health) {
 			fmt.Printf("\n%s\n", text.OneLine(fmt.Sprintf("%s is served by %s, which shadows %s", s.ID, by, strings.Join(s.Shadows, ", ")), 1000))
 		}
 	}
+	printChecks(h)
 	printCoverage(h)
 	printReadable(h)
+}
+
+func printChecks(h host.Health) {
+	rows := [][]string{{"PROJECT CHECK", "IN", "LAST TOOK", "COMMAND"}}
+	for _, c := range h.Checks {
+		took := "-"
+		if c.LastSeconds > 0 {
+			took = fmt.Sprintf("%.1fs", c.LastSeconds)
+		}
+		rows = append(rows, []string{c.ID, c.Dir, took, c.Command})
+	}
+	if len(rows) > 1 {
+		fmt.Println()
+		table(rows)
+	}
 }
 
 // printReadable gives each path once, with the servers in use that may read it.

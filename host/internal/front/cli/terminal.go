@@ -96,6 +96,9 @@ func (p *progress) line(servers []host.Server) string {
 		if s.State == "loading" {
 			return fmt.Sprintf("%s is loading the project… %.0fs", text.OneLine(s.Name, 40), seconds)
 		}
+		if s.State == "checking" {
+			return fmt.Sprintf("%s is running… %.0fs", text.OneLine(s.Name, 40), seconds)
+		}
 		owed += s.Owed
 	}
 	p.total = max(p.total, owed)

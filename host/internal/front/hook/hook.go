@@ -103,7 +103,7 @@ func namedFiles(client *daemon.Client, e *event, anyProject bool) map[workspace.
 			root, _ = workspace.NewRoot(workspace.Superproject(tree))
 			path, err = root.Resolve(name)
 		}
-		if err == nil && client.Catalog().Concerns(root.Rel(path)) && !root.Credential(path) {
+		if err == nil && !root.Credential(path) {
 			byRoot[root] = append(byRoot[root], path)
 		}
 	}

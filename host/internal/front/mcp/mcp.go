@@ -188,7 +188,7 @@ func (s *server) check(ctx context.Context, req *mcp.CallToolRequest) (*mcp.Call
 		request.Changes = append(request.Changes, change)
 	}
 	if len(args.Paths) == 0 { // no later report will have what this one misses
-		request.Since, request.WaitAll = "HEAD", true
+		request.Since, request.WaitAll, request.ProjectChecks = "HEAD", true, true
 	}
 	var report host.Report
 	if err := s.Call(ctx, rpc.Check, request, &report); err != nil {

@@ -1,0 +1,76 @@
+package golang
+
+import (
+	"bytes"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/mod/modfile"
+
+	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk"
+)
+
+// Checks implements [sdk.CheckLister]: vet and the build of each module concerned, and golangci-lint where it is configured.
+func (Driver) Checks(ctx context.Context, s *sdk.Session, edited []string) (list []sdk.Check, err error) {
+	goCommand := findTool("go")
+	modules, err := findModules(ctx, s)
+	if err != nil || goCommand == "" {
+		return nil, err
+	}
+	env, err := buildEnv(s, goCommand)
+	if err != nil {
+		return nil, err
+	}
+	for _, dir := range concernedModules(s, modules, edited) {
+		c := sdk.Check{
+			ID: "go", Command: "go vet ./... && go build ./...", Role: sdk.Confirms, Dir: dir, File: filepath.Join(dir, "go.mod"),
+			Steps: []sdk.Step{checks.Step(goCommand, "vet", "./..."), checks.Step(goCommand, "build", "-buildvcs=false", "-o", os.DevNull, "./...")},
+			Env:   env, HomeFiles: telemetryOff,
+			Inputs: []string{"*"}, // any file can be embedded
+			Watch:  []string{env["GOENV"], filepath.Join(env["GOMODCACHE"], "cache", "download")},
+			Patterns: []string{
+				`^(?:(?P<code>vet): )?(?P<file>\S.*?\.\w+):(?P<line>\d+):(?:(?P<column>\d+):)? (?P<message>.*)`,
+				`(?P<message>function main is undeclared in the main package|import cycle not allowed.*|relocation target .* not defined)`,
+			},
+			Hides: `^vet |^syntax error|import cycle`, // vet names itself only for a package that does not compile
+		}
+		list = append(list, c)
+		linter := fspath.FirstProgram(append(sdk.OnPath("golangci-lint"), filepath.Join(env["GOPATH"], "bin", "golangci-lint"))...)
+		if linter != "" && s.Nearest(c.File, ".golangci.*") != "" {
+			c.ID, c.Command, c.Hides = "golangci-lint", "golangci-lint run", `^typecheck `
+			c.Steps = []sdk.Step{checks.Step(linter, "run", "--fix=false", "--allow-parallel-runners", "--max-issues-per-linter=0", "--max-same-issues=0")}
+			c.Patterns = []string{`^(?P<file>\S.*?\.\w+):(?P<line>\d+):(?:(?P<column>\d+):)? (?P<message>.*) \((?P<code>\w+)\)$`}
+			list = append(list, c)
+		}
+	}
+	if err := s.Trust(ctx, env["GOMODCACHE"], goRoot(goCommand)); err != nil {
+		return nil, err
+	}
+	return list, s.Grant(ctx, append(modules.beside(s), modules.above(s)...)...)
+}
+
+// concernedModules returns the folders of those that hold the edited files, and of the project's others that may use these.
+func concernedModules(s *sdk.Session, all modules, edited []string) []string {
+	dirs := checks.Folders(edited, func(path string) string {
+		if ignoredByGo(s.Project, path) {
+			return ""
+		}
+		return s.Nearest(path, "go.mod")
+	})
+	for i := 0; i < len(dirs); i++ {
+		manifest, _ := s.ReadFile(filepath.Join(dirs[i], "go.mod"))
+		name := []byte(modfile.ModulePath(manifest))
+		for _, m := range all {
+			other, _ := s.ReadFile(filepath.Join(m.dir, "go.mod"))
+			mayUse := m.work != "" || len(name) > 0 && bytes.Contains(other, name) && bytes.Contains(other, []byte("=>"))
+			if mayUse && fspath.Within(s.Project, m.dir) && !slices.Contains(dirs, m.dir) {
+				dirs = append(dirs, m.dir)
+			}
+		}
+	}
+	return dirs
+}
