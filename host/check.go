@@ -142,6 +142,25 @@ func (h *Host) Read(ctx context.Context, req ReadRequest) error {
 	return err
 }
 
+// Warm starts a file's server in the background, so that the first edit need not wait for it.
+func (h *Host) Warm(ctx context.Context, req ReadRequest) error {
+	_, err := in(ctx, h, req.Scope, func(_ context.Context, c call) (none struct{}, err error) {
+		return none, c.Warm(req.Path)
+	})
+	return err
+}
+
+// StopServers stops those of a root, and its project checks. What is pending is taken up by the next call.
+func (h *Host) StopServers(ctx context.Context, scope Scope) error {
+	return h.guard(ctx, func(context.Context) error {
+		root, err := h.rootOf(scope)
+		if err == nil {
+			h.pool.Stop(root)
+		}
+		return err
+	})
+}
+
 // Hook answers one event of a coding agent. It is how `houston-lsp hook` reaches
 // a shared host, and its types may change. A program that embeds a host uses the calls above.
 func (h *Host) Hook(ctx context.Context, event conversation.Event) (answer conversation.Answer, err error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -87,6 +88,10 @@ func (c call) examineFiles(health *Health, checkOf func(paths []string) string) 
 	}
 	if len(unclaimed) > 0 {
 		health.fault("coverage", false, "nothing checks "+strings.Join(unclaimed, ", "), "add a server for them to the setting lspServers, or a command to checkCommands")
+	}
+	if runtime.GOOS == "linux" && !c.Watches() {
+		health.fault("coverage", false, "the system does not report changes here, so each check walks the project",
+			"raise fs.inotify.max_user_watches and max_user_instances with sysctl, or keep the project on a local disk")
 	}
 	if unreadable := convert(c.Unreadable(), c.Rel); len(unreadable) > 0 {
 		health.fault("coverage", false, "nothing is checked in folders that can't be read: "+text.List(unreadable, 5), "correct their permissions")

@@ -170,7 +170,7 @@ type Language struct {
 	Checker bool
 
 	// FromSettings marks a language made from the [Entry] of the same ID. It
-	// wins its ID and its extensions from every other.
+	// wins its ID from every other, and runs beside one that has the same extensions.
 	FromSettings bool
 
 	Capabilities Capabilities
@@ -280,6 +280,10 @@ type Server struct {
 	// server by its own means. Where [Session.Overridden] says so, it must. Another
 	// text for such a file then needs no private copy, unless it affects discovery.
 	DriverShows []string
+
+	// DriverHides says that the driver can also make the server take a source, or one of
+	// those, for absent or present against the disk. It then needs no Tombstone.
+	DriverHides bool
 }
 
 // PrepareRequest is the argument of [Preparer.Prepare].

@@ -130,6 +130,9 @@ type FileVerdict struct {
 	Why string
 }
 
+// OwnFinding is the Source of a diagnostic that a driver has worked out itself. No project check overrules it.
+const OwnFinding = "houston-lsp"
+
 // A Severity is an LSP diagnostic severity. The host drops all but these.
 type Severity int
 

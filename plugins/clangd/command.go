@@ -50,9 +50,23 @@ func readCommands(s *sdk.Session, path string) ([]command, error) {
 			return nil, fmt.Errorf("the command for %s: %w", filepath.Base(c.File), err)
 		}
 		dir := fspath.Resolve(filepath.Dir(path), c.Directory)
-		commands[i] = command{Directory: dir, File: fspath.Resolve(dir, c.File), Arguments: c.Arguments}
+		commands[i] = command{Directory: dir, File: fspath.Resolve(dir, c.File), Arguments: withResponseFiles(s, dir, c.Arguments)}
 	}
 	return slices.DeleteFunc(commands, func(c command) bool { return len(c.Arguments) == 0 }), nil
+}
+
+// withResponseFiles puts the text of each @file in its place.
+func withResponseFiles(s *sdk.Session, dir string, arguments []string) (expanded []string) {
+	for _, argument := range arguments {
+		words := []string{argument}
+		if name, isFile := strings.CutPrefix(argument, "@"); isFile {
+			if read, err := shellquote.Split(textOf(s, fspath.Resolve(dir, name))); err == nil && len(read) > 0 {
+				words = read
+			}
+		}
+		expanded = append(expanded, words...)
+	}
+	return expanded
 }
 
 // values returns what the command gives to any of the options, joined to them or not.
@@ -94,6 +108,12 @@ func (c command) movedInto(s *sdk.Session) command {
 	c = c.rewritten(move)
 	if !fspath.Within(s.Project, c.File) {
 		if target, err := filepath.EvalSymlinks(c.File); err == nil {
+			// The build was configured through a link, so all its paths have that spelling.
+			link, end := c.File, target
+			for filepath.Base(link) == filepath.Base(end) && len(end) > len(s.Origin) {
+				link, end = filepath.Dir(link), filepath.Dir(end)
+			}
+			c = c.rewritten(func(text string) string { return move(strings.Replace(text, link, end, 1)) })
 			c.File = move(target)
 		}
 	}

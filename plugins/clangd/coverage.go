@@ -3,6 +3,8 @@ package clangd
 import (
 	"context"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -68,4 +70,18 @@ func cutLast(text, separator string) (before, after string, found bool) {
 		return text, "", false
 	}
 	return text[:i], text[i+len(separator):], true
+}
+
+var suppressesAll = regexp.MustCompile(`(?m)^[^#\n]*Suppress:[\s\[-]*['"]\*['"]`)
+
+// markSuppressed names the files of which clangd has been told to say nothing. No later configuration can undo that.
+func markSuppressed(s *sdk.Session, files []sdk.FileVerdict) {
+	for i, file := range files {
+		for _, dir := range s.Parents(file.Path) {
+			config := filepath.Join(dir, configName)
+			if text := textOf(s, config); suppressesAll.MatchString(text) && !strings.Contains(text, "If:") {
+				files[i].Uncovered = relative(s, config) + " suppresses all of clangd's errors; remove its Suppress"
+			}
+		}
+	}
 }

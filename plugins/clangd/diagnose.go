@@ -37,6 +37,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := d.markLeftOut(ctx, verdict.Files); err != nil {
 		return sdk.Verdict{}, err
 	}
+	markSuppressed(s, verdict.Files)
 	verdict.Notices = d.soften(verdict.Files)
 	verdict.Files = slices.Concat(verdict.Files, foreign, d.buildVerdicts())
 	d.listDependents(&verdict, dependents)

@@ -1,6 +1,7 @@
 package clangd
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -189,7 +190,7 @@ func (o *outline) declare(h *head, from, body, to int, in scope) {
 	names, function := h.declarators(0, false)
 	d := reach.Declaration{Names: names, Text: spell(o.tokens[from:to])}
 	byMacro := len(names) == 0 && len(in.names) == 0 && !h.has("operator") // it may make a template of the body
-	if body > 0 && !in.generic && !h.exposesBody() && !byMacro {
+	if body > 0 && !in.generic && !h.exposesBody() && !byMacro && !beginsWithMacro(o.tokens[from:body]) {
 		d.Text = spell(o.tokens[from:body]) + "{}"
 	}
 	class := in.class
@@ -219,6 +220,14 @@ func (o *outline) declare(h *head, from, body, to int, in scope) {
 			private: in.private || in.generic || h.hasAny(privateWords) && (in.class == "" || body > 0),
 		})
 	}
+}
+
+var macroName = regexp.MustCompile(`^_*[A-Z][A-Z\d]*_[A-Z\d_]+$|^[A-Z]{5,}$`)
+
+// beginsWithMacro reports whether a function's head has a word before its name that may stand for constexpr.
+func beginsWithMacro(head []token) bool {
+	end := slices.IndexFunc(head, func(t token) bool { return t.text == "(" })
+	return slices.ContainsFunc(head[:max(0, end-1)], func(t token) bool { return macroName.MatchString(t.text) })
 }
 
 // declareRecord adds a class, union or enumeration, and a declaration for each of its members.

@@ -57,6 +57,11 @@ func (db *database) withToolchain(ctx context.Context, s *sdk.Session, c command
 			query = append(query, argument)
 		}
 	}
+	for _, option := range []string{"-isysroot", "-arch", "-target"} { // these take their value apart
+		if i := slices.Index(c.Arguments, option); i > 0 && i+1 < len(c.Arguments) && !strings.HasPrefix(c.Arguments[i+1], "-") {
+			query = append(query, option, c.Arguments[i+1])
+		}
+	}
 	key := strings.Join(query, " ")
 	t, known := db.toolchains[key]
 	if !known {

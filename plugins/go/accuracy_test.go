@@ -35,6 +35,10 @@ func TestTheAccuracyRunCatchesADriverThatIgnoresDependents(t *testing.T) {
 		t.Errorf("the real driver scored %+v", score)
 	}
 	small.Driver = "./testdata/houston-lsp-driver-shortsighted"
+	if score := testrig.Measure(t, small, 1, 0); score.Late != 1 || len(score.Faults) > 0 {
+		t.Errorf("with the project's check, the faulty driver scored %+v", score)
+	}
+	small.QuickOnly = true
 	if score := testrig.Measure(t, small, 1, 0); score.Silent != 1 || score.SilentMisses != 1 || len(score.Faults) == 0 {
 		t.Errorf("the faulty driver scored %+v", score)
 	}

@@ -32,11 +32,11 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	extensions := map[string]string{".go": "go"}
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,
-		Manifests:   []string{"go.mod", "go.work"},
+		Manifests:   []string{"go.mod", "go.work", "go.sum"},
 		CheckInputs: []string{".golangci.*"},
 		Programs:    strings.Fields("go gopls gofmt golangci-lint cc gcc clang"),
 		Variables:   append([]string{"GOBIN", "GOPATH", "GOMODCACHE", "GOENV"}, passedOn...),
-		Inputs:      []string{"go.sum", "go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
+		Inputs:      []string{"go.work.sum", "**/vendor/modules.txt", "*.s", ".gitignore"},
 		Reads:       []string{"*"}, // any file can be embedded
 		UsedIn:      []string{"*.s"},
 		Toolchains:  append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),

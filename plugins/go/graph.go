@@ -28,7 +28,7 @@ func (st *state) language() reach.Language {
 			if module == ownPackage {
 				return []string{filepath.Dir(importer)}
 			}
-			if dir := st.modules.folder(module); dir != "" {
+			if dir := st.modules.folder(importer, module); dir != "" {
 				return []string{dir}
 			}
 			return nil

@@ -163,7 +163,7 @@ func (d *diagnosis) mayHidePromoted(ctx context.Context, dir string, types []str
 func (d *diagnosis) reshapes(r revision) bool {
 	outsideStandard := func(i importSpec) bool {
 		first, _, _ := strings.Cut(i.path, "/")
-		return strings.Contains(first, ".") || d.state.modules.folder(i.path) != ""
+		return strings.Contains(first, ".") || d.state.modules.folder(r.Path, i.path) != ""
 	}
 	unmapped := d.state.modules.of(r.Path) == nil || isVendored(d.Project, r.Path)
 	return !sameLayout(r.before, r.after) || slices.ContainsFunc(r.changedImports(), outsideStandard) ||
@@ -208,7 +208,7 @@ func (d *diagnosis) callersOfVariadics(ctx context.Context, im impact) (files []
 			return nil, err
 		}
 		home := filepath.Dir(r.Path)
-		imports := func(i importSpec) bool { return d.state.modules.folder(i.path) == home }
+		imports := func(i importSpec) bool { return d.state.modules.folder(r.Path, i.path) == home }
 		for _, path := range slices.Sorted(maps.Keys(users)) {
 			if filepath.Dir(path) == home || slices.ContainsFunc(d.header(path).imports, imports) {
 				files = append(files, path)

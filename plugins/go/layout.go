@@ -61,7 +61,7 @@ func (st *state) surveyFolder(s *sdk.Session, l *layout, dir string) (hidden []s
 	for _, path := range l.folders[dir] {
 		h := st.header(s, path)
 		for _, i := range h.imports {
-			if imported := st.modules.folder(i.path); imported != "" && l.folders[imported] == nil {
+			if imported := st.modules.folder(path, i.path); imported != "" && l.folders[imported] == nil {
 				hidden = append(hidden, imported)
 			}
 		}

@@ -29,13 +29,14 @@ type modules []*module
 
 // ignoredByGo reports whether the go command's "./..." passes over a path.
 func ignoredByGo(root, path string) bool {
-	return slices.ContainsFunc(strings.Split(filepath.ToSlash(strings.TrimPrefix(path, root)), "/"), func(name string) bool {
-		return name == "testdata" || name == "vendor" || strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".")
+	return isVendored(root, path) || slices.ContainsFunc(strings.Split(filepath.ToSlash(strings.TrimPrefix(path, root)), "/"), func(name string) bool {
+		return name == "testdata" || strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".")
 	})
 }
 
+// isVendored is false for the files right in a folder named vendor, which are a package like any other.
 func isVendored(root, path string) bool {
-	return strings.Contains(filepath.ToSlash(strings.TrimPrefix(path, root)), "/vendor/")
+	return strings.Contains(filepath.ToSlash(strings.TrimPrefix(filepath.Dir(path), root)), "/vendor/")
 }
 
 func findModules(ctx context.Context, s *sdk.Session) (modules, error) {
@@ -155,13 +156,17 @@ func (ms modules) holding(paths []string) (holders modules) {
 }
 
 // folder returns where a package of the project would be, or "" if an import path leads elsewhere.
-func (ms modules) folder(importPath string) (dir string) {
+// Two modules may have one path, so the importer's own comes first.
+func (ms modules) folder(importer, importPath string) (dir string) {
 	longest := 0
 	try := func(modulePath, moduleDir string) {
 		rest, ok := strings.CutPrefix(importPath, modulePath)
 		if ok && len(modulePath) > longest && (rest == "" || rest[0] == '/') {
 			longest, dir = len(modulePath), filepath.Join(moduleDir, rest)
 		}
+	}
+	if own := ms.of(importer); own != nil {
+		try(own.path, own.dir)
 	}
 	for _, m := range ms {
 		try(m.path, m.dir)

@@ -51,7 +51,7 @@ func (d *diagnosis) withinVetting(paths []string, edited set) (within []string) 
 	var isStale func(dir string) bool
 	importsStale := func(path string) (found bool) {
 		for _, i := range d.header(path).imports {
-			found = isStale(st.modules.folder(i.path)) || found
+			found = isStale(st.modules.folder(path, i.path)) || found
 		}
 		return found
 	}

@@ -85,6 +85,9 @@ func (st *state) notices(otherTargets bool) (notices []string) {
 	for _, gap := range st.release.gaps(st.modules, otherTargets) {
 		notices = append(notices, gap.Problem+"; "+gap.Fix)
 	}
+	if st.missing.Fix == "go mod tidy" {
+		notices = append(notices, "go.sum lacks the checksums of some modules that go.mod requires")
+	}
 	if st.untracked != nil {
 		notices = append(notices, fmt.Sprintf("changes to the modules beside the project may go unseen: %v; run `go build ./...` after one", st.untracked))
 	}

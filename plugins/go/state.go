@@ -3,6 +3,7 @@ package golang
 import (
 	"context"
 	"path/filepath"
+	"slices"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -137,7 +138,7 @@ func (st *state) header(s *sdk.Session, path string) header { return st.headers.
 func (st *state) outline(s *sdk.Session, path string) outline { return st.outlines.Get(s, path) }
 
 func isManifest(path string) bool {
-	return filepath.Base(path) == "go.mod" || filepath.Base(path) == "go.work"
+	return slices.Contains([]string{"go.mod", "go.work", "go.sum"}, filepath.Base(path))
 }
 
 func isModuleInput(path string) bool {

@@ -39,6 +39,11 @@ func (d *diagnosis) sweep(ctx context.Context, own, asked []string) error {
 			w.vetted = append(w.vetted, path)
 		}
 	}
+	for _, path := range asked {
+		if filepath.Base(filepath.Dir(path)) == "vendor" && !slices.Contains(w.vetted, path) { // gopls passes over that package while it is closed
+			w.vetted = append(w.vetted, path)
+		}
+	}
 	defer openBriefly(ctx, d.Session, w.vetted)()
 	if err := w.load(ctx, own); err != nil {
 		return err

@@ -88,7 +88,7 @@ func (st *state) canUse(ctx context.Context, s *sdk.Session, home place, name st
 // canName reports whether a file is in the package that declares a name, or imports it from there.
 func (st *state) canName(s *sdk.Session, path, home, name string) bool {
 	h, dir := st.header(s, path), filepath.Dir(home)
-	leadsHome := func(i importSpec) bool { return st.modules.folder(i.path) == dir }
+	leadsHome := func(i importSpec) bool { return st.modules.folder(path, i.path) == dir }
 	return filepath.Dir(path) == dir && !h.isScript() || token.IsExported(name) && slices.ContainsFunc(h.imports, leadsHome)
 }
 

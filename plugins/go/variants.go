@@ -26,7 +26,7 @@ func (p *planner) differingFor(path string, names set) (targets []target) {
 	}
 	folders, system := []string{own}, []string{}
 	for _, i := range h.imports {
-		if dir := st.modules.folder(i.path); dir != "" && dir != own {
+		if dir := st.modules.folder(path, i.path); dir != "" && dir != own {
 			folders = append(folders, dir)
 		}
 		if variesBySystem(i.path) {

@@ -51,6 +51,7 @@ type parser struct {
 	tokens      []string // those that are left
 	packageName string
 	lombok      bool
+	sealed      bool // the file has such a type
 }
 
 // An owner is the type whose body is being read.
@@ -63,6 +64,7 @@ type owner struct {
 func outlineOf(_, text string) outline {
 	p := parser{tokens: tokensOf(text), packageName: packageOf(text), lombok: strings.Contains(text, "lombok")}
 	p.certain = !slices.Contains(p.tokens, `\`) // a name may be spelled with escapes
+	p.sealed = slices.Contains(p.tokens, "sealed")
 	p.members(owner{})
 	p.certain = p.certain && len(p.tokens) == 0
 	return p.outline
@@ -162,6 +164,10 @@ func (p *parser) members(in owner) {
 func tag(place string) string { return strings.ReplaceAll(place, ".", "_") + "_" }
 
 func (p *parser) typeBody(all, bare []string, keyword int, outer owner) {
+	// A switch over a sealed type must name each of its subtypes, which need not be listed if they are in its file.
+	if i := slices.IndexFunc(bare, func(t string) bool { return t == "extends" || t == "implements" }); p.sealed && i >= 0 {
+		p.add(slices.DeleteFunc(slices.Clone(bare[i+1:]), func(t string) bool { return !isName(t) }), all, false)
+	}
 	in := owner{bare[keyword+1], bare[keyword] == "interface" || slices.Contains(bare, "abstract"), outer.depth + 1}
 	p.add([]string{in.name}, slices.Concat([]string{tag(p.packageName), tag(outer.name)}, all), false)
 	p.headers = append(p.headers, p.declarations[len(p.declarations)-1])

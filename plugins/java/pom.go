@@ -156,7 +156,7 @@ func (p *pom) plugins(name string) (found []element) {
 func (p *pom) compilerOption(name string) int {
 	var value string
 	for _, plugin := range p.plugins(compilerPlugin) {
-		value = cmp.Or(value, plugin.text("configuration/"+name))
+		value = cmp.Or(value, plugin.text("executions/execution/configuration/"+name), plugin.text("configuration/"+name))
 	}
 	version, _ := strconv.Atoi(strings.TrimPrefix(p.expand(cmp.Or(value, "${maven.compiler."+name+"}")), "1."))
 	return version

@@ -101,6 +101,7 @@ func findJDKs(read readFile, prefix string) (found []jdk) {
 	}
 	user, _ := os.UserHomeDir()
 	homes = slices.Concat(homes, glob(prefix, "lib/jvm"), glob("/usr/lib/jvm", "*"), glob(user, ".sdkman/candidates/java/*"),
+		glob(user, "Library/Java/JavaVirtualMachines/*/Contents/Home"),
 		glob("/Library/Java/JavaVirtualMachines", "*/Contents/Home"), glob("/opt/homebrew/opt", "openjdk*/libexec/openjdk.jdk/Contents/Home"))
 	for _, home := range homes {
 		release, _ := read(filepath.Join(home, "release"))

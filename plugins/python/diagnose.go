@@ -2,6 +2,7 @@ package python
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -31,6 +32,12 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return sdk.Verdict{}, err
 	}
 	if err := v.softenGuesses(ctx, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
+	if err := v.excuseOtherMeans(ctx, &verdict); err != nil {
+		return sdk.Verdict{}, err
+	}
+	if err := errors.Join(v.addFailingCycles(ctx, req, &verdict), v.addTOMLErrors(ctx, verdict.Files)); err != nil {
 		return sdk.Verdict{}, err
 	}
 	if err := v.excuseMissing(ctx, &verdict); err != nil {

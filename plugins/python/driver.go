@@ -48,11 +48,12 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Inputs:      []string{typedMarker},
 		Reads:       []string{"*.json", "*.toml"},
 		UsedIn:      usedIn,
-		SkipDirs:    []string{"__pycache__", "site-packages", ".venv", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"},
+		SkipDirs:    []string{"__pycache__", "site-packages", ".venv", ".pixi", ".tox", ".nox", ".mypy_cache", ".pytest_cache", ".ruff_cache", ".ipynb_checkpoints"},
 		SkipMarkers: []string{"pyvenv.cfg"},
 		Variables:   slices.Concat(activated, passedOn, storeVariables),
 		Toolchains:  toolchainPlaces,
 		CheckInputs: checkConfigs,
+		Signature:   `^#!.*\b(python|uv run)`,
 		Programs:    strings.Fields("python* *pyright* ty mypy node"),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}

@@ -17,7 +17,7 @@ import (
 )
 
 var (
-	venvNames = []string{".venv", "venv", "env", ".env"}
+	venvNames = []string{".venv", "venv", "env", ".env", ".pixi/envs/default"}
 	activated = []string{"VIRTUAL_ENV", "CONDA_PREFIX"}
 )
 

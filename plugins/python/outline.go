@@ -42,6 +42,11 @@ type scope struct {
 	open     bool     // a new member can't change what the innermost class is
 }
 
+// isBranch reports whether a call here narrows a type for the rest of the module, should it never return.
+func (in scope) isBranch() bool {
+	return strings.HasPrefix(in.guard, "if ") && !strings.HasPrefix(in.guard, "if __name__") || strings.Contains(in.guard, "\nexcept ")
+}
+
 // add records a declaration of names of the scope. A class is one type, which a
 // protocol or a constructor can use whole, so each member bears on its name.
 func (o *outliner) add(in scope, text string, names ...string) *reach.Declaration {
@@ -98,7 +103,7 @@ func (o *outliner) block(body []*statement, in scope) {
 		case len(s.targets()) > 0:
 			o.add(in, s.header(), s.targets()...)
 		default: // it may narrow a type, or end the module
-			o.add(in, s.header(), reach.All).Inert = keyword != "assert" && keyword != "__all__"
+			o.add(in, s.header(), reach.All).Inert = keyword != "assert" && keyword != "__all__" && !in.isBranch()
 		}
 		decorators = ""
 	}

@@ -19,6 +19,9 @@ import (
 // A state is what the driver remembers of one server. The server restarts when
 // its configuration, its environment or the installed packages change.
 type state struct {
+	starts   reach.Cache[[]startStep]
+	lastTOML struct{ text, fault string } // what the interpreter was last asked about
+
 	loaded  bool
 	failure string // why the server ignores the project's configuration
 	notices []string
@@ -57,6 +60,8 @@ func attach(ctx context.Context, s *sdk.Session) (server, error) {
 		}
 	}
 	v.graph.Update(s)
+	v.starts.Parse = startStepsOf
+	v.starts.Update(s)
 	var changed []string
 	reshaped := false
 	for _, change := range s.Changes {

@@ -151,7 +151,26 @@ func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
 			}
 		}
 	}
-	return l, nil
+	return l, l.addPatches(ctx, s)
+}
+
+// addPatches takes in the packages that Cargo's own configuration puts in the place of published ones.
+func (l *layout) addPatches(ctx context.Context, s *sdk.Session) error {
+	configs, err := s.Files(ctx, configFiles...)
+	for _, file := range configs {
+		var config manifest
+		content, _ := s.ReadFile(file)
+		_ = toml.Unmarshal(content, &config)
+		top := filepath.Dir(filepath.Dir(file))
+		for _, d := range config.dependencies() {
+			for _, dir := range l.packages {
+				if used := fspath.Resolve(top, d.path); d.path != "" && fspath.Within(top, dir) {
+					l.usedBy[used] = append(l.usedBy[used], l.workspaceOf(s, filepath.Join(dir, manifestName)))
+				}
+			}
+		}
+	}
+	return err
 }
 
 // users returns the other workspaces that compile a part of these from its folder, nearest first.

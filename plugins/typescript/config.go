@@ -202,7 +202,7 @@ func findBase(s *sdk.Session, dir, name string) string {
 	case filepath.IsAbs(name):
 		places = []string{name, name + ".json"}
 	case isRelative(name):
-		places = []string{filepath.Join(dir, name), filepath.Join(dir, name+".json")}
+		places = []string{filepath.Join(dir, name), filepath.Join(dir, name+".json"), filepath.Join(dir, name, "tsconfig.json")}
 	default:
 		owner := packageName(name)
 		for _, installed := range inModules(ancestors(dir), owner) {

@@ -1,6 +1,7 @@
 package typescript
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -36,7 +37,7 @@ func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, req sd
 			verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: templateGap})
 		}
 		if isSource(edit.Path) {
-			im.addSource(edit, garbled[edit.Path])
+			im.addSource(ctx, edit, garbled[edit.Path])
 		} else {
 			im.addOther(edit)
 		}
@@ -53,7 +54,7 @@ func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, req sd
 		return isSource(path) && !done[path] && fspath.Within(v.Project, path) && (im.relinked || !v.plan.isPlain(path) || !v.index.reads(path))
 	}
 	for _, path := range keep(files, matters) {
-		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: v.whyBlind(path, req.Edits)})
+		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path, Uncovered: cmp.Or(v.whyBlind(path, req.Edits), v.whyDoubted(path, req.Edits))})
 	}
 	if later := keep(im.doubtful, func(path string) bool { return matters(path) && !listed[path] }); len(later) > 0 {
 		verdict.Later = sdk.Later{Files: append(verdict.Later.Files, later...), Errors: true}
@@ -61,18 +62,48 @@ func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, req sd
 	return nil
 }
 
-func (im *impact) addSource(edit sdk.Edit, garbled bool) {
+func (im *impact) addSource(ctx context.Context, edit sdk.Edit, garbled bool) {
 	before := string(edit.Before)
 	after, _ := reach.Read(im.Session, edit.Path)
 	change := outliner.Compare(edit.Path, before, after)
 	if edit.Created || edit.Deleted || garbled {
 		change.Changed = append(change.Changed, reach.All)
 	}
-	im.changes = append(im.changes, change)
 	old := parse(edit.Path, before)
 	im.global[edit.Path] = old.isGlobal() || im.index.isGlobal(edit.Path)
+	if !change.Empty() && !slices.Contains(change.Changed, reach.All) && !im.global[edit.Path] && im.declaresTheSame(ctx, edit, after) {
+		change = reach.Change{Path: edit.Path}
+	}
+	im.changes = append(im.changes, change)
 	im.relinked = im.relinked || edit.Created || edit.Deleted || !change.Empty() && linkage(edit.Path, before) != linkage(edit.Path, after)
 	im.addMovedImports(edit.Path, importsOf(edit.Path, before))
+}
+
+// declaresTheSame asks the compiler whether a file's declaration output is what it was. Then no other file can be affected.
+func (im *impact) declaresTheSame(ctx context.Context, edit sdk.Edit, after string) bool {
+	path, p := edit.Path, im.home(edit.Path)
+	if im.Server.Name == native || !isImplementation(path) || !im.open[path] || p == nil || len(im.plan.others(path)) > 0 {
+		return false
+	}
+	// The question costs two checks of the file, which is not worth it where the answer is plain or few files are at stake.
+	const leastUsers = 3
+	isPlainlyChanged := !slices.Equal(exportedNames(path, string(edit.Before)), exportedNames(path, after))
+	loaded := im.loaded[p.name()]
+	if loaded == nil || loaded.config == "" || isPlainlyChanged || len(im.index.graph.Above(path)) < leastUsers && !slices.ContainsFunc(im.index.graph.Above(path), im.index.isGlobal) {
+		return false
+	}
+	var answer struct{ Same bool }
+	arguments := object{"file": path, "projectFileName": filepath.ToSlash(loaded.config), "before": string(edit.Before)}
+	return im.tsserver(ctx, "_houston-lsp-declarations", arguments, &answer) == nil && answer.Same
+}
+
+func exportedNames(path, text string) (names []string) {
+	for _, d := range parse(path, text).declarations() {
+		if !d.Private {
+			names = append(names, d.Names...)
+		}
+	}
+	return names
 }
 
 // addOther takes in the edit of a manifest, or of a file that is extended or imported.

@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
 
@@ -66,6 +68,9 @@ func (v *server) diagnose(ctx context.Context, path string, others []*program, o
 	if gap := v.whyBlind(path, nil); gap != "" {
 		return sdk.FileVerdict{Path: path, Uncovered: gap}, nil
 	}
+	if v.isFlow(path) {
+		return sdk.FileVerdict{Path: path, Uncovered: "it has Flow's types, which TypeScript can't read; add `flow check` to checkCommands"}, nil
+	}
 	file, err := v.diagnoseAtHome(ctx, path, open)
 	for _, p := range others {
 		if err == nil && file.State == sdk.Final {
@@ -76,6 +81,16 @@ func (v *server) diagnose(ctx context.Context, path string, others []*program, o
 		return sdk.FileVerdict{Path: path, Reason: err.Error()}, nil
 	}
 	return file, err
+}
+
+var flowPragma = regexp.MustCompile(`(?m)^\s*(?://|/?\*+)\s*@flow\b`)
+
+func (v *server) isFlow(path string) bool {
+	if !isJavaScript(path) {
+		return false
+	}
+	text, _ := reach.Read(v.Session, path)
+	return flowPragma.MatchString(text[:min(len(text), 2000)])
 }
 
 func (v *server) diagnoseAtHome(ctx context.Context, path string, open bool) (sdk.FileVerdict, error) {
@@ -112,6 +127,7 @@ func (v *server) diagnoseAtHome(ctx context.Context, path string, open bool) (sd
 	}
 	found = v.sift(ctx, path, p, found)
 	file.Diagnostics = slices.Concat(found.syntactic, found.semantic)
+	file.Diagnostics = append(file.Diagnostics, v.missingAssets(path, file.Diagnostics)...)
 	if len(found.syntactic) > 0 {
 		file.State, file.Reason = sdk.Masked, "it has a syntax error"
 	}

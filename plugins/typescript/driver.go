@@ -53,8 +53,9 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	return []sdk.Language{{
 		ID: "typescript", Extensions: extensions, InstallHint: installHint, SkipDirs: skipped,
 		Manifests: slices.Concat(manifests, denoFiles), Inputs: slices.Concat(dataGlobs, componentGlobs),
-		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs), UsedIn: componentGlobs,
+		Reads: slices.Concat(dataGlobs, lockFiles, componentGlobs, assetGlobs), UsedIn: componentGlobs,
 		CheckInputs: append([]string{legacyConfig}, templateGlobs...),
+		Signature:   `^#!.*\b(node|tsx|bun|deno)\b`,
 		Programs:    strings.Fields("node deno tsc typescript-language-server vtsls"),
 		Toolchains:  append([]string{"$DENO_DIR", "$XDG_CACHE_HOME/deno"}, npm.Stores...),
 		Variables:   []string{"DENO_DIR", "XDG_CACHE_HOME"}, Capabilities: sdk.Capabilities{Queries: queries, Packages: true, Checks: true},
@@ -165,6 +166,7 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 		used = compiler{}
 	}
 	server.Command = append(server.Command, "--stdio")
+	server.SeesUnsaved, server.DriverHides, server.DriverShows = true, true, assetGlobs
 	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
 	server.HomeFiles = map[string][]byte{"node_modules/" + pluginName + "/index.js": plugin}
 	plugins := []object{{"name": pluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true}}

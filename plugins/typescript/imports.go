@@ -92,8 +92,8 @@ func (src source) usesOf(bindings []binding) map[string][]int {
 		if _, bound := uses[t.text]; bound && t.kind == word && !declaring[i] && !src.isMember(i) && !src.isKey(i) {
 			uses[t.text] = append(uses[t.text], i)
 		}
-		// Two apostrophes in the text of JSX look like a string.
-		if t.kind == literal && mayHaveJSX(src.path) && t.text[0] != '`' && strings.ContainsAny(t.text, "<{") {
+		// Two apostrophes or backticks in the text of JSX look like a string.
+		if t.kind == literal && mayHaveJSX(src.path) && strings.ContainsAny(t.text, "<{") {
 			hides(t)
 		}
 	}

@@ -18,6 +18,8 @@ type index struct {
 	graph *reach.Graph
 	links map[string]string // from a link on the way to an imported file, to where it leads
 
+	doubted map[[2]string]bool // the imports that lead to no file of ours, by file and specifier
+
 	vueGap string // why the server can't read Vue components, if so
 
 	// These last until a file appears or goes, or the layout changes.
@@ -31,7 +33,7 @@ type index struct {
 }
 
 func newIndex() *index {
-	x := &index{links: map[string]string{}}
+	x := &index{links: map[string]string{}, doubted: map[[2]string]bool{}}
 	x.graph = reach.NewGraph(reach.Language{
 		Imports: importsOf, Declarations: outliner.Declarations, Keys: x.keysOf, Resolve: x.resolve, LeadsTo: x.leadsTo,
 		Globs: graphGlobs(),
@@ -55,6 +57,9 @@ func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bo
 	if reshaped {
 		x.files, x.modules, x.edges = map[string][]string{}, map[string][]string{}, map[string][]string{}
 		x.entryPoints, x.entryFiles = map[string]map[string][]string{}, map[[2]string][]string{}
+		if err := x.addNamedFiles(ctx, s); err != nil {
+			return false, err
+		}
 		unread = x.graph.Files()
 		for _, path := range unread {
 			x.enter(path)
@@ -70,6 +75,19 @@ func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bo
 		}
 	}
 	return reshaped || len(unread) > 0, x.followImports(ctx, s, unread)
+}
+
+// addNamedFiles takes in the sources that a configuration names and git ignores, as a framework's generated types.
+func (x *index) addNamedFiles(ctx context.Context, s *sdk.Session) error {
+	var named []string
+	for _, c := range x.configs {
+		named = append(named, keep(slices.Concat(c.files, c.include), func(path string) bool {
+			return isSource(path) && fspath.Within(s.Project, path) && !x.graph.Has(path) && !isInstalled(path) && !s.Overridden(path) && isFile(path) && resolved(path) == path
+		})...)
+	}
+	x.graph.Add(s, named...)
+	_, err := s.Track(ctx, named...)
+	return err
 }
 
 func (x *index) enter(path string) {
@@ -107,10 +125,12 @@ func (x *index) isUntyped(path string) bool {
 func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []string) error {
 	knownLinks, absent := len(x.links), set{}
 	var unlisted []string
+	hasNewDoubts := false
 	for ; len(paths) > 0; paths = paths[1:] {
 		path := paths[0]
 		x.edges[path] = nil
 		for _, specifier := range x.modulesOf(path) {
+			knownEdges := len(x.edges[path])
 			for _, target := range append(x.targets(path, specifier), x.unbuiltEntries(path, specifier)...) {
 				if len(x.files[x.keyOf(target)]) == 0 && !absent[target] {
 					found := x.locate(target)
@@ -123,6 +143,9 @@ func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []strin
 				}
 				x.edges[path] = append(x.edges[path], x.preferred(target)...)
 			}
+			if len(x.edges[path]) == knownEdges && x.noteDoubt(path, specifier) {
+				hasNewDoubts = true
+			}
 		}
 	}
 	for _, path := range keep(unlisted, func(path string) bool { return !fspath.Within(s.Project, path) }) {
@@ -133,7 +156,7 @@ func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []strin
 	if _, err := s.Track(ctx, unlisted...); err != nil {
 		return err
 	}
-	if len(x.links) > knownLinks {
+	if len(x.links) > knownLinks || hasNewDoubts {
 		x.graph.Relink()
 	}
 	return x.graph.Load(ctx, s)

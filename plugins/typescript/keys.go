@@ -43,7 +43,7 @@ func (x *index) keysOf(path string) []string {
 	for dir := nearest(x.packages, path); dir != ""; dir = nearest(x.packages, dir) {
 		keys = append(keys, dir+"/")
 	}
-	return keys
+	return append(keys, nameKeysOf(path)...)
 }
 
 // resolve returns the keys of all that an import may mean.
@@ -57,7 +57,10 @@ func (x *index) resolve(path, specifier string) (keys []string) {
 			keys = append(keys, dir+"/")
 		}
 	}
-	for _, target := range x.targets(path, specifier) {
+	if x.doubted[[2]string{path, specifier}] {
+		keys = append(keys, nameKey(specifier))
+	}
+	for _, target := range x.targets(path, withoutQuery(specifier)) {
 		keys = append(keys, x.keyOf(target))
 		if x.packages[target] != nil {
 			keys = append(keys, target+"/")

@@ -126,7 +126,7 @@ func (o *outline) addStatement(s statement) {
 			names = append(names, "default")
 		}
 		for _, item := range o.exportList(i) {
-			o.add(o.text(item), true, o.aliasIn(item).as)
+			o.add(o.at(i+1).text+" "+o.text(item), true, o.aliasIn(item).as) // with the word type, if the list has it
 		}
 	}
 	// A global interface or namespace may merge with one whose users never spell it.

@@ -1,13 +1,16 @@
 // A plugin for tsserver, which takes no configuration from an open document.
-// It shows the files that the driver sends in place of the disk's, and widens two searches to all projects.
+// It shows the files that the driver sends in place of the disk's, widens two searches to all projects,
+// and says whether an edit has changed a file's declarations.
 'use strict';
 
 /** @import ts from 'typescript' */
 /** @typedef {(command: string, args: object) => ts.server.HandlerResponse} Execute */
 
-/** @type {Record<string, string>} */
+/** @type {Record<string, string | null>} A file that is null is absent. */
 let shown = {};
 let installed = false;
+/** @type {object} */
+let typescript = {};
 
 // TypeScript ends a line at these, and LSP does not.
 const separators = /[\u2028\u2029]/g;
@@ -22,12 +25,24 @@ const plain = (text) => text?.replace(separators, ' ');
  * @returns {void}
  */
 function install(host, session, projects) {
-  const { readFile, fileExists } = host;
-  host.readFile = (path, encoding) => plain(path in shown ? shown[path] : readFile.call(host, path, encoding));
-  host.fileExists = (path) => path in shown || fileExists.call(host, path);
+  const { readFile, fileExists, directoryExists, readDirectory } = host;
+  /** @type {(folder: string) => string[]} */
+  const shownIn = (folder) => Object.keys(shown).filter((path) => shown[path] !== null && path.startsWith(`${folder}/`));
+  host.readFile = (path, encoding) => plain(path in shown ? (shown[path] ?? undefined) : readFile.call(host, path, encoding));
+  host.fileExists = (path) => (path in shown ? shown[path] !== null : fileExists.call(host, path));
+  host.directoryExists = (path) => directoryExists.call(host, path) || shownIn(path).length > 0;
+  host.readDirectory = (folder, extensions, excludes, includes, depth) => {
+    const listed = readDirectory.call(host, folder, extensions, excludes, includes, depth).filter((path) => shown[path] !== null);
+    const unsaved = shownIn(folder).filter((path) => !fileExists.call(host, path) && !path.endsWith('.json'));
+    return [...listed, ...matching(unsaved, folder, extensions, excludes, includes)];
+  };
   if (!session) {
     return;
   }
+  session.addProtocolHandler('_houston-lsp-declarations', (request) => ({
+    response: { same: declaresTheSame(request.arguments, projects) },
+    responseRequired: true,
+  }));
   const { executeCommand } = session;
   session.executeCommand = (request) => {
     if (['open', 'change', 'updateOpen'].includes(request.command)) {
@@ -40,6 +55,57 @@ function install(host, session, projects) {
     }
     return executeCommand.call(session, request);
   };
+}
+
+/**
+ * matching returns those of some files that a configuration's globs take, by TypeScript's own rules.
+ * @param {string[]} paths
+ * @param {string} folder
+ * @param {...(readonly string[] | undefined)} rules the extensions, and the globs to exclude and to include
+ * @returns {string[]}
+ */
+function matching(paths, folder, ...rules) {
+  /** @type {(dir: string) => {files: string[], directories: string[]}} */
+  const entriesOf = (dir) => {
+    const below = paths.filter((path) => path.startsWith(`${dir}/`)).map((path) => path.slice(dir.length + 1).split('/'));
+    /** @type {(isFile: boolean) => string[]} */
+    const names = (isFile) => [...new Set(below.filter((parts) => (parts.length === 1) === isFile).map((parts) => parts[0]))];
+    return { files: names(true), directories: names(false) };
+  };
+  const matchFiles = Reflect.get(typescript, 'matchFiles');
+  return paths.length > 0 && matchFiles ? matchFiles(folder, ...rules, true, folder, undefined, entriesOf, String) : [];
+}
+
+/**
+ * declaresTheSame compares the declaration output of an open file with that of an earlier text.
+ * @param {{file: string, projectFileName: string, before: string}} question
+ * @param {ts.server.ProjectService} projects
+ * @returns {boolean}
+ */
+function declaresTheSame({ file, projectFileName, before }, projects) {
+  const project = projects.findProject(projectFileName);
+  const script = projects.getScriptInfo(file);
+  if (!project || !script?.isScriptOpen() || project.getCompilerOptions().stripInternal) {
+    return false;
+  }
+  /** @type {() => string | undefined} */
+  const declarations = () => {
+    const output = project.getLanguageService().getEmitOutput(file, true, true);
+    const isWhole = !output.emitSkipped && !output.diagnostics?.length;
+    return isWhole ? output.outputFiles.find(({ name }) => !name.endsWith('.map'))?.text : undefined;
+  };
+  const now = declarations();
+  if (now === undefined) {
+    return false;
+  }
+  const snapshot = script.getSnapshot();
+  const text = snapshot.getText(0, snapshot.getLength());
+  script.editContent(0, text.length, before);
+  try {
+    return declarations() === now;
+  } finally {
+    script.editContent(0, before.length, text);
+  }
 }
 
 /**
@@ -67,10 +133,11 @@ function inAllProjects({ command, arguments: asked }, execute, projects) {
 }
 
 /** @type {ts.server.PluginModuleFactory} */
-module.exports = () => ({
+module.exports = (modules) => ({
   create(info) {
     if (!installed) {
       installed = true;
+      typescript = modules.typescript;
       install(info.serverHost, info.session, info.project.projectService);
     }
     return info.languageService;

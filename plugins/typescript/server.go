@@ -21,7 +21,8 @@ type state struct {
 	loaded    map[string]*project // by the name of the program
 	standIns  map[string]standIn  // likewise
 	amended   map[string]string   // the project's own configurations that the server has with another text
-	shown     map[string]string   // those, and the stand-ins'
+	ghosts    map[string]string   // the sources that the view and the disk do not both have
+	shown     map[string]string   // all those, and the stand-ins'
 	imaginary map[string]string   // the open documents that the host does not know of
 	version   int                 // of the last of those
 	tracked   set                 // the imports of installed packages that the host follows
@@ -78,9 +79,13 @@ func attach(ctx context.Context, s *sdk.Session) (*server, error) {
 		v.unsaved[change.Path] = s.Overridden(change.Path)
 		v.builds = nil
 	}
+	hasOtherGhosts, err := v.updateGhosts(ctx)
+	if err != nil {
+		return nil, err
+	}
 	reload, err := v.replan(ctx)
 	if err == nil {
-		err = errors.Join(v.forget(ctx, v.probe()), v.catchUp(ctx, started && reload))
+		err = errors.Join(v.show(ctx), v.forget(ctx, v.probe()), v.catchUp(ctx, started && reload || hasOtherGhosts))
 	}
 	if err != nil {
 		v.plan = nil

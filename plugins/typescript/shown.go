@@ -1,10 +1,13 @@
 package typescript
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 
 	"golang.org/x/mod/semver"
 )
@@ -96,6 +99,12 @@ func (v *server) standInText(p *program) string {
 		maps.Copy(options, v.addedOptions(p))
 		options["composite"] = false // or each imported file would have to be listed
 		file["extends"] = c.path
+		for name, value := range c.options { // the stand-in has another folder
+			if written := string(encode(object{name: value})); name != "paths" && strings.Contains(written, "${configDir}") {
+				dir := strings.Trim(strconv.Quote(filepath.ToSlash(c.dir())), `"`)
+				_ = json.Unmarshal([]byte(strings.ReplaceAll(written, "${configDir}", dir)), &options)
+			}
+		}
 		file["include"], file["exclude"] = append([]string{}, c.include...), append([]string{}, c.exclude...)
 		file["files"] = append([]string{anchorName}, c.files...)
 		if slices.ContainsFunc(c.types, isRelative) {

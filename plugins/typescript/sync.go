@@ -14,6 +14,7 @@ import (
 // show makes the server read the amended configurations and the stand-ins, in place of what is on disk.
 func (v *server) show(ctx context.Context) error {
 	texts := maps.Clone(v.amended)
+	maps.Copy(texts, v.ghosts)
 	for _, in := range v.standIns {
 		texts[in.config] = in.text
 	}
@@ -38,6 +39,32 @@ func (v *server) show(ctx context.Context) error {
 		v.shown = texts
 	}
 	return err
+}
+
+// absent is the text of a file that is on disk, and not in the view.
+const absent = "\x00absent"
+
+// updateGhosts notes the sources that are only on disk or only in the view, and reports whether those are others than before.
+func (v *server) updateGhosts(ctx context.Context) (changed bool, err error) {
+	ghosts := map[string]string{}
+	for path, isUnsaved := range v.unsaved {
+		if !isUnsaved || !isSource(path) || v.Server.Name == native {
+			continue
+		}
+		switch text, unreadable := v.ReadFile(path); {
+		case unreadable == nil && !isFile(path):
+			ghosts[path] = string(text) + "\n"
+		case unreadable != nil && isFile(path):
+			ghosts[path] = absent
+			if v.open[path] {
+				delete(v.open, path)
+				err = errors.Join(err, v.Close(ctx, path))
+			}
+		}
+	}
+	changed = !slices.Equal(sorted(ghosts), sorted(v.ghosts))
+	v.ghosts = ghosts
+	return changed, err
 }
 
 func (v *server) dropOldStandIns(ctx context.Context) error {

@@ -13,8 +13,8 @@ import (
 
 // Trace implements [sdk.Tracer].
 func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
-	// Of a component, the compiler can tell only whether it is there.
-	paths = slices.DeleteFunc(paths, func(path string) bool { return isComponent(path) && fspath.Exists(path) })
+	// Of a component or an asset, it only matters whether it is there. One that comes back cures an error at the next look.
+	paths = slices.DeleteFunc(paths, func(path string) bool { return (isComponent(path) || isAsset(path)) && fspath.Exists(path) })
 	if len(paths) == 0 {
 		return nil, nil
 	}

@@ -79,6 +79,9 @@ func (v *server) configurePlugin(ctx context.Context, texts map[string]string) e
 	files := object{}
 	for path, text := range texts {
 		files[filepath.ToSlash(path)] = text
+		if text == absent {
+			files[filepath.ToSlash(path)] = nil
+		}
 	}
 	return v.tsserver(ctx, "configurePlugin", object{"pluginName": pluginName, "configuration": object{"files": files}}, nil)
 }
@@ -127,12 +130,12 @@ func (v *server) tsserverCatchUp(ctx context.Context, changes []sdk.Change, relo
 	_ = json.Unmarshal(v.Server.InitializationOptions, &options)
 	var errs []error
 	for _, change := range changes {
-		if isComponent(change.Path) && !v.index.reads(change.Path) {
+		if isAsset(change.Path) || isComponent(change.Path) && !v.index.reads(change.Path) {
 			continue
 		}
 		// The front end passes on only the events that tsserver has asked for.
 		told := options.TSServer.UseClientFileWatcher && !isInstalled(change.Path) && v.index.keyOf(change.Path) == stem(change.Path)
-		if _, imaginary := v.imaginary[change.Path]; !told && !imaginary && !v.open[change.Path] {
+		if _, imaginary := v.imaginary[change.Path]; !told && !imaginary && !v.open[change.Path] && v.ghosts[change.Path] == "" {
 			errs = append(errs, v.tsserver(ctx, "reload", object{"file": change.Path}, nil))
 		}
 		switch {

@@ -19,13 +19,28 @@ func (p *npmPackage) entries() map[string][]string {
 	subpaths, _ := p.Exports.(object)
 	for subpath, files := range subpaths {
 		if strings.HasPrefix(subpath, ".") {
-			entries[subpath] = stringsIn(files)
+			entries[subpath] = exportedFiles(files)
 		}
 	}
 	if len(entries) == 0 {
-		entries["."] = stringsIn(p.Exports)
+		entries["."] = exportedFiles(p.Exports)
 	}
 	return entries
+}
+
+// The conditions under which the compiler looks for an entry point, the likeliest first.
+var conditions = []string{"types", "import", "require", "node", "default"}
+
+// exportedFiles returns those of one subpath. The first is the one that the compiler takes.
+func exportedFiles(value any) (files []string) {
+	byCondition, isConditional := value.(object)
+	if !isConditional {
+		return stringsIn(value)
+	}
+	for _, condition := range distinct(append(slices.Clone(conditions), sorted(byCondition)...)) {
+		files = append(files, exportedFiles(byCondition[condition])...)
+	}
+	return files
 }
 
 func isImplementation(path string) bool { return isTypeScript(path) && !isDeclarationFile(path) }
@@ -73,6 +88,9 @@ func (x *index) sourcePaths(dir string) map[string][]string {
 	tree.roots = append(tree.roots, filepath.Join(dir, "src"), filepath.Join(dir, "source"), filepath.Join(dir, "lib"))
 	for subpath, files := range p.entries() {
 		sources, output := tree.sourcesOf(subpath, files)
+		if len(files) == 0 && p.Exports != nil { // null blocks it, so no wider pattern may lead to its source
+			paths[subpath] = []string{filepath.Join(dir, "not-exported")}
+		}
 		if sources == nil {
 			continue
 		}

@@ -2083,6 +2083,7 @@ type Server struct {
 	Tombstone                 string                 `protobuf:"bytes,14,opt,name=tombstone,proto3" json:"tombstone,omitempty"`
 	AsksForSettings           bool                   `protobuf:"varint,15,opt,name=asks_for_settings,json=asksForSettings,proto3" json:"asks_for_settings,omitempty"`
 	DriverShows               []string               `protobuf:"bytes,16,rep,name=driver_shows,json=driverShows,proto3" json:"driver_shows,omitempty"`
+	DriverHides               bool                   `protobuf:"varint,17,opt,name=driver_hides,json=driverHides,proto3" json:"driver_hides,omitempty"`
 	unknownFields             protoimpl.UnknownFields
 	sizeCache                 protoimpl.SizeCache
 }
@@ -2227,6 +2228,13 @@ func (x *Server) GetDriverShows() []string {
 		return x.DriverShows
 	}
 	return nil
+}
+
+func (x *Server) GetDriverHides() bool {
+	if x != nil {
+		return x.DriverHides
+	}
+	return false
 }
 
 type DiagnoseRequest struct {
@@ -4649,7 +4657,7 @@ const file_driver_proto_rawDesc = "" +
 	"configured\"1\n" +
 	"\x03Gap\x12\x18\n" +
 	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x10\n" +
-	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xc1\x06\n" +
+	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xe4\x06\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -4671,7 +4679,8 @@ const file_driver_proto_rawDesc = "" +
 	"\fsees_unsaved\x18\r \x01(\bR\vseesUnsaved\x12\x1c\n" +
 	"\ttombstone\x18\x0e \x01(\tR\ttombstone\x12*\n" +
 	"\x11asks_for_settings\x18\x0f \x01(\bR\x0fasksForSettings\x12!\n" +
-	"\fdriver_shows\x18\x10 \x03(\tR\vdriverShows\x1a6\n" +
+	"\fdriver_shows\x18\x10 \x03(\tR\vdriverShows\x12!\n" +
+	"\fdriver_hides\x18\x11 \x01(\bR\vdriverHides\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +

@@ -152,6 +152,7 @@ func (c *Checker) start(p *Pending, req sdk.DiagnoseRequest, v *Verdict, answer 
 	if len(p.before)+len(p.unknown)+len(p.upgraded) > 0 {
 		c.queueDependents(p, v, answer)
 		c.queueDeferred(p, answer.Later, req.Quick)
+		c.noteLikely(p, answer.Names)
 		c.noteProblems(p, v, slices.Concat(req.Files, v.order))
 	}
 	if len(p.candidates) > 0 && p.named.len() == 0 {
@@ -206,6 +207,16 @@ func (c *Checker) queueDependents(p *Pending, v *Verdict, answer sdk.Verdict) {
 		if workspace.Within(target.Root, path) && !p.edits(path) && !v.names(path) {
 			p.dependents.push(path)
 		}
+	}
+}
+
+func (c *Checker) noteLikely(p *Pending, names []string) {
+	p.likely = maps.Clone(p.upgraded)
+	if p.dependents.len() == 0 || len(names) == 0 {
+		return
+	}
+	for path := range c.index.Search(p.View, names, func(rel string) bool { return p.dependents.has[c.index.Abs(rel)] }) {
+		p.likely[path] = true
 	}
 }
 

@@ -71,6 +71,9 @@ func (c *Checker) Drop(p *Pending) {
 }
 
 func (c *Checker) source() Source {
+	if l := c.server.Target().Language; l.Beside {
+		return Source("server " + l.ID)
+	}
 	if c.server.Target().Language.Checker {
 		return Linters
 	}

@@ -84,6 +84,8 @@ type Pending struct {
 	stage      stage
 	voided     map[string]int // how often a verdict failed or was overtaken, by file
 
+	likely map[string]bool // the dependents that spell a name which was removed or changed
+
 	deferredErrors bool // the deferred files may have errors, not only warnings
 
 	candidates map[string]candidate
@@ -149,6 +151,7 @@ type Progress struct {
 	Dependents int      // the others that its caller waits for
 	Deferred   int      // those that nobody waits for
 
+	Likely         bool // one of the dependents has a problem, or spells a name that was removed or changed
 	DeferredErrors bool // these may have errors, not only warnings
 }
 
@@ -158,6 +161,7 @@ func (p Progress) Files() int { return len(p.Named) + p.Dependents + p.Deferred 
 // Progress returns the change's.
 func (p *Pending) Progress() Progress {
 	progress := Progress{Dependents: p.dependents.len(), Deferred: p.deferred.len(), DeferredErrors: p.deferredErrors}
+	progress.Likely = len(p.candidates) > 0 || p.dependents.hasAny(p.likely)
 	switch p.stage {
 	case unstarted, firstVerdict:
 		progress.Named = Paths(p.Edits)
@@ -214,6 +218,15 @@ func (q *pathQueue) remove(path string) bool {
 	had := q.has[path]
 	delete(q.has, path)
 	return had
+}
+
+func (q *pathQueue) hasAny(paths map[string]bool) bool {
+	for path := range paths {
+		if q.has[path] {
+			return true
+		}
+	}
+	return false
 }
 
 func (q *pathQueue) all() []string { return q.first(q.len()) }

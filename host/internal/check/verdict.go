@@ -14,11 +14,17 @@ import (
 // A Source is who gave a verdict. One source's verdict never cures a problem of another's.
 type Source string
 
-// The language servers count as one source, since a file may pass from one to another.
+// The language servers count as one source, since a file may pass from one to another. One that runs beside them is its own.
 const (
 	Servers Source = ""
 	Linters Source = "lint"
 )
+
+// OfCheck returns the source that a project check is.
+func OfCheck(id string) Source { return Source("project " + id) }
+
+// IsCheck reports whether the source is a project check.
+func (s Source) IsCheck() bool { return strings.HasPrefix(string(s), "project ") }
 
 // A Verdict is what one source said about one revision. It never changes.
 type Verdict struct {

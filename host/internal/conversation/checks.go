@@ -7,9 +7,11 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/match"
 	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/report"
+	"github.com/houstonlsp/houston-lsp/host/internal/route"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -79,6 +81,7 @@ func (s *Session) checkOnce(ctx context.Context, req Request, input *input) (rep
 	}
 	found.Add(&input.refused)
 	findings := &report.Findings{Result: *found, Backlog: backlog, Edited: check.Paths(input.edits)}
+	s.addDangling(findings, input.edits)
 	if req.ProjectChecks {
 		s.lastWord(ctx, findings, input.edits, s.limits(req.WaitAll).Edits)
 	}
@@ -99,6 +102,7 @@ func (s *Session) reportOn(ctx context.Context, w *work, how approach) (report.R
 	}
 	f := &report.Findings{Result: *found, Backlog: backlog, Edited: check.Paths(w.edits)}
 	s.secondOpinion(ctx, f, checks)
+	s.addDangling(f, w.edits)
 	var current check.Problems
 	serverFailed := len(backlog.Overdue) > 0 || leftBy(found.Gaps).mayPass
 	if !serverFailed { // else the report says why nothing can be done for earlier edits either
@@ -110,13 +114,23 @@ func (s *Session) reportOn(ctx context.Context, w *work, how approach) (report.R
 	}
 	return s.tell(f, occasion, func(b book) {
 		f.Fixed = w.fixed
-		if len(checks) == 0 && b.Unproven != nil && len(b.Unproven.Edits) == len(w.edits) { // no check needs the old texts
+		if len(checks)+len(route.Deleted(w.edits)) == 0 && b.Unproven != nil && len(b.Unproven.Edits) == len(w.edits) { // no check needs the old texts
 			b.prove(f.Edited)
 		}
 		if !serverFailed {
 			s.addLate(b, f, current)
 		}
 	}), nil
+}
+
+// addDangling names the files that still spell the path of a deleted one, but for those that have an error to show for it.
+func (s *Session) addDangling(f *report.Findings, edits []check.Edit) {
+	for _, gap := range route.Dangling(s.Project, route.Deleted(edits)) {
+		isBroken := func(files match.Files) bool { return files[gap.Path].Errors() > 0 }
+		if !slices.ContainsFunc(slices.Collect(maps.Values(f.Problems)), isBroken) {
+			f.Gaps = append(f.Gaps, gap)
+		}
+	}
 }
 
 // Late reports what has been found for the conversation's earlier edits since its last report.
@@ -163,6 +177,7 @@ func (s *Session) catchUp(ctx context.Context, f *report.Findings) check.Problem
 		return nil
 	}
 	f.Backlog.Dependents += len(paths) - len(first)
+	f.Backlog.Likely = f.Backlog.Likely || len(paths) > len(first)
 	return now.Problems
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
+	"github.com/houstonlsp/houston-lsp/host/internal/mention"
 	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
@@ -197,7 +198,7 @@ func (s *Session) differing(ctx context.Context, base *workspace.Base, folders [
 	withData := forChecks && len(paths) <= maxChanges && len(projectcheck.Plan(ctx, s.Project, paths)) > 0
 	var changes []Change
 	for _, path := range paths {
-		if withData || catalog.Covers(s.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" || catalog.Undescribed() != "" {
+		if withData || workspace.Stamp(path) == "" && !mention.IsDocument(s.Rel(path)) || catalog.Covers(s.Rel(path)) || len(readers[path]) > 0 || catalog.Blind() != "" || catalog.Undescribed() != "" {
 			changes = append(changes, Change{Path: path})
 		}
 	}

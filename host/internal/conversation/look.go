@@ -326,7 +326,13 @@ func (l *look) read(path string, last version) version {
 func (l *look) prepare(ctx context.Context, c *call) {
 	root, mentioned := l.session.Root, l.mentioned()
 	c.Roots, c.Mentioned = append(c.Roots, root), append(c.Mentioned, mentioned...)
-	for _, path := range l.concerning(slices.Concat(l.hook.Paths[root], mentioned)) {
+	var generated []string
+	if c.Anywhere {
+		generated = l.session.IgnoredInputs()
+		generated = generated[:min(len(generated), mostIgnored)]
+		l.tree.Ignored = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.tree.Ignored, generated))))
+	}
+	for _, path := range l.concerning(slices.Concat(l.hook.Paths[root], mentioned, generated)) {
 		if _, listed := l.tree.versionOf(l.book.texts, path); !listed && (workspace.Stamp(path) != "" || slices.Contains(c.Paths, path)) {
 			l.tree.Files[path] = l.read(path, version{})
 		}

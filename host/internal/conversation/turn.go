@@ -154,20 +154,19 @@ func (s *Session) lastWord(ctx context.Context, f *report.Findings, edits []chec
 	f.AwaitsChecks = true
 	settleByServer(s, f)
 	for _, o := range f.Checks {
-		f.Problems = f.Problems.With(sourceOf(o), o.New)
+		f.Problems = f.Problems.With(check.OfCheck(o.ID), o.New)
 		f.Doubts = append(f.Doubts, o.Doubts...)
 		f.Checked = f.Checked || o.State == projectcheck.Passed || o.State == projectcheck.Failed
 	}
 	return overrule(f)
 }
 
-func sourceOf(o projectcheck.Outcome) check.Source { return check.Source("project " + o.ID) }
-
 // endTurn is lastWord for the conversation's own edits.
 func (s *Session) endTurn(ctx context.Context, f *report.Findings, patience time.Duration) {
 	s.conversation.postponeChecks(s.Root, nil)
 	edits := s.unproven()
 	overruled := s.lastWord(ctx, f, edits, patience)
+	s.addDangling(f, edits)
 	isOpen := func(o projectcheck.Outcome) bool { return o.State != projectcheck.Passed }
 	s.update(func(b book) {
 		delete(s.conversation.lateChecks, s.Root)
@@ -188,7 +187,7 @@ func (s *Session) awaitLate(c projectcheck.Check, edits []check.Edit) {
 	o := s.service.Checks.Judge(s.service.life, s.Project, c, edits, projectcheck.Background)
 	if o.State == projectcheck.Failed && len(o.Doubts) == 0 {
 		s.update(func(book) {
-			s.conversation.lateChecks[s.Root] = s.conversation.lateChecks[s.Root].With(sourceOf(o), o.New)
+			s.conversation.lateChecks[s.Root] = s.conversation.lateChecks[s.Root].With(check.OfCheck(o.ID), o.New)
 		})
 	}
 }

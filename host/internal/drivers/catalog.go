@@ -138,7 +138,28 @@ func (r *Registry) Catalog(s *settings.Settings, fresh bool) *Catalog {
 			}
 		}
 	}
+	// An entry has won its ID. Of the others, a driver's own language comes first for its files.
+	slices.SortStableFunc(c.Languages, func(a, b *Language) int { return a.rank() - b.rank() })
+	for i, l := range c.Languages {
+		l.Beside = l.FromSettings && slices.ContainsFunc(c.Languages[:i], l.sharesFilesWith)
+	}
 	return c
+}
+
+func (l *Language) rank() int {
+	if l.FromSettings && len(l.Shadows) == 0 {
+		return 1
+	}
+	return 0
+}
+
+func (l *Language) sharesFilesWith(other *Language) bool {
+	for extension := range l.Extensions {
+		if !other.Checker && other.IsSource("file"+extension) {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Catalog) add(l *Language, entries []sdk.Entry) {

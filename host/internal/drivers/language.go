@@ -16,6 +16,7 @@ type Language struct {
 	sdk.Language
 	Driver  *Driver
 	Entry   *sdk.Entry // if it is made from the settings
+	Beside  bool       // another server has some of its files too
 	Shadows []string   // the drivers that claim its ID too, and lost
 }
 

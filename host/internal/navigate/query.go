@@ -124,7 +124,7 @@ func (n *Navigator) onFile(p *pool.Project, args Arguments, name string) (*query
 
 func (q *query) findServer(ctx context.Context) (err error) {
 	p := q.project
-	language := p.Config().Catalog().Source(q.at.path, false)
+	language := p.LanguageFor(ctx, q.at.path)
 	if language == nil {
 		return fault.New(fault.Unavailable, "%s; search the text instead", p.Config().Uncovered(p.Rel(q.at.path)))
 	}
@@ -322,7 +322,7 @@ func Offered(ctx context.Context, p *pool.Project) (offered bool) {
 	}
 	catalog, tried := p.Config().Catalog(), map[[2]string]bool{}
 	p.Walk(catalog.Rules(), func(path string) bool {
-		l := catalog.Source(path, false)
+		l := p.LanguageFor(ctx, path)
 		if l == nil {
 			return true
 		}

@@ -109,7 +109,7 @@ func (n *Navigator) byServer(ctx context.Context, p *pool.Project, args Argument
 	cause := fault.New(fault.Unavailable, "the project has no file that a server covers; search the text instead")
 	failed := map[string]bool{}
 	for _, path := range paths {
-		l := p.Config().Catalog().Source(path, false)
+		l := p.LanguageFor(ctx, path)
 		if l == nil || failed[l.ID] {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 	"unicode/utf8"
 
@@ -96,6 +97,7 @@ func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view works
 	if len(names) == 0 {
 		return nil
 	}
+	files = p.scriptsUsing(l, view, names)
 	if len(l.UsedIn) > 0 {
 		users := p.Search(view, names, func(rel string) bool { return drivers.Match(l.UsedIn, rel) && !l.IsSource(rel) })
 		reasons := map[string]string{} // by extension
@@ -117,6 +119,34 @@ func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view works
 	}
 	for _, path := range p.LeftOut(ctx, names, l.IsSource) {
 		files = append(files, sdk.FileVerdict{Path: path, Uncovered: "the sparse checkout leaves it out; see `git sparse-checkout add`"})
+	}
+	return files
+}
+
+// scriptsUsing returns the files with no extension that are in a language by their first lines, and use some names.
+func (p *Project) scriptsUsing(l *drivers.Language, view workspace.View, names []string) (files []sdk.FileVerdict) {
+	signature, err := regexp.Compile(l.Signature)
+	if l.Signature == "" || err != nil {
+		return nil
+	}
+	users := p.Search(view, names, func(rel string) bool { return filepath.Ext(rel) == "" })
+	for _, path := range slices.Sorted(maps.Keys(users)) {
+		content, _ := p.Read(path)
+		firstLine, _, _ := strings.Cut(content, "\n")
+		if strings.HasPrefix(firstLine, "#!") && signature.MatchString(firstLine) && p.usesAny(view, path, users[path]) {
+			files = append(files, sdk.FileVerdict{Path: path, Uncovered: "a changed name is mentioned there, and no server checks a script with no extension"})
+		}
+	}
+	return files
+}
+
+// behindLinks returns, as dependents, the sources that mention some names, if an edited file is also compiled under another path.
+func (p *Project) behindLinks(l *drivers.Language, view workspace.View, edits []sdk.Edit, names []string) (files []sdk.FileVerdict) {
+	if !slices.ContainsFunc(edits, func(edit sdk.Edit) bool { return len(p.LinksTo(edit.Path)) > 0 }) {
+		return nil
+	}
+	for _, path := range slices.Sorted(maps.Keys(p.Search(view, names, l.IsSource))) {
+		files = append(files, sdk.FileVerdict{Path: path, Why: "it mentions a changed name, which a link may bring to it"})
 	}
 	return files
 }

@@ -41,6 +41,7 @@ type Pool struct {
 	quit     chan struct{}
 	chores   sync.WaitGroup
 	pruning  sync.Once
+	weighed  time.Time // when the servers' memory was last added up; for the sweep alone
 
 	configuring sync.Mutex
 
@@ -201,6 +202,16 @@ func (p *Pool) drop(project *Project) {
 	project.Close()
 }
 
+// Stop ends the servers and checks of a project, and what they were doing.
+func (p *Pool) Stop(root workspace.Root) {
+	p.mu.Lock()
+	project := p.projects[root]
+	p.mu.Unlock()
+	if project != nil {
+		p.drop(project)
+	}
+}
+
 // Close stops every server and driver.
 func (p *Pool) Close() {
 	p.mu.Lock()
@@ -250,7 +261,7 @@ func (p *Pool) sweep() {
 	}
 	p.mu.Unlock()
 
-	for _, r := range runs {
+	for _, r := range append(runs, p.overBudget()...) {
 		r.stop(true)
 	}
 	for _, project := range projects {

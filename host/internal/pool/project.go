@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -158,6 +159,21 @@ func (p *Project) Find(ctx context.Context, l *drivers.Language, path string) (*
 		known.byFolder[filepath.Dir(path)] = t
 	}
 	return t, err
+}
+
+// LanguageFor returns the one that answers queries about a file: the first of its own that has a server, or else the first; or nil.
+func (p *Project) LanguageFor(ctx context.Context, path string) *drivers.Language {
+	catalog := p.Config().Catalog()
+	first := catalog.Source(path, false)
+	for _, l := range catalog.Languages {
+		if l == first || !l.Beside || !l.IsSource(path) {
+			continue
+		}
+		if _, err := p.Find(ctx, first, path); err != nil && errors.As(err, new(*Skip)) {
+			return l
+		}
+	}
+	return first
 }
 
 // distrust makes later discoveries prove their servers, and reports whether that is news.

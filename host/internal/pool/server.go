@@ -150,6 +150,7 @@ func (s *Server) Diagnose(ctx context.Context, view workspace.View, req sdk.Diag
 // withUncovered adds the files that use a changed name, and that no server checks.
 func (s *Server) withUncovered(ctx context.Context, view workspace.View, req sdk.DiagnoseRequest, verdict sdk.Verdict) sdk.Verdict {
 	if req.Purpose == sdk.ForEdits {
+		verdict.Files = append(verdict.Files, s.project.behindLinks(s.target.Language, view, req.Edits, verdict.Names)...)
 		verdict.Files = append(verdict.Files, s.project.uncovered(ctx, s.target.Language, view, verdict.Names)...)
 	}
 	return verdict

@@ -44,17 +44,30 @@ func (t *tracker) advance(view workspace.View) []sdk.Change {
 	return changes
 }
 
+// withLinks repeats each change under the names that links give its file.
+func (p *Project) withLinks(changes []sdk.Change) []sdk.Change {
+	for _, change := range changes {
+		for _, link := range p.LinksTo(change.Path) {
+			changes = append(changes, sdk.Change{Path: link, Kind: change.Kind})
+		}
+	}
+	return changes
+}
+
 // overlays returns a view as open documents, if this server can be shown it that way.
 func (p *Project) overlays(t *Target, view workspace.View) (map[string]string, bool) {
 	config, overlays := t.Server, map[string]string{}
 	for path, content := range view {
 		onDisk, rel := workspace.Stamp(path) != "", p.Rel(path)
 		switch {
-		case content != nil && onDisk && drivers.Match(config.DriverShows, rel) && !t.Language.AffectsDiscovery(rel):
+		case len(p.LinksTo(path)) > 0: // the server would read the disk's text under those names
+			return nil, false
+		case (content != nil && onDisk || config.DriverHides) && drivers.Match(config.DriverShows, rel) && !t.Language.AffectsDiscovery(rel):
 		case !t.Language.IsSource(path) || t.Language.IsManifest(rel):
 			return nil, false
 		case content != nil && (onDisk || config.SeesUnsaved):
 			overlays[path] = *content
+		case content == nil && config.DriverHides:
 		case content == nil && onDisk && config.Tombstone != "":
 			overlays[path] = config.Tombstone
 		case content != nil || onDisk:
@@ -81,7 +94,7 @@ func (r *run) session(ctx context.Context, view workspace.View, connected bool) 
 	}
 	if connected {
 		overlays, _ := r.project.overlays(r.target, view)
-		if err := s.conn.Present(overlays, r.forServer.advance(nil)); err != nil {
+		if err := s.conn.Present(overlays, r.project.withLinks(r.forServer.advance(nil))); err != nil {
 			return nil, err
 		}
 		session.Conn = s.conn

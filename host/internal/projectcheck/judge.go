@@ -162,9 +162,6 @@ func (o *Outcome) doubt(kind check.DoubtKind, cause string) {
 	o.Doubts = append(o.Doubts, check.Doubt{Kind: kind, Paths: slices.Sorted(maps.Keys(o.New)), Cause: cause})
 }
 
-// OwnSource marks a finding of houston-lsp's own, which no check can see.
-const OwnSource = "houston-lsp"
-
 // Overruled returns those errors of a server that the project's own compilers do not share.
 // One must have passed the file, with nothing hidden from it, and none may object to it or be yet to answer.
 func Overruled(outcomes []Outcome, found match.Files) match.Files {
@@ -189,7 +186,7 @@ func Overruled(outcomes []Outcome, found match.Files) match.Files {
 	}
 	return found.Filter(func(path string, d sdk.Diagnostic) bool {
 		objects := func(o Outcome) bool { return o.now.Problems[path].Errors() > 0 }
-		return d.Severity == sdk.Error && d.Source != OwnSource && hasPassed[path] && !slices.ContainsFunc(judges, objects)
+		return d.Severity == sdk.Error && d.Source != sdk.OwnFinding && hasPassed[path] && !slices.ContainsFunc(judges, objects)
 	})
 }
 

@@ -59,7 +59,7 @@ func TestOnlyACompilerThatHasPassedAFileOverrulesAServer(t *testing.T) {
 	}{
 		"passed":               {[]Outcome{passed}, errorIn("a", ""), 1},
 		"not among its files":  {[]Outcome{passed}, errorIn("b", ""), 0},
-		"our own finding":      {[]Outcome{passed}, errorIn("a", OwnSource), 0},
+		"our own finding":      {[]Outcome{passed}, errorIn("a", sdk.OwnFinding), 0},
 		"a linter":             {[]Outcome{{State: Passed, now: passed.now}}, errorIn("a", ""), 0},
 		"another is pending":   {[]Outcome{passed, Unasked(compiler)}, errorIn("a", ""), 0},
 		"another objects":      {[]Outcome{passed, {Check: compiler, now: &verdict{Problems: errorIn("a", "")}}}, errorIn("a", ""), 0},

@@ -92,7 +92,8 @@ func committedEntries(p *pool.Project) []settings.CheckCommand {
 	entries := settings.ParseProjectFile([]byte(content))
 	for i, entry := range entries {
 		onPath, _ := p.LookPath(filepath.Base(entry.Command))
-		if entry.Fault == nil && !filepath.IsLocal(entry.Command) && workspace.Stamp(entry.Command) != workspace.Stamp(onPath) {
+		isOnPath := filepath.IsAbs(entry.Command) && onPath != "" && workspace.Stamp(entry.Command) == workspace.Stamp(onPath)
+		if entry.Fault == nil && !filepath.IsLocal(entry.Command) && !isOnPath {
 			entries[i].Fault = fmt.Errorf("%s: the command of %q must lie in the project or on PATH", settings.ProjectFile, entry.ID)
 		}
 	}
@@ -113,7 +114,7 @@ func ofEntry(p *pool.Project, entry settings.CheckCommand, edited []string) (che
 		c := sdk.Check{
 			ID: cmp.Or(entry.ID, noLanguage.ID), Command: strings.Join(append([]string{entry.Command}, entry.Args...), " "),
 			Dir: dir, File: slices.Min(byDir[dir]), Env: entry.Env,
-			Inputs: []string{"*"}, Rebuilds: []string{"*"}, Writes: usualOutput,
+			Inputs: []string{"*"}, Rebuilds: []string{"*"}, Writes: usualOutput(p),
 			OnlyJudge: slices.ContainsFunc(byDir[dir], hasNoServer),
 		}
 		if entry.Pattern != "" {
@@ -129,8 +130,14 @@ func ofEntry(p *pool.Project, entry settings.CheckCommand, edited []string) (che
 	return checks
 }
 
-// Nothing says what a command of the user's writes. Where git ignores one of these, the command gets its own.
-var usualOutput = []string{"build", "dist", "out", "obj", "target", "_build", "coverage", ".*cache", "**/node_modules/.cache", "**/node_modules/.*temp"}
+// usualOutput stands for what a command of the user's writes, which nothing says. Where git ignores one of these, the command gets its own.
+func usualOutput(p *pool.Project) []string {
+	globs := []string{"{build,dist,out,obj,target,_build,coverage}", ".*cache"}
+	for _, dependencies := range p.Config().Catalog().Rules().SkipDirs {
+		globs = append(globs, "**/"+dependencies+"/.*{cache,temp}")
+	}
+	return globs
+}
 
 // markedDir returns the nearest folder above a file that has a marker, or else the root.
 func markedDir(p *pool.Project, path string, markers []string) string {

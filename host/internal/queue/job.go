@@ -121,6 +121,7 @@ type Backlog struct {
 	Overdue    []check.Gap // the files that were named
 	Dependents int
 
+	Likely         bool // as in [check.Progress]
 	DeferredErrors bool // a look that nobody waits for may yet find errors
 }
 
@@ -144,6 +145,7 @@ func (j *Job) Wait(ctx context.Context, limits Limits, ended func()) Backlog {
 	var backlog Backlog
 	for _, t := range j.tasks {
 		backlog.Dependents += t.progress.Dependents
+		backlog.Likely = backlog.Likely || t.progress.Likely
 		backlog.DeferredErrors = backlog.DeferredErrors || t.progress.Deferred > 0 && t.progress.DeferredErrors
 		if !t.namedAreDone() {
 			backlog.Overdue = append(backlog.Overdue, check.Failure(noAnswer(t.target, j.began), t.progress.Named...).Gaps...)

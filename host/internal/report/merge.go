@@ -15,11 +15,11 @@ func merge(problems check.Problems) match.Files {
 	all := match.Files{}
 	for _, source := range slices.Sorted(maps.Keys(problems)) { // the servers first
 		isRepeated := repeats
-		if source != check.Linters {
+		if source.IsCheck() {
 			isRepeated = sharesLine
 		}
 		all = all.With(problems[source].Filter(func(path string, d sdk.Diagnostic) bool {
-			if source != check.Servers && d.Start == (sdk.Position{}) && hasErrorAbout(problems[check.Servers], d) {
+			if source.IsCheck() && d.Start == (sdk.Position{}) && hasErrorAbout(problems[check.Servers], d) {
 				return false
 			}
 			return !slices.ContainsFunc(all[path].Diagnostics, func(told sdk.Diagnostic) bool { return isRepeated(d, told) })

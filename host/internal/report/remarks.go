@@ -78,7 +78,9 @@ func (w *writer) notChecked(gaps []check.Gap, format string) (sentences []string
 
 func (w *writer) waiting() []string {
 	count := w.findings.Backlog.Dependents
-	if count == 0 {
+	// Said of every edit, it would teach a model to skip our words. The stop waits for them all the same.
+	isRoutine := (w.occasion == AfterEdit || w.occasion == AfterOutside) && !w.findings.Backlog.Likely && w.Errors == 0
+	if count == 0 || isRoutine {
 		return nil
 	}
 	fate := "not reached: out of time; raise dependentsTimeout to reach them"

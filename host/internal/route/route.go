@@ -127,7 +127,7 @@ func languagesOf(config *pool.Config, rel string) []*drivers.Language {
 	var languages []*drivers.Language
 	catalog := config.Catalog()
 	for _, l := range catalog.Languages {
-		if !l.Checker && (l == catalog.Source(rel, false) || l.IsManifest(rel)) {
+		if !l.Checker && (l == catalog.Source(rel, false) || l.Beside && l.IsSource(rel) || l.IsManifest(rel)) {
 			languages = append(languages, l)
 		}
 	}

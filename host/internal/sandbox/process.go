@@ -93,6 +93,9 @@ func (s *Sandbox) start(c Command, keptStderr int) (*Process, error) {
 	return p, nil
 }
 
+// Pid returns that of the process below which all of the program runs.
+func (p *Process) Pid() int { return p.cmd.Process.Pid }
+
 // Done is closed when the program and all that it started are gone.
 func (p *Process) Done() <-chan struct{} { return p.done }
 

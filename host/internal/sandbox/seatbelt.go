@@ -10,18 +10,23 @@ import (
 
 // What any program needs in order to start. With no network operation and
 // hardly a Mach service allowed, it can't ask another process to act for it.
+// Another process's environment can be read through process-info or through a sysctl, so both are denied.
 const seatbeltBase = `(version 1)
 (deny default)
 (allow process-exec process-fork)
+(deny process-info*)
 (allow signal process-info* (target same-sandbox))
-(allow sysctl-read)
+(allow sysctl-read
+  (sysctl-name-prefix "hw.") (sysctl-name-prefix "machdep.cpu.") (sysctl-name-prefix "kern.os") (sysctl-name-prefix "kern.max")
+  (sysctl-name "kern.argmax" "kern.boottime" "kern.hostname" "kern.usrstack64" "kern.version" "sysctl.proc_translated" "vm.loadavg"))
 (allow ipc-posix-sem)
 (allow mach-lookup
   (global-name "com.apple.system.opendirectoryd.libinfo")
   (global-name "com.apple.bsd.dirhelper")
   (global-name "com.apple.FSEvents"))
 (allow file-read* file-map-executable)
-(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper"))
+(allow file-write-data file-ioctl (literal "/dev/null") (literal "/dev/zero") (literal "/dev/dtracehelper")
+  (literal "/dev/stdout") (literal "/dev/stderr") (subpath "/dev/fd"))
 `
 
 // What the system needs to read differs by release, so the profile denies only

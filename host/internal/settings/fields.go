@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
+	"github.com/dustin/go-humanize"
 	"github.com/tailscale/hujson"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
@@ -84,6 +85,18 @@ func duration(into *time.Duration) field {
 		*into, _ = time.ParseDuration(strings.ToLower(strings.TrimSpace(written)))
 		if *into <= 0 {
 			return mustBe(name, `a time above zero with its unit, such as "15s" or "10m"`, data)
+		}
+		return nil
+	}
+}
+
+func size(into *uint64) field {
+	return func(data []byte, name string) error {
+		var written string
+		_ = json.Unmarshal(data, &written)
+		*into, _ = humanize.ParseBytes(strings.TrimSpace(written))
+		if *into < 1_000_000 {
+			return mustBe(name, `a size with its unit, such as "8GB"`, data)
 		}
 		return nil
 	}

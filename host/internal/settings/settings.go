@@ -64,6 +64,7 @@ type Settings struct {
 	CheckTimeoutSet, DependentsTimeoutSet bool
 
 	MaxServers     int
+	MemoryLimit    uint64 // in bytes; zero for half of the machine's
 	PluginDirs     []string
 	SandboxCommand []string
 
@@ -179,6 +180,7 @@ func (s *Settings) read(data []byte, dir string) error {
 		"checkTimeout":      duration(&timeout),
 		"dependentsTimeout": duration(&dependentsTimeout),
 		"idleTimeout":       duration(&s.IdleTimeout),
+		"memoryLimit":       size(&s.MemoryLimit),
 		"maxServers":        typed(&s.MaxServers, "a whole number"),
 		"pluginDirs":        typed(&s.PluginDirs, "a list of folders"),
 		"sandboxCommand":    typed(&s.SandboxCommand, "a list of strings: a program and its arguments"),

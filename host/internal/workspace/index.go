@@ -69,6 +69,9 @@ type Index struct {
 	unreadable        map[string]bool    // folders
 	rootInfo          fs.FileInfo
 	log               changeLog
+	outlines          map[string]outline // by folder, where there is no watcher
+	lastIgnored       map[string]bool    // what git ignored when it was last asked
+	wasRead           map[string]bool    // the files that have been read while there was no watcher
 	detached          bool
 }
 
@@ -78,6 +81,7 @@ func NewIndex(root Root, rules Rules) *Index {
 		Root: root, rules: rules, gitDir: CommonDir(Enclosing(string(root))),
 		feeds: map[*Feed]bool{}, inputs: map[string]*inputs{}, unreadable: map[string]bool{},
 		credentials: map[string]bool{}, credentialLinks: map[string]string{}, links: map[string]bool{},
+		outlines: map[string]outline{}, wasRead: map[string]bool{},
 	}
 }
 
@@ -137,6 +141,12 @@ func (x *Index) refresh() error {
 		fallthrough
 	case x.watcher == nil || x.count > MaxEntries:
 		x.scan(string(x.Root))
+		if x.watcher == nil {
+			x.visitRead()
+			if x.ignored == nil { // the next walk needs it
+				x.ignored = x.gitIgnored()
+			}
+		}
 	default:
 		x.catchUp()
 	}
@@ -166,6 +176,10 @@ func (x *Index) catchUp() {
 
 // scan brings a folder and all below it up to date, and reports whether it is skipped.
 func (x *Index) scan(dir string) (skipped bool) {
+	if x.glance(dir) {
+		return false
+	}
+	before, _ := os.Lstat(dir)
 	// Watch before listing, so that nothing falls between the two.
 	watch := x.watcher != nil && (dir == string(x.Root) || !x.rules.skipsName(filepath.Base(dir)))
 	if watch && !x.watcher.add(dir) {
@@ -193,6 +207,7 @@ func (x *Index) scan(dir string) (skipped bool) {
 	for name := range vanished {
 		x.drop(filepath.Join(dir, name))
 	}
+	x.noteOutline(dir, before)
 	return false
 }
 
@@ -268,11 +283,14 @@ func (x *Index) drop(path string) {
 	delete(x.dirs[filepath.Dir(path)], filepath.Base(path))
 	delete(x.links, path)
 	delete(x.credentialLinks, path)
+	delete(x.wasRead, path)
 	x.count--
 	x.shape++
 	if old.kind == regular {
 		x.changed(path, old)
 		delete(x.credentials, path)
+	} else if old.kind == opaque {
+		x.log.add(path)
 	}
 }
 
@@ -281,6 +299,7 @@ func (x *Index) dropContents(dir string) {
 		x.drop(filepath.Join(dir, name))
 	}
 	delete(x.dirs, dir)
+	delete(x.outlines, dir)
 	delete(x.unreadable, dir)
 }
 
@@ -317,6 +336,9 @@ func (x *Index) Read(path string) (string, error) {
 	content := text.Decode(raw)
 	x.mu.Lock()
 	defer x.mu.Unlock()
+	if x.watcher == nil && x.wasIgnored(path) {
+		x.wasRead[path] = true
+	}
 	if e := x.entry(path); e != nil && e.hash == nil && !e.racy && e.stamp == stampOf(info) {
 		e.hash = new(text.Sum(content))
 	}

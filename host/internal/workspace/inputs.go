@@ -164,3 +164,18 @@ func (x *Index) stampsBelow(top string) map[string]stamp {
 	}
 	return stamps
 }
+
+// IgnoredInputs returns the files that some build reads, though git ignores them.
+func (x *Index) IgnoredInputs() (paths []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for _, in := range x.inputs {
+		for path := range in.named {
+			if e := x.entry(path); e != nil && e.kind == regular && x.isIgnored(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}

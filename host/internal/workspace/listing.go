@@ -94,3 +94,19 @@ func (x *Index) Unreadable() (dirs []string) {
 	slices.Sort(dirs)
 	return dirs
 }
+
+// LinksTo returns the project's links that lead to a file, and have its extension.
+func (x *Index) LinksTo(path string) (links []string) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	for link := range x.links {
+		if filepath.Ext(link) != filepath.Ext(path) {
+			continue
+		}
+		if target, err := filepath.EvalSymlinks(link); err == nil && target == path && link != path {
+			links = append(links, link)
+		}
+	}
+	slices.Sort(links)
+	return links
+}

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"syscall"
@@ -30,7 +31,7 @@ var remote = []uint32{
 
 func newWatcher(root string) *watcher {
 	var info unix.Statfs_t
-	if unix.Statfs(root, &info) != nil || slices.Contains(remote, uint32(info.Type)) {
+	if os.Getenv("HOUSTON_LSP_WATCH") == "off" || unix.Statfs(root, &info) != nil || slices.Contains(remote, uint32(info.Type)) {
 		return nil
 	}
 	fd, err := unix.InotifyInit1(unix.IN_NONBLOCK | unix.IN_CLOEXEC)

@@ -55,7 +55,7 @@ func NewRoot(dir string) (Root, error) {
 	if info, err := os.Stat(abs); err != nil || !info.IsDir() {
 		return "", fault.New(fault.InvalidRoot, "the project root %s is not a folder", dir)
 	}
-	return Root(abs), nil
+	return Root(asOnDisk(abs)), nil
 }
 
 // cause drops the absolute path from an error of package os.
@@ -112,6 +112,9 @@ func (r Root) Resolve(name string) (string, error) {
 // realPath resolves the links in as much of a path as exists.
 func realPath(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
+	if err == nil {
+		return asOnDisk(resolved), nil
+	}
 	if !Absent(err) || path == filepath.Dir(path) {
 		return resolved, cause(err)
 	}

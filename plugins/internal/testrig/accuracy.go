@@ -16,6 +16,7 @@ import (
 var (
 	editCount   = flag.Int("accuracy.edits", 0, "how many seeded edits the accuracy test makes, each followed by its undoing; and how many files of an upgrade")
 	renameCount = flag.Int("accuracy.renames", 0, "how many seeded renames it makes, with a move for every third")
+	quickOnly   = flag.Bool("accuracy.quick", false, "whether it turns the project's own checks off")
 	seed        = flag.Uint64("accuracy.seed", 1, "its seed")
 )
 

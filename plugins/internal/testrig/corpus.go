@@ -19,6 +19,8 @@ type Corpus struct {
 	Install func(t testing.TB, to string) // lays a writable copy in an empty folder
 	Env     []string                      // for the host
 
+	QuickOnly bool // the project's own checks are off
+
 	Source func(rel string) bool // whether a file is one to edit
 
 	// Judge runs the language's own batch checker, and returns all its errors.
@@ -114,7 +116,7 @@ func (c Corpus) Lay(t testing.TB) string {
 func (c Corpus) Serve(t testing.TB, root string, env ...string) *drivertest.Project {
 	return drivertest.Start(t, drivertest.Setup{
 		Drivers: append([]string{c.Driver}, c.Beside...), Root: root, Env: append(env, c.Env...),
-		Settings: map[string]any{"checkTimeout": nil, "dependentsTimeout": nil},
+		Settings: map[string]any{"checkTimeout": nil, "dependentsTimeout": nil, "projectChecks": !c.QuickOnly && !*quickOnly},
 	})
 }
 

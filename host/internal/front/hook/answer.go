@@ -26,6 +26,9 @@ func write(out io.Writer, e *event, a conversation.Answer) error {
 		output = object{"additional_context": message}
 	case !atStop:
 		output = object{"hookSpecificOutput": object{"hookEventName": e.Name, "additionalContext": message}}
+		if e.Timestamp != nil && strings.HasPrefix(e.Name, "Post") { // Copilot reads only this
+			output["additionalContext"] = message
+		}
 	case !a.SendBack:
 		output = object{"systemMessage": "houston-lsp: " + userdir.ShowFolders(message)}
 	case e.isCursor():

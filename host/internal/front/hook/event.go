@@ -28,7 +28,13 @@ type event struct {
 	Input    any    `json:"tool_input"`
 	Repeated bool   `json:"stop_hook_active"` // a stop hook has sent the model back already
 
+	Tasks []struct{ Type string } `json:"background_tasks"` // those that go on after a stop
+
+	// Copilot and VS Code send this too, under Claude Code's names of events.
+	Timestamp any `json:"timestamp"`
+
 	// Cursor's names.
+	Status       any      `json:"status"`
 	Conversation string   `json:"conversation_id"`
 	Workspaces   []string `json:"workspace_roots"`
 	Loops        int      `json:"loop_count"`
@@ -48,10 +54,11 @@ var moments = map[string]conversation.Moment{
 }
 
 var (
-	claudeTools = strings.Fields("Edit MultiEdit Write Bash")
+	claudeTools = strings.Fields("Edit MultiEdit Write Bash PowerShell")
 	vsCodeTools = strings.Fields("create_file replace_string_in_file multi_replace_string_in_file insert_edit_into_file editFiles run_in_terminal")
-	shellTools  = strings.Fields("Bash run_shell_command bash Shell run_in_terminal")
-	editTools   = slices.Concat(claudeTools, vsCodeTools, strings.Fields("apply_patch replace write_file edit write StrReplace Delete"))
+	shellTools  = strings.Fields("Bash PowerShell run_shell_command bash powershell Shell run_in_terminal")
+	editTools   = slices.Concat(claudeTools, vsCodeTools, strings.Fields("apply_patch replace write_file edit write StrReplace Delete create"))
+	readTools   = strings.Fields("Read read_file read view")
 )
 
 func readEvent(in io.Reader) (*event, error) {
@@ -67,7 +74,7 @@ func readEvent(in io.Reader) (*event, error) {
 	}
 	e.Name = cmp.Or(e.Name, e.CamelName)
 	e.Session = cmp.Or(e.Conversation, e.Session, e.CamelSession)
-	e.Repeated = e.Repeated || e.Loops > 0
+	e.Repeated = e.Repeated || e.Loops > 0 || e.Status == "aborted"
 	if e.Dir == "" && len(e.Workspaces) > 0 {
 		e.Dir = e.Workspaces[0]
 	}
@@ -104,7 +111,7 @@ func (e *event) translate(batch bool) conversation.Event {
 		t.Suffixes = e.names()
 	}
 	// Other agents read Claude Code's configuration too, and have no hook for a batch.
-	isClaudes := !e.isCursor() && (slices.Contains(claudeTools, e.Tool) || ourTool.MatchString(e.Tool))
+	isClaudes := !e.isCursor() && e.Timestamp == nil && (slices.Contains(claudeTools, e.Tool) || strings.HasPrefix(e.Tool, "mcp__"))
 	t.Deferred = batch && t.Moment == conversation.AfterTool && isClaudes
 	return t
 }
@@ -120,12 +127,36 @@ func (e *event) call() string {
 }
 
 // ourTool matches the names that agents give to the tools of our MCP server.
-var ourTool = regexp.MustCompile(`houston.lsp_+lsp_(\w+)$`)
+var ourTool = regexp.MustCompile(`(?:houston.lsp[_-]+|^MCP:)lsp_(\w+)$`)
 
 // writesAnywhere reports whether a call may change files that it does not name.
 func (e *event) writesAnywhere() bool {
-	match := ourTool.FindStringSubmatch(e.Tool)
-	return slices.Contains(shellTools, e.Tool) || match != nil && slices.Contains([]string{"rename", "move", "fix"}, match[1])
+	if match := ourTool.FindStringSubmatch(e.Tool); match != nil {
+		return slices.Contains([]string{"rename", "move", "fix"}, match[1])
+	}
+	// Nothing says what the tool of another MCP server does.
+	return slices.Contains(shellTools, e.Tool) || strings.HasPrefix(e.Tool, "mcp_") || strings.HasPrefix(e.Tool, "MCP:")
+}
+
+// subagentsAreAtWork reports whether a stop may meet their edits half done. Another stop follows when they end.
+func (e *event) subagentsAreAtWork() bool {
+	return slices.ContainsFunc(e.Tasks, func(task struct{ Type string }) bool { return strings.Contains(task.Type, "agent") })
+}
+
+var readingCommand = regexp.MustCompile(`^\s*(?:cat|sed -n|head|tail|nl)\b[^|;&>]*?([^\s'"|;&>]+\.\w+)['"]?\s*(?:$|[|;&])`)
+
+// fileRead returns the path of the file that a call shows to the model, or "".
+func (e *event) fileRead() string {
+	var name string
+	if slices.Contains(readTools, e.Tool) {
+		name = e.argument("file_path", "filePath", "path", "absolute_path")
+	} else if match := readingCommand.FindStringSubmatch(e.argument("command")); match != nil {
+		name = match[1]
+	}
+	if name == "" || filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(e.Dir, name)
 }
 
 func (e *event) argument(keys ...string) string {
@@ -145,10 +176,12 @@ func (e *event) names() (names []string) {
 	if !slices.Contains(editTools, e.Tool) {
 		return nil
 	}
+	envelope, _ := e.Input.(string)
 	if e.Tool == "apply_patch" {
-		for _, match := range envelopeFile.FindAllStringSubmatch(e.argument("command", "patchText", "input"), -1) {
-			names = append(names, strings.TrimSpace(match[1]))
-		}
+		envelope = cmp.Or(envelope, e.argument("command", "patchText", "input"))
+	}
+	for _, match := range envelopeFile.FindAllStringSubmatch(envelope, -1) {
+		names = append(names, strings.TrimSpace(match[1]))
 	}
 	names = append(names, e.argument("file_path", "filePath", "path"))
 	input, _ := e.Input.(map[string]any)

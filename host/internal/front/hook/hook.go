@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/conversation"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/daemon"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
@@ -37,7 +38,8 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) erro
 	at, known := moments[e.Name]
 	aboutTool := at == conversation.BeforeTool || at == conversation.AfterTool
 	mayWrite := e.writesAnywhere() || len(e.names()) > 0
-	if !known || aboutTool && !mayWrite && !ourTool.MatchString(e.Tool) {
+	hasRead := at == conversation.AfterTool && e.fileRead() != ""
+	if !known || aboutTool && !mayWrite && !hasRead && !ourTool.MatchString(e.Tool) || at == conversation.Stopping && e.subagentsAreAtWork() {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout-5*time.Second)
@@ -47,7 +49,15 @@ func Run(ctx context.Context, in io.Reader, out io.Writer, options Options) erro
 	client, err := options.Open(cmp.Or(options.Root, projectOf(e.Dir)))
 	if err == nil {
 		defer client.Close()
-		answer, err = ask(ctx, client, e, options)
+		if hasRead {
+			warm(ctx, client, e.fileRead())
+		}
+		if mayWrite || !hasRead {
+			answer, err = ask(ctx, client, e, options)
+		}
+	}
+	if hasRead && !mayWrite {
+		return err
 	}
 	if err != nil && at != conversation.BeforeTool && at != conversation.Prompted {
 		answer.Lines = append(answer.Lines, report.Failure(err))
@@ -69,6 +79,13 @@ func projectOf(dir string) string {
 		}
 	}
 	return dir
+}
+
+// warm starts a source's server while the model thinks. Without a daemon, it would end with this hook.
+func warm(ctx context.Context, client *daemon.Client, path string) {
+	if client.Catalog().Source(path, false) != nil && client.Settings().Off() == "" && client.Shared() {
+		_ = client.Call(ctx, rpc.WarmServer, host.ReadRequest{Scope: host.Scope{Root: string(client.Root)}, Path: path}, nil)
+	}
 }
 
 func ask(ctx context.Context, client *daemon.Client, e *event, options Options) (answer conversation.Answer, err error) {

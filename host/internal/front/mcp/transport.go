@@ -57,14 +57,9 @@ func faultIn(line []byte) int {
 	if !json.Valid(line) {
 		return jsonrpc.CodeParseError
 	}
-	var batch []json.RawMessage
-	if json.Unmarshal(line, &batch) != nil || len(batch) == 0 {
-		batch = []json.RawMessage{line}
-	}
-	for _, message := range batch {
-		if _, err := jsonrpc.DecodeMessage(message); err != nil {
-			return jsonrpc.CodeInvalidRequest
-		}
+	// This refuses a batch too, which the protocol has dropped and on which the SDK ends the connection.
+	if _, err := jsonrpc.DecodeMessage(line); err != nil {
+		return jsonrpc.CodeInvalidRequest
 	}
 	return 0
 }

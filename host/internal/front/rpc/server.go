@@ -34,6 +34,8 @@ const (
 	Doctor         = "doctor"
 	UpdateSettings = "settings/update"
 	ListServers    = "servers/list"
+	WarmServer     = "servers/warm"
+	StopServers    = "servers/stop"
 
 	// Hook is for our own hook command, and no part of the protocol of serve.
 	Hook = "agent/hook"
@@ -120,7 +122,9 @@ func Of(h *host.Host) Methods {
 		Check: timed(typed(h.Check)), Outstanding: timed(typed(h.Outstanding)), Diagnostics: timed(typed(h.Diagnostics)),
 		Late: timed(typed(h.Late)), Changed: typed(h.Changed),
 		CallTool: typed(h.CallTool), Apply: typed(h.Apply), Revert: typed(h.Revert), Doctor: typed(h.Doctor),
-		Read: typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Read(ctx, req) }),
+		Read:        typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Read(ctx, req) }),
+		WarmServer:  typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Warm(ctx, req) }),
+		StopServers: typed(func(ctx context.Context, scope host.Scope) (any, error) { return nil, h.StopServers(ctx, scope) }),
 		ListTools: typed(func(ctx context.Context, scope host.Scope) (Tools, error) {
 			tools, err := h.Tools(ctx, scope)
 			return Tools{tools}, err

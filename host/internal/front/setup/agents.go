@@ -32,13 +32,16 @@ type hookEntry struct {
 }
 
 const (
-	claudeTools = "Edit|MultiEdit|Write|Bash|mcp__houston-lsp__.*"
-	codexTools  = "apply_patch|Bash|mcp__houston_lsp__.*"
-	geminiTools = "replace|write_file|run_shell_command|mcp_houston-lsp_.*"
+	claudeTools = "Edit|MultiEdit|Write|Bash|PowerShell|mcp__.*"
+	codexTools  = "apply_patch|Bash|mcp__.*"
+	geminiTools = "replace|write_file|run_shell_command|mcp_.*"
 )
 
 // The matchers that earlier versions wrote. Any other is the user's, and stays.
-var oldMatchers = []string{"Edit|MultiEdit|Write|Bash", "apply_patch|Bash", "replace|write_file|run_shell_command"}
+var oldMatchers = []string{
+	"Edit|MultiEdit|Write|Bash", "apply_patch|Bash", "replace|write_file|run_shell_command",
+	"Edit|MultiEdit|Write|Bash|mcp__houston-lsp__.*", "apply_patch|Bash|mcp__houston_lsp__.*", "replace|write_file|run_shell_command|mcp_houston-lsp_.*",
+}
 
 func under(dir string, names ...string) [2]string {
 	return [2]string{filepath.Join(dir, names[0]), filepath.Join(dir, names[1])}
@@ -54,7 +57,7 @@ var agents = map[string]agent{
 			return under(home, ".claude/settings.json", ".claude.json")
 		},
 		hooks: []hookEntry{
-			{"PreToolUse", claudeTools, false}, {"PostToolUse", claudeTools, true}, {"PostToolUseFailure", claudeTools, true},
+			{"PreToolUse", claudeTools, false}, {"PostToolUse", "Read|" + claudeTools, true}, {"PostToolUseFailure", claudeTools, true},
 			{event: "PostToolBatch"}, {event: "Stop"}, {event: "UserPromptSubmit"},
 		},
 		timeoutUnit: time.Second, serversKey: "mcpServers", server: stdioServer,
@@ -80,7 +83,7 @@ var agents = map[string]agent{
 		forUser: func(home string) [2]string {
 			return under(cmp.Or(os.Getenv("GEMINI_CLI_HOME"), home), ".gemini/settings.json", ".gemini/settings.json")
 		},
-		hooks:       []hookEntry{{"BeforeTool", geminiTools, false}, {"AfterTool", geminiTools, false}, {event: "AfterAgent"}, {event: "BeforeAgent"}},
+		hooks:       []hookEntry{{"BeforeTool", geminiTools, false}, {"AfterTool", "read_file|" + geminiTools, false}, {event: "AfterAgent"}, {event: "BeforeAgent"}},
 		timeoutUnit: time.Millisecond, serversKey: "mcpServers", server: stdioServer,
 		steps: []string{
 			"project: Start Gemini CLI in this folder, not below it.",
@@ -104,6 +107,15 @@ var agents = map[string]agent{
 		hooks:     []hookEntry{{event: "preToolUse"}, {event: "postToolUse"}, {event: "postToolUseFailure"}, {event: "stop"}},
 		flatHooks: true, timeoutUnit: time.Second, serversKey: "mcpServers", server: editorServer,
 		steps: []string{"Trust the workspace, and turn houston-lsp on in Cursor's MCP settings."},
+	},
+	"copilot": {
+		inProject: [2]string{".github/hooks/houston-lsp.json", ".mcp.json"},
+		forUser: func(home string) [2]string {
+			return under(home, ".copilot/hooks/houston-lsp.json", ".copilot/mcp-config.json")
+		},
+		hooks:     []hookEntry{{event: "PreToolUse"}, {event: "PostToolUse"}, {event: "Stop"}},
+		flatHooks: true, timeoutUnit: time.Second, serversKey: "mcpServers", server: stdioServer,
+		steps: []string{"project: Start Copilot CLI in this folder, and trust it."},
 	},
 	"vscode": {
 		inProject: [2]string{".github/hooks/houston-lsp.json", ".vscode/mcp.json"},

@@ -117,9 +117,11 @@ func (d *document) addHook(list *hujson.Array, a agent, entry hookEntry, o Optio
 		group := &list.Elements[i]
 		if handlers := handlersOf(group); handlers != nil && slices.ContainsFunc(handlers.Elements, isOurs) {
 			d.updateHook(group, handlers, entry)
+			d.guardCommand(&handlers.Elements[slices.IndexFunc(handlers.Elements, isOurs)])
 			return
 		}
 		if isOurs(*group) {
+			d.guardCommand(group)
 			return
 		}
 	}
@@ -127,7 +129,7 @@ func (d *document) addHook(list *hujson.Array, a agent, entry hookEntry, o Optio
 	if entry.batch {
 		command = o.commandFor("hook", "--batch")
 	}
-	handler := hookHandler{"command", Quote(command), int64(hook.Timeout / a.timeoutUnit)}
+	handler := hookHandler{"command", Quote(command) + neverFails, int64(hook.Timeout / a.timeoutUnit)}
 	var added any = hookGroup{entry.matcher, []hookHandler{handler}}
 	if a.flatHooks {
 		added = handler
@@ -137,6 +139,18 @@ func (d *document) addHook(list *hujson.Array, a agent, entry hookEntry, o Optio
 		element.AfterExtra = hujson.Extra{} // keeps the trailing comma
 	}
 	list.Elements = append(list.Elements, element)
+}
+
+// A teammate may lack the program, and some agents deny a tool call when the hook before it fails.
+const neverFails = " || exit 0"
+
+var plainCommand = regexp.MustCompile(`^[^|;&<>]*$`)
+
+// guardCommand adds that to a command which is as an earlier version wrote it.
+func (d *document) guardCommand(handler *hujson.Value) {
+	if command := stringAt(handler, "/command"); plainCommand.MatchString(command) {
+		handler.Find("/command").Value, d.changed = hujson.String(command+neverFails), true
+	}
 }
 
 // updateHook brings a group up to date, if it is as an earlier version wrote it. The program and its flags stay.
