@@ -64,7 +64,7 @@ bench: servers
 	go test -p=1 -timeout=0 -run '^$$' -bench . -benchtime=$(ROUNDS)x ./host/... ./plugins/...
 
 soak: servers
-	go test -race -count=1 -timeout=0 -v -run '^TestSoak$$' ./host/e2e -soak=2000
+	go test -race -count=1 -timeout=0 -v -run '^TestSoak(OfHooks)?$$' ./host/e2e -soak=2000
 
 fuzz:
 	for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \

@@ -3,6 +3,7 @@ package host
 import (
 	"context"
 	"encoding/json"
+	"slices"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/conversation"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
@@ -85,10 +86,12 @@ func (c *Change) UnmarshalJSON(data []byte) error {
 // if the call is cancelled: what it finds is in the session's next report, marked
 // as Late. A check with Since has no next report, so it ends with its wait.
 func (h *Host) Check(caller context.Context, req CheckRequest) (Report, error) {
-	return in(context.WithoutCancel(caller), h, req.Scope, func(ctx context.Context, c call) (Report, error) {
+	paths := append(convert(req.Changes, func(c Change) string { return c.Path }), req.Importers...)
+	return h.across(context.WithoutCancel(caller), req.Scope, paths, func(ctx context.Context, c call, isHere func(string) bool) (Report, error) {
 		changes := convert(req.Changes, func(c Change) conversation.Change { return conversation.Change(c) })
+		changes = slices.DeleteFunc(changes, func(c conversation.Change) bool { return !isHere(c.Path) })
 		return publish(c.Check(ctx, caller, conversation.Request{
-			Changes: changes, Importers: req.Importers, Since: req.Since, Outside: req.Outside, WaitAll: req.WaitAll, Explain: req.Explain,
+			Changes: changes, Importers: within(req.Importers, isHere), Since: req.Since, Outside: req.Outside, WaitAll: req.WaitAll, Explain: req.Explain,
 			ProjectChecks: req.ProjectChecks,
 		}))
 	})
@@ -97,7 +100,7 @@ func (h *Host) Check(caller context.Context, req CheckRequest) (Report, error) {
 // Late reports what has been found for the session's earlier edits since its last
 // report, as its next Check would. It is quick when there is nothing, so call it after any tool.
 func (h *Host) Late(ctx context.Context, scope Scope) (Report, error) {
-	return in(ctx, h, scope, func(ctx context.Context, c call) (Report, error) {
+	return h.across(ctx, scope, nil, func(ctx context.Context, c call, _ func(string) bool) (Report, error) {
 		return publish(c.Late(ctx))
 	})
 }
@@ -112,8 +115,8 @@ type DiagnosticsRequest struct {
 
 // Diagnostics reports all the problems that some files have now.
 func (h *Host) Diagnostics(ctx context.Context, req DiagnosticsRequest) (Report, error) {
-	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (Report, error) {
-		return publish(c.List(ctx, req.Paths, req.WaitAll))
+	return h.across(ctx, req.Scope, req.Paths, func(ctx context.Context, c call, isHere func(string) bool) (Report, error) {
+		return publish(c.List(ctx, within(req.Paths, isHere), req.WaitAll))
 	})
 }
 
@@ -121,7 +124,7 @@ func (h *Host) Diagnostics(ctx context.Context, req DiagnosticsRequest) (Report,
 // It first finishes every check that is pending and runs the project's own, however long that takes, but
 // returns what it has before any deadline of the context.
 func (h *Host) Outstanding(ctx context.Context, scope Scope) (Report, error) {
-	return in(ctx, h, scope, func(ctx context.Context, c call) (Report, error) {
+	return h.across(ctx, scope, nil, func(ctx context.Context, c call, _ func(string) bool) (Report, error) {
 		return publish(c.Outstanding(ctx))
 	})
 }
@@ -136,7 +139,8 @@ type ReadRequest struct {
 // to it. If the file's server is running, it opens the file there in the
 // background. It never starts a server.
 func (h *Host) Read(ctx context.Context, req ReadRequest) error {
-	_, err := in(ctx, h, req.Scope, func(_ context.Context, c call) (none struct{}, err error) {
+	scope, _ := h.narrow(req.Scope, req.Path)
+	_, err := in(ctx, h, scope, func(_ context.Context, c call) (none struct{}, err error) {
 		return none, c.NoteRead(req.Path)
 	})
 	return err
@@ -144,7 +148,8 @@ func (h *Host) Read(ctx context.Context, req ReadRequest) error {
 
 // Warm starts a file's server in the background, so that the first edit need not wait for it.
 func (h *Host) Warm(ctx context.Context, req ReadRequest) error {
-	_, err := in(ctx, h, req.Scope, func(_ context.Context, c call) (none struct{}, err error) {
+	scope, _ := h.narrow(req.Scope, req.Path)
+	_, err := in(ctx, h, scope, func(_ context.Context, c call) (none struct{}, err error) {
 		return none, c.Warm(req.Path)
 	})
 	return err

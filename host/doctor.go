@@ -75,6 +75,9 @@ type ServerHealth struct {
 	Problem  string   `json:"problem,omitempty"`
 	Fix      string   `json:"fix,omitempty"`
 
+	// Live says, from [Host.DoctorLive], what became of the planted error.
+	Live string `json:"live,omitempty"`
+
 	gaps []sdk.Gap
 }
 

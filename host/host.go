@@ -85,6 +85,9 @@ type Policy struct {
 type Scope struct {
 	Root    string `json:"root,omitempty"`    // defaults to [Options.Root]
 	Session string `json:"session,omitempty"` // any name; the empty one is a session too
+
+	// Roots are more project folders. An absolute path in one of them is served there, and comes back absolute.
+	Roots []string `json:"roots,omitempty"`
 }
 
 // An Error is the type of every error that this package returns.

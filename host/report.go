@@ -17,9 +17,9 @@ const (
 type Report struct {
 	Status Status `json:"status"`
 
-	// Text is for the agent, and empty when there is nothing to tell it. It lists
-	// up to 20 errors and 5 warnings, those in edited files first, and the
-	// first of each file before a second of any. Late ones follow under their own heading.
+	// Text is for the agent, and empty when there is nothing to tell it. It gives up to 20 causes
+	// of errors and 5 of warnings, each once with its places, those in edited files first. It names
+	// the other files as far as agents' limits allow. Late problems follow under their own heading.
 	Text string `json:"text"`
 
 	// Complete is false if a file went unchecked, unreached or uncovered, or if an old
@@ -50,11 +50,21 @@ type Report struct {
 	// Progress gives those two numbers in one line, if this edit cured any. It is not in Text.
 	Progress string `json:"progress,omitempty"`
 
+	// Silenced lists the session's errors that a suppression, a cast or a loosened configuration has hidden. They are not Fixed.
+	Silenced []Silenced `json:"silenced"`
+
 	// Checks lists the project's own checks that the edits concern.
 	Checks []ProjectCheck `json:"checks"`
 
 	// Explained lists the files that were checked, if the request asks.
 	Explained []Explanation `json:"explained,omitempty"`
+}
+
+// A Silenced is where an error was, and what hides it.
+type Silenced struct {
+	Path string `json:"path"`
+	Line int    `json:"line"`
+	How  string `json:"how"`
 }
 
 // A ProjectCheck is a program that the project's CI would run, and how it stands.
@@ -86,7 +96,8 @@ type Problem struct {
 	Code     string `json:"code"`
 	Source   string `json:"source"`
 	Message  string `json:"message"`
-	Late     bool   `json:"late,omitempty"` // an earlier edit introduced it
+	Excerpt  string `json:"excerpt,omitempty"` // the source line
+	Late     bool   `json:"late,omitempty"`    // an earlier edit introduced it
 }
 
 // publish gives a report the types of this package.
@@ -99,6 +110,7 @@ func publish(r report.Report, err error) (Report, error) {
 		Problems:  convert(r.Problems, func(p report.Problem) Problem { return Problem(p) }),
 		Uncovered: convert(r.Uncovered, func(f report.FileReason) Gap { return Gap(f) }),
 		Checks:    convert(r.Checks, func(c report.Check) ProjectCheck { return ProjectCheck{c.ID, c.Command, c.State, c.Reason} }),
+		Silenced:  convert(r.Silenced, func(s report.Silenced) Silenced { return Silenced(s) }),
 		Explained: convert(r.Explained, func(f report.FileReason) Explanation { return Explanation(f) }),
 		Errors:    r.Errors, Warnings: r.Warnings, Unchecked: r.Unchecked, Unreached: r.Unreached, Reason: r.Reason,
 		Fixed: r.Fixed, Remaining: r.Remaining, Progress: r.Progress,

@@ -88,10 +88,11 @@ type PlanFile struct {
 // CallTool runs a tool, and never writes to the project. A bad argument, a
 // refusal or a server's failure is a result with IsError set, not an error.
 func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error) {
-	return in(ctx, h, req.Scope, func(ctx context.Context, c call) (ToolResult, error) {
-		result := ToolResult{Locations: []Location{}, Notices: []string{}}
-		args, err := navigate.Parse(req.Name, req.Arguments)
-		args.Rows = req.Rows
+	args, invalid := navigate.Parse(req.Name, req.Arguments)
+	args.Rows = req.Rows
+	scope, other := h.narrow(req.Scope, args.Path)
+	return in(ctx, h, scope, func(ctx context.Context, c call) (ToolResult, error) {
+		result, err := ToolResult{Locations: []Location{}, Notices: []string{}}, invalid
 		if err == nil && args.Tool.Plans {
 			err = c.plan(ctx, args, &result)
 		} else if err == nil {
@@ -103,6 +104,9 @@ func (h *Host) CallTool(ctx context.Context, req ToolRequest) (ToolResult, error
 			if fault.KindOf(err) == fault.Internal {
 				result.Kind = string(fault.Refused)
 			}
+		}
+		if other != "" {
+			result.makeAbsolute(other)
 		}
 		return result, ctx.Err()
 	})
@@ -156,7 +160,8 @@ func (c call) plan(ctx context.Context, args navigate.Arguments, result *ToolRes
 	plan.Check, _ = publish(report.Write(c.Index, findings, report.IfApplied(draft.Noun), c.IsNew), nil)
 
 	result.Plan, result.Complete = plan, len(draft.Incomplete) == 0
-	summary := fmt.Sprintf("%s: %s in %s (%s).", draft.Title, text.Count(draft.Edits, "edit"), text.Count(len(stored.Files), "file"), text.List(paths, 20))
+	summary := fmt.Sprintf("%s: %s in %s (%s).", draft.Title, text.Count(draft.Edits, "edit"), text.Count(len(stored.Files), "file"),
+		text.List(convert(stored.Files, patch.File.Destination), 20))
 	result.Text = text.Printable(summary) + verdictOn(plan.Check, draft.Doubtful) + draft.Details
 	plan.Check.Complete = plan.Check.Complete && result.Complete && !draft.Doubtful
 	c.notify(result, draft.Notices)
@@ -206,15 +211,23 @@ func (h *Host) write(ctx context.Context, req PatchRequest,
 		if h.readOnly {
 			return fault.New(fault.Refused, "this host never writes to a project; run `houston-lsp apply` or `houston-lsp revert`")
 		}
-		root, err := h.rootOf(req.Scope)
+		roots, err := h.rootsOf(req.Scope)
 		if err != nil {
 			return err
 		}
-		plan, err := do(ctx, root, h.pool.Config().ApplyPatch, req.ID)
-		if err == nil {
-			result = PatchResult{plan.ID, patch.Paths(plan.Files)}
+		holding := max(0, slices.IndexFunc(roots, func(root workspace.Root) bool {
+			_, err := patch.Load(root, req.ID)
+			return err == nil
+		}))
+		plan, err := do(ctx, roots[holding], h.pool.Config().ApplyPatch, req.ID)
+		if err != nil {
+			return err
 		}
-		return err
+		result = PatchResult{plan.ID, patch.Paths(plan.Files)}
+		if holding > 0 {
+			result.Files = convert(result.Files, roots[holding].Abs)
+		}
+		return nil
 	})
 	return result, err
 }

@@ -23,7 +23,8 @@ func (s *Session) addDependents(ctx context.Context, edits []Edit, verdict *Verd
 		names = append(names, s.changedNames(ctx, edit)...)
 	}
 	slices.Sort(names)
-	mentions, err := s.Search(ctx, slices.Compact(names))
+	verdict.Names = slices.Compact(names)
+	mentions, err := s.Search(ctx, verdict.Names)
 	if err != nil {
 		return err
 	}

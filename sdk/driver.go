@@ -163,7 +163,16 @@ type Language struct {
 	// is recognised from its first lines, so that it can be granted.
 	Signature string
 
+	// Silencers tell an error that was hidden from one that was fixed.
+	Silencers Silencers
+
+	// FolderIsPackage says that names are qualified by their folder, and never by their file.
+	FolderIsPackage bool
+
 	InstallHint string // the command that installs a server
+
+	// Install is how `houston-lsp install` gets a tested server, if a package manager has one.
+	Install Install
 
 	// Checker marks a fast checker: a Diagnose with no server, used for files
 	// that have none. Its [Server] must be Standalone.
@@ -174,6 +183,20 @@ type Language struct {
 	FromSettings bool
 
 	Capabilities Capabilities
+}
+
+// Silencers are regular expressions for the ways to hide an error. Any may be empty.
+type Silencers struct {
+	Near   string // hides what is on its line or the next, as a comment or a cast does
+	Wide   string // hides all in its source file or, in a configuration, in the project
+	Strict string // a setting whose removal does that
+}
+
+// An Install is a command that puts a server's program in bin or node_modules/.bin of an empty folder.
+// $DIR stands for that folder, which is moved afterwards.
+type Install struct {
+	Command []string
+	Env     map[string]string
 }
 
 // Capabilities are what a driver declares that it knows. The host never takes
@@ -192,6 +215,13 @@ type Capabilities struct {
 
 	// Checks says that the driver is a [CheckLister].
 	Checks bool
+
+	// FolderMoves and SymbolMoves say that the driver's [Mover] takes such a [MoveRequest].
+	FolderMoves, SymbolMoves bool
+
+	// Formats says that the server's textDocument/formatting is the language's one
+	// formatter. A file that passed it before a plan then passes it after.
+	Formats bool
 }
 
 // DiscoverRequest is the argument of [Driver.Discover].
@@ -330,6 +360,12 @@ type RenameRequest struct {
 
 // MoveRequest is the argument of [Mover.Move].
 type MoveRequest struct {
-	Path    string // an open document
-	NewPath string // where there is no file yet
+	Path    string // an open document, or a folder
+	NewPath string // where there is nothing yet, unless a symbol moves
+
+	Files []string // the sources that move: the document, or those below the folder
+
+	// Symbol, if set, is the one top-level declaration that moves. Its name is at Position.
+	Symbol   string
+	Position Position
 }

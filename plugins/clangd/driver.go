@@ -92,6 +92,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Reads:      []string{"*"}, // an #include can name any file
 		Variables:  slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
 		Toolchains: toolchainPlaces(), Signature: signature,
+		Silencers:    sdk.Silencers{Near: `NOLINT\w*|#\s*if 0\b`, Wide: `diagnostic ignored "[^"]*"|-Wno-[\w=-]+|-fpermissive|Suppress:.*`, Strict: `-Werror`},
 		Capabilities: queries.All(queries.Move),
 	}}, nil
 }

@@ -30,6 +30,8 @@ type Driver struct{}
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
 	extensions := map[string]string{".go": "go"}
+	capabilities := queries.All()
+	capabilities.FolderMoves, capabilities.Formats = true, true
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,
 		Manifests:   []string{"go.mod", "go.work", "go.sum"},
@@ -40,7 +42,9 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Reads:       []string{"*"}, // any file can be embedded
 		UsedIn:      []string{"*.s"},
 		Toolchains:  append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),
-		OnlyUTF8:    true, Capabilities: queries.All(),
+		OnlyUTF8:    true, FolderIsPackage: true, Capabilities: capabilities,
+		Silencers: sdk.Silencers{Near: `//\s?nolint|//lint:ignore`, Wide: `//go:build ignore`},
+		Install:   sdk.Install{Command: []string{"go", "install", "golang.org/x/tools/gopls@v0.23.0"}, Env: map[string]string{"GOBIN": "$DIR/bin"}},
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, Programs: []string{"gofmt"}, InstallHint: "install Go, which includes gofmt",
 	}}, nil

@@ -49,6 +49,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		CheckInputs:  []string{"*.kt"},
 		Programs:     strings.Fields("jdtls java javac mvn gradle python3"),
 		Toolchains:   toolchainPlaces,
+		Silencers:    sdk.Silencers{Near: `@SuppressWarnings`},
 		Capabilities: queries.All(queries.Move),
 	}}, nil
 }

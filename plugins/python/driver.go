@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
 )
@@ -57,7 +58,13 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Programs:    strings.Fields("python* *pyright* ty mypy node"),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}
-	server.Capabilities.Packages = true
+	server.Capabilities.Packages, server.Capabilities.FolderMoves = true, true
+	server.Install = npm.Install("pyright@1.1.414")
+	server.Silencers = sdk.Silencers{
+		Near:   `#\s*(type|pyright|ty):\s*ignore|#\s*noqa|\bcast\(\s*"?(\w+\.)?Any\b|:\s*(\w+\.)?Any\b|@(\w+\.)?no_type_check`,
+		Wide:   `(?m)^#\s*(type: ignore|mypy: ignore-errors|pyright: (basic|report\w+=false))|\b(report\w+|typeCheckingMode)"?\s*[:=]\s*(false|"none"|"off")|\b(ignore_errors\s*=\s*[Tt]rue|(ignore|exclude)"?\s*[:=]\s*\[[^\]]*\])`,
+		Strict: `typeCheckingMode"?\s*[:=]\s*"strict"`,
+	}
 	checker := sdk.Language{
 		ID: checkerID, Extensions: extensions, Checker: true, Programs: []string{"ruff", "pyflakes"}, InstallHint: checkerHint,
 		SkipDirs: server.SkipDirs, SkipMarkers: server.SkipMarkers, Variables: server.Variables,

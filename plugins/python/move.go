@@ -24,7 +24,7 @@ var (
 	importItem  = regexp.MustCompile(`#.*|([\pL_][.\pL\pN_]*)(?:\s+as\s+([\pL\pN_]+))?`)
 )
 
-// A relocation is one module on its way to another place. Modules are paths with no extension.
+// A relocation is one module or package on its way to another place. Modules are paths with no extension.
 type relocation struct {
 	*sdk.Session
 	from, to string
@@ -35,6 +35,9 @@ type relocation struct {
 // Move implements [sdk.Mover]. No Python server mends imports, so this rewrites the statements. Each keeps the name that it binds.
 func (Driver) Move(ctx context.Context, s *sdk.Session, req sdk.MoveRequest) (json.RawMessage, error) {
 	m := &relocation{Session: s, from: moduleOf(req.Path), to: moduleOf(req.NewPath), edits: edits.Set{}}
+	if !slices.Contains(req.Files, req.Path) {
+		m.from, m.to = req.Path, req.NewPath
+	}
 	switch {
 	case isPackage(req.Path) || isPackage(req.NewPath):
 		return nil, errors.New("refused, because that would make or unmake a package; move it by hand, and a check will list what breaks")
@@ -45,8 +48,10 @@ func (Driver) Move(ctx context.Context, s *sdk.Session, req sdk.MoveRequest) (js
 	if err != nil {
 		return nil, err
 	}
-	delete(mentions, req.Path)
-	m.mend(req.Path, req.NewPath)
+	for _, path := range req.Files {
+		delete(mentions, path)
+		m.mend(path, req.NewPath+strings.TrimPrefix(path, req.Path))
+	}
 	for _, path := range slices.Sorted(maps.Keys(mentions)) {
 		m.mend(path, path)
 	}
@@ -62,8 +67,8 @@ func (m *relocation) mend(path, newPath string) {
 	for _, at := range fromImport.FindAllStringSubmatchIndex(text, -1) {
 		indent, spelled, list := text[at[2]:at[3]], text[at[4]:at[5]], text[at[6]:at[7]]
 		source := spelled
-		if m.isMoved(path, spelled) {
-			source = m.spell(path, newPath, spelled, m.to)
+		if now, isMoved := m.respell(path, newPath, spelled); isMoved {
+			source = now
 		} else if spelled[0] == '.' && path != newPath {
 			source = m.spell(path, newPath, spelled, m.absolute(path, spelled))
 		}
@@ -94,10 +99,10 @@ func (m *relocation) mendPlainImports(path, newPath, text string) {
 		for _, at := range importItem.FindAllStringSubmatchIndex(text[statement[0]:statement[1]], -1)[1:] {
 			start, end := statement[0]+at[2], statement[0]+at[3]
 			spelled := text[start:end]
-			if !m.isMoved(path, spelled) {
+			now, isMoved := m.respell(path, newPath, spelled)
+			if !isMoved {
 				continue
 			}
-			now := m.spell(path, newPath, spelled, m.to)
 			switch {
 			case at[4] >= 0:
 				m.edits.Replace(path, text, start, end, now)
@@ -147,6 +152,32 @@ func (m *relocation) isMoved(importer, spelled string) bool {
 	return m.searchRoot(importer, spelled) != ""
 }
 
+// respell returns the new name of a module that moves, by itself or in its package.
+func (m *relocation) respell(path, newPath, spelled string) (now string, isMoved bool) {
+	if spelled[0] == '.' {
+		module := m.absolute(path, spelled)
+		if !fspath.Within(m.from, module) {
+			return "", false
+		}
+		return m.spell(path, newPath, spelled, m.relocated(module)), true
+	}
+	parts := strings.Split(spelled, ".")
+	for n := len(parts); n > 0; n-- {
+		if head := strings.Join(parts[:n], "."); m.isMoved(path, head) {
+			return m.spell(path, newPath, head, m.to) + spelled[len(head):], true
+		}
+	}
+	return "", false
+}
+
+// relocated returns where a module or folder is after the move.
+func (m *relocation) relocated(module string) string {
+	if fspath.Within(m.from, module) {
+		return m.to + strings.TrimPrefix(module, m.from)
+	}
+	return module
+}
+
 // spell returns the name of a module for a file at newPath, in the form that the file had for another.
 func (m *relocation) spell(path, newPath, spelled, module string) string {
 	dots, root := "", ""
@@ -159,7 +190,7 @@ func (m *relocation) spell(path, newPath, spelled, module string) string {
 	}
 	parts := strings.FieldsFunc(strings.TrimPrefix(module, root), func(r rune) bool { return r == filepath.Separator })
 	unusable := func(part string) bool { return !identifier.MatchString(part) || slices.Contains(keywords, part) }
-	leavesPackage := dots != "" && !fspath.Within(topPackage(path), root)
+	leavesPackage := dots != "" && !fspath.Within(m.relocated(topPackage(path)), root)
 	if !fspath.Within(root, module) || slices.ContainsFunc(parts, unusable) || leavesPackage {
 		m.failure = cmp.Or(m.failure, fmt.Errorf("refused, because the import of %s in %s could not be written for the new place; keep the module in its top package, under a name that Python can import", spelled, path))
 	}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
@@ -28,8 +29,28 @@ func (Driver) Prepare(ctx context.Context, s *sdk.Session, req sdk.PrepareReques
 	if stub := req.Path + "i"; regexp.MustCompile(`(?m)^\s*(async )?(def |class )?` + regexp.QuoteMeta(req.Symbol) + `\b`).MatchString(v.read(stub)) {
 		return sdk.Readiness{Incomplete: fmt.Sprintf("other modules see %s through %s; ask there", req.Symbol, stub)}, nil
 	}
+	if users := v.fixtureUsers(ctx, req); len(users) > 0 {
+		return sdk.Readiness{Incomplete: fmt.Sprintf("%s is a fixture, which pytest passes by name to parameters in %s", req.Symbol, strings.Join(users, ", "))}, nil
+	}
 	_, incomplete, err := v.openUsers(ctx, at, req.Symbol)
 	return sdk.Readiness{Incomplete: incomplete}, err
+}
+
+// fixtureUsers returns, if a symbol is a pytest fixture, the files that ask for it. A server takes each parameter for a new symbol.
+func (v server) fixtureUsers(ctx context.Context, req sdk.PrepareRequest) (users []string) {
+	name := regexp.QuoteMeta(req.Symbol)
+	fixture := regexp.MustCompile(`(?m)^\s*@[\w.]*fixture\b(\([^)]*\))?\s*(@.*\s*)*(async )?def ` + name + `\(`)
+	if !fixture.MatchString(v.read(req.Path)) {
+		return nil
+	}
+	parameter := regexp.MustCompile(`def \w+\([^)]*\b` + name + `\b`)
+	mentions, _ := v.Search(ctx, []string{req.Symbol})
+	for _, path := range slices.Sorted(maps.Keys(mentions)) {
+		if parameter.MatchString(v.read(path)) {
+			users = append(users, path)
+		}
+	}
+	return users
 }
 
 // openUsers opens the excluded files that may use a symbol, since the server

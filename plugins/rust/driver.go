@@ -46,6 +46,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		SkipMarkers: []string{".cargo-checksum.json"}, // a vendored crate
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),
 		Toolchains:  append([]string{"$CARGO_HOME", "~/.cargo", "$RUST_SRC_PATH", "$LIBCLANG_PATH", "$OPENSSL_DIR", "$PROTOC"}, toolchains.C...),
+		Silencers:   sdk.Silencers{Near: `#\[(allow|expect)\([^)]*\)\]`, Wide: `#!\[allow\([^)]*\)\]`},
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}}, nil
 }

@@ -42,6 +42,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 	read := append([]string{"*.json"}, scriptGlobs...)
 	return []sdk.Language{{
 		ID: "svelte", Extensions: map[string]string{".svelte": "svelte"}, InstallHint: installHint,
+		Silencers: npm.Silencers, Install: npm.Install("svelte-language-server@0.18.4", "typescript@5.9.3"),
 		RootMarkers: configGlobs, Inputs: read, Reads: read,
 		Programs: strings.Fields("node svelteserver"),
 		UsedIn:   []string{"*.astro", "*.mdx", "*.svx"},

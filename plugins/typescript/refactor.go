@@ -56,43 +56,6 @@ func (files fileEdits) byURI() map[string][]textEdit {
 	return edits
 }
 
-// Move implements [sdk.Mover].
-func (Driver) Move(ctx context.Context, s *sdk.Session, req sdk.MoveRequest) (json.RawMessage, error) {
-	if s.Server.Name == deno {
-		return sdk.Move(ctx, s, req)
-	}
-	v, err := attach(ctx, s)
-	if err != nil {
-		return nil, err
-	}
-	// The host may have closed some of the files that Prepare opened.
-	if _, err := v.loadAll(ctx, v.index.allAbove([]string{req.Path})); err != nil {
-		return nil, err
-	}
-	edits, err := v.editsForMove(ctx, req)
-	for config := range v.shown { // the server has another text of these than the disk
-		delete(edits, sdk.URI(config))
-	}
-	return encode(object{"changes": edits}), err
-}
-
-func (v *server) editsForMove(ctx context.Context, req sdk.MoveRequest) (map[string][]textEdit, error) {
-	if v.Server.Name != native {
-		var files fileEdits
-		err := v.tsserver(ctx, "getEditsForFileRename", object{"oldFilePath": req.Path, "newFilePath": req.NewPath}, &files)
-		return files.byURI(), err
-	}
-	answer, err := sdk.Move(ctx, v.Session, req)
-	if err != nil {
-		return nil, err
-	}
-	var edit workspaceEdit
-	if err := json.Unmarshal(answer, &edit); err != nil {
-		return nil, err
-	}
-	return edit.byURI()
-}
-
 // preferredFixes are those of tsserver that neither hide an error nor make up code.
 var preferredFixes = setOf(strings.Fields(`import spelling addMissingAwait fixAwaitInSyncFunction forgottenThisPropertyAccess
 	classSuperMustPrecedeThisAccess constructorForDerivedNeedSuperCall extendsInterfaceBecomesImplements fixOverrideModifier

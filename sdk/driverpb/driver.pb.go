@@ -231,7 +231,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38, 0}
+	return file_driver_proto_rawDescGZIP(), []int{40, 0}
 }
 
 type DescribeRequest struct {
@@ -431,28 +431,31 @@ func (x *Entry) GetEnv() map[string]string {
 }
 
 type Language struct {
-	state         protoimpl.MessageState `protogen:"open.v1"`
-	Id            string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
-	Extensions    map[string]string      `protobuf:"bytes,2,rep,name=extensions,proto3" json:"extensions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
-	RootMarkers   []string               `protobuf:"bytes,3,rep,name=root_markers,json=rootMarkers,proto3" json:"root_markers,omitempty"`
-	Manifests     []string               `protobuf:"bytes,4,rep,name=manifests,proto3" json:"manifests,omitempty"`
-	Inputs        []string               `protobuf:"bytes,5,rep,name=inputs,proto3" json:"inputs,omitempty"`
-	SkipDirs      []string               `protobuf:"bytes,6,rep,name=skip_dirs,json=skipDirs,proto3" json:"skip_dirs,omitempty"`
-	SkipMarkers   []string               `protobuf:"bytes,7,rep,name=skip_markers,json=skipMarkers,proto3" json:"skip_markers,omitempty"`
-	InstallHint   string                 `protobuf:"bytes,8,opt,name=install_hint,json=installHint,proto3" json:"install_hint,omitempty"`
-	Checker       bool                   `protobuf:"varint,9,opt,name=checker,proto3" json:"checker,omitempty"`
-	FromSettings  bool                   `protobuf:"varint,10,opt,name=from_settings,json=fromSettings,proto3" json:"from_settings,omitempty"`
-	Variables     []string               `protobuf:"bytes,11,rep,name=variables,proto3" json:"variables,omitempty"`
-	Capabilities  *Capabilities          `protobuf:"bytes,12,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
-	Reads         []string               `protobuf:"bytes,13,rep,name=reads,proto3" json:"reads,omitempty"`
-	UsedIn        []string               `protobuf:"bytes,14,rep,name=used_in,json=usedIn,proto3" json:"used_in,omitempty"`
-	OnlyUtf8      bool                   `protobuf:"varint,15,opt,name=only_utf8,json=onlyUtf8,proto3" json:"only_utf8,omitempty"`
-	Toolchains    []string               `protobuf:"bytes,16,rep,name=toolchains,proto3" json:"toolchains,omitempty"`
-	Signature     string                 `protobuf:"bytes,17,opt,name=signature,proto3" json:"signature,omitempty"`
-	Programs      []string               `protobuf:"bytes,18,rep,name=programs,proto3" json:"programs,omitempty"`
-	CheckInputs   []string               `protobuf:"bytes,19,rep,name=check_inputs,json=checkInputs,proto3" json:"check_inputs,omitempty"`
-	unknownFields protoimpl.UnknownFields
-	sizeCache     protoimpl.SizeCache
+	state           protoimpl.MessageState `protogen:"open.v1"`
+	Id              string                 `protobuf:"bytes,1,opt,name=id,proto3" json:"id,omitempty"`
+	Extensions      map[string]string      `protobuf:"bytes,2,rep,name=extensions,proto3" json:"extensions,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	RootMarkers     []string               `protobuf:"bytes,3,rep,name=root_markers,json=rootMarkers,proto3" json:"root_markers,omitempty"`
+	Manifests       []string               `protobuf:"bytes,4,rep,name=manifests,proto3" json:"manifests,omitempty"`
+	Inputs          []string               `protobuf:"bytes,5,rep,name=inputs,proto3" json:"inputs,omitempty"`
+	SkipDirs        []string               `protobuf:"bytes,6,rep,name=skip_dirs,json=skipDirs,proto3" json:"skip_dirs,omitempty"`
+	SkipMarkers     []string               `protobuf:"bytes,7,rep,name=skip_markers,json=skipMarkers,proto3" json:"skip_markers,omitempty"`
+	InstallHint     string                 `protobuf:"bytes,8,opt,name=install_hint,json=installHint,proto3" json:"install_hint,omitempty"`
+	Checker         bool                   `protobuf:"varint,9,opt,name=checker,proto3" json:"checker,omitempty"`
+	FromSettings    bool                   `protobuf:"varint,10,opt,name=from_settings,json=fromSettings,proto3" json:"from_settings,omitempty"`
+	Variables       []string               `protobuf:"bytes,11,rep,name=variables,proto3" json:"variables,omitempty"`
+	Capabilities    *Capabilities          `protobuf:"bytes,12,opt,name=capabilities,proto3" json:"capabilities,omitempty"`
+	Reads           []string               `protobuf:"bytes,13,rep,name=reads,proto3" json:"reads,omitempty"`
+	UsedIn          []string               `protobuf:"bytes,14,rep,name=used_in,json=usedIn,proto3" json:"used_in,omitempty"`
+	OnlyUtf8        bool                   `protobuf:"varint,15,opt,name=only_utf8,json=onlyUtf8,proto3" json:"only_utf8,omitempty"`
+	Toolchains      []string               `protobuf:"bytes,16,rep,name=toolchains,proto3" json:"toolchains,omitempty"`
+	Signature       string                 `protobuf:"bytes,17,opt,name=signature,proto3" json:"signature,omitempty"`
+	Programs        []string               `protobuf:"bytes,18,rep,name=programs,proto3" json:"programs,omitempty"`
+	CheckInputs     []string               `protobuf:"bytes,19,rep,name=check_inputs,json=checkInputs,proto3" json:"check_inputs,omitempty"`
+	Silencers       *Silencers             `protobuf:"bytes,20,opt,name=silencers,proto3" json:"silencers,omitempty"`
+	FolderIsPackage bool                   `protobuf:"varint,21,opt,name=folder_is_package,json=folderIsPackage,proto3" json:"folder_is_package,omitempty"`
+	Install         *Install               `protobuf:"bytes,22,opt,name=install,proto3" json:"install,omitempty"`
+	unknownFields   protoimpl.UnknownFields
+	sizeCache       protoimpl.SizeCache
 }
 
 func (x *Language) Reset() {
@@ -618,18 +621,154 @@ func (x *Language) GetCheckInputs() []string {
 	return nil
 }
 
+func (x *Language) GetSilencers() *Silencers {
+	if x != nil {
+		return x.Silencers
+	}
+	return nil
+}
+
+func (x *Language) GetFolderIsPackage() bool {
+	if x != nil {
+		return x.FolderIsPackage
+	}
+	return false
+}
+
+func (x *Language) GetInstall() *Install {
+	if x != nil {
+		return x.Install
+	}
+	return nil
+}
+
+type Silencers struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Near          string                 `protobuf:"bytes,1,opt,name=near,proto3" json:"near,omitempty"`
+	Wide          string                 `protobuf:"bytes,2,opt,name=wide,proto3" json:"wide,omitempty"`
+	Strict        string                 `protobuf:"bytes,3,opt,name=strict,proto3" json:"strict,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Silencers) Reset() {
+	*x = Silencers{}
+	mi := &file_driver_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Silencers) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Silencers) ProtoMessage() {}
+
+func (x *Silencers) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Silencers.ProtoReflect.Descriptor instead.
+func (*Silencers) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *Silencers) GetNear() string {
+	if x != nil {
+		return x.Near
+	}
+	return ""
+}
+
+func (x *Silencers) GetWide() string {
+	if x != nil {
+		return x.Wide
+	}
+	return ""
+}
+
+func (x *Silencers) GetStrict() string {
+	if x != nil {
+		return x.Strict
+	}
+	return ""
+}
+
+type Install struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Command       []string               `protobuf:"bytes,1,rep,name=command,proto3" json:"command,omitempty"`
+	Env           map[string]string      `protobuf:"bytes,2,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Install) Reset() {
+	*x = Install{}
+	mi := &file_driver_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Install) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Install) ProtoMessage() {}
+
+func (x *Install) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Install.ProtoReflect.Descriptor instead.
+func (*Install) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Install) GetCommand() []string {
+	if x != nil {
+		return x.Command
+	}
+	return nil
+}
+
+func (x *Install) GetEnv() map[string]string {
+	if x != nil {
+		return x.Env
+	}
+	return nil
+}
+
 type Capabilities struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Queries       []string               `protobuf:"bytes,1,rep,name=queries,proto3" json:"queries,omitempty"`
 	Packages      bool                   `protobuf:"varint,2,opt,name=packages,proto3" json:"packages,omitempty"`
 	Checks        bool                   `protobuf:"varint,3,opt,name=checks,proto3" json:"checks,omitempty"`
+	FolderMoves   bool                   `protobuf:"varint,4,opt,name=folder_moves,json=folderMoves,proto3" json:"folder_moves,omitempty"`
+	SymbolMoves   bool                   `protobuf:"varint,5,opt,name=symbol_moves,json=symbolMoves,proto3" json:"symbol_moves,omitempty"`
+	Formats       bool                   `protobuf:"varint,6,opt,name=formats,proto3" json:"formats,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Capabilities) Reset() {
 	*x = Capabilities{}
-	mi := &file_driver_proto_msgTypes[4]
+	mi := &file_driver_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -641,7 +780,7 @@ func (x *Capabilities) String() string {
 func (*Capabilities) ProtoMessage() {}
 
 func (x *Capabilities) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[4]
+	mi := &file_driver_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -654,7 +793,7 @@ func (x *Capabilities) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Capabilities.ProtoReflect.Descriptor instead.
 func (*Capabilities) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{4}
+	return file_driver_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Capabilities) GetQueries() []string {
@@ -678,6 +817,27 @@ func (x *Capabilities) GetChecks() bool {
 	return false
 }
 
+func (x *Capabilities) GetFolderMoves() bool {
+	if x != nil {
+		return x.FolderMoves
+	}
+	return false
+}
+
+func (x *Capabilities) GetSymbolMoves() bool {
+	if x != nil {
+		return x.SymbolMoves
+	}
+	return false
+}
+
+func (x *Capabilities) GetFormats() bool {
+	if x != nil {
+		return x.Formats
+	}
+	return false
+}
+
 type HostMessage struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
 	// Types that are valid to be assigned to Message:
@@ -691,7 +851,7 @@ type HostMessage struct {
 
 func (x *HostMessage) Reset() {
 	*x = HostMessage{}
-	mi := &file_driver_proto_msgTypes[5]
+	mi := &file_driver_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -703,7 +863,7 @@ func (x *HostMessage) String() string {
 func (*HostMessage) ProtoMessage() {}
 
 func (x *HostMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[5]
+	mi := &file_driver_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -716,7 +876,7 @@ func (x *HostMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HostMessage.ProtoReflect.Descriptor instead.
 func (*HostMessage) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{5}
+	return file_driver_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *HostMessage) GetMessage() isHostMessage_Message {
@@ -774,7 +934,7 @@ type DriverMessage struct {
 
 func (x *DriverMessage) Reset() {
 	*x = DriverMessage{}
-	mi := &file_driver_proto_msgTypes[6]
+	mi := &file_driver_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -786,7 +946,7 @@ func (x *DriverMessage) String() string {
 func (*DriverMessage) ProtoMessage() {}
 
 func (x *DriverMessage) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[6]
+	mi := &file_driver_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -799,7 +959,7 @@ func (x *DriverMessage) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DriverMessage.ProtoReflect.Descriptor instead.
 func (*DriverMessage) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{6}
+	return file_driver_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *DriverMessage) GetMessage() isDriverMessage_Message {
@@ -898,7 +1058,7 @@ type Start struct {
 
 func (x *Start) Reset() {
 	*x = Start{}
-	mi := &file_driver_proto_msgTypes[7]
+	mi := &file_driver_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -910,7 +1070,7 @@ func (x *Start) String() string {
 func (*Start) ProtoMessage() {}
 
 func (x *Start) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[7]
+	mi := &file_driver_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -923,7 +1083,7 @@ func (x *Start) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Start.ProtoReflect.Descriptor instead.
 func (*Start) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{7}
+	return file_driver_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *Start) GetLanguage() string {
@@ -1209,7 +1369,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_driver_proto_msgTypes[8]
+	mi := &file_driver_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1221,7 +1381,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[8]
+	mi := &file_driver_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1234,7 +1394,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{8}
+	return file_driver_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Result) GetResult() isResult_Result {
@@ -1379,7 +1539,7 @@ type Checks struct {
 
 func (x *Checks) Reset() {
 	*x = Checks{}
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1391,7 +1551,7 @@ func (x *Checks) String() string {
 func (*Checks) ProtoMessage() {}
 
 func (x *Checks) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[9]
+	mi := &file_driver_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1404,7 +1564,7 @@ func (x *Checks) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Checks.ProtoReflect.Descriptor instead.
 func (*Checks) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{9}
+	return file_driver_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Checks) GetChecks() []*Check {
@@ -1443,7 +1603,7 @@ type Check struct {
 
 func (x *Check) Reset() {
 	*x = Check{}
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1455,7 +1615,7 @@ func (x *Check) String() string {
 func (*Check) ProtoMessage() {}
 
 func (x *Check) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[10]
+	mi := &file_driver_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1468,7 +1628,7 @@ func (x *Check) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Check.ProtoReflect.Descriptor instead.
 func (*Check) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{10}
+	return file_driver_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *Check) GetId() string {
@@ -1629,7 +1789,7 @@ type Step struct {
 
 func (x *Step) Reset() {
 	*x = Step{}
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1641,7 +1801,7 @@ func (x *Step) String() string {
 func (*Step) ProtoMessage() {}
 
 func (x *Step) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[11]
+	mi := &file_driver_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1654,7 +1814,7 @@ func (x *Step) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Step.ProtoReflect.Descriptor instead.
 func (*Step) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{11}
+	return file_driver_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Step) GetArgs() []string {
@@ -1691,7 +1851,7 @@ type Error struct {
 
 func (x *Error) Reset() {
 	*x = Error{}
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1703,7 +1863,7 @@ func (x *Error) String() string {
 func (*Error) ProtoMessage() {}
 
 func (x *Error) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[12]
+	mi := &file_driver_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1716,7 +1876,7 @@ func (x *Error) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Error.ProtoReflect.Descriptor instead.
 func (*Error) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{12}
+	return file_driver_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Error) GetMessage() string {
@@ -1751,7 +1911,7 @@ type Text struct {
 
 func (x *Text) Reset() {
 	*x = Text{}
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1763,7 +1923,7 @@ func (x *Text) String() string {
 func (*Text) ProtoMessage() {}
 
 func (x *Text) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[13]
+	mi := &file_driver_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1776,7 +1936,7 @@ func (x *Text) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Text.ProtoReflect.Descriptor instead.
 func (*Text) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{13}
+	return file_driver_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Text) GetPath() string {
@@ -1811,7 +1971,7 @@ type Change struct {
 
 func (x *Change) Reset() {
 	*x = Change{}
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1823,7 +1983,7 @@ func (x *Change) String() string {
 func (*Change) ProtoMessage() {}
 
 func (x *Change) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[14]
+	mi := &file_driver_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1836,7 +1996,7 @@ func (x *Change) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Change.ProtoReflect.Descriptor instead.
 func (*Change) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{14}
+	return file_driver_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Change) GetPath() string {
@@ -1864,7 +2024,7 @@ type DiscoverRequest struct {
 
 func (x *DiscoverRequest) Reset() {
 	*x = DiscoverRequest{}
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1876,7 +2036,7 @@ func (x *DiscoverRequest) String() string {
 func (*DiscoverRequest) ProtoMessage() {}
 
 func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[15]
+	mi := &file_driver_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1889,7 +2049,7 @@ func (x *DiscoverRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiscoverRequest.ProtoReflect.Descriptor instead.
 func (*DiscoverRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{15}
+	return file_driver_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *DiscoverRequest) GetPath() string {
@@ -1929,7 +2089,7 @@ type Discovery struct {
 
 func (x *Discovery) Reset() {
 	*x = Discovery{}
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1941,7 +2101,7 @@ func (x *Discovery) String() string {
 func (*Discovery) ProtoMessage() {}
 
 func (x *Discovery) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[16]
+	mi := &file_driver_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1954,7 +2114,7 @@ func (x *Discovery) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Discovery.ProtoReflect.Descriptor instead.
 func (*Discovery) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{16}
+	return file_driver_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *Discovery) GetRoot() string {
@@ -2023,7 +2183,7 @@ type Gap struct {
 
 func (x *Gap) Reset() {
 	*x = Gap{}
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2035,7 +2195,7 @@ func (x *Gap) String() string {
 func (*Gap) ProtoMessage() {}
 
 func (x *Gap) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[17]
+	mi := &file_driver_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2048,7 +2208,7 @@ func (x *Gap) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Gap.ProtoReflect.Descriptor instead.
 func (*Gap) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{17}
+	return file_driver_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Gap) GetProblem() string {
@@ -2090,7 +2250,7 @@ type Server struct {
 
 func (x *Server) Reset() {
 	*x = Server{}
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2102,7 +2262,7 @@ func (x *Server) String() string {
 func (*Server) ProtoMessage() {}
 
 func (x *Server) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[18]
+	mi := &file_driver_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2115,7 +2275,7 @@ func (x *Server) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Server.ProtoReflect.Descriptor instead.
 func (*Server) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{18}
+	return file_driver_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Server) GetName() string {
@@ -2251,7 +2411,7 @@ type DiagnoseRequest struct {
 
 func (x *DiagnoseRequest) Reset() {
 	*x = DiagnoseRequest{}
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2263,7 +2423,7 @@ func (x *DiagnoseRequest) String() string {
 func (*DiagnoseRequest) ProtoMessage() {}
 
 func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[19]
+	mi := &file_driver_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2276,7 +2436,7 @@ func (x *DiagnoseRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use DiagnoseRequest.ProtoReflect.Descriptor instead.
 func (*DiagnoseRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{19}
+	return file_driver_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *DiagnoseRequest) GetFiles() []string {
@@ -2333,7 +2493,7 @@ type Edit struct {
 
 func (x *Edit) Reset() {
 	*x = Edit{}
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2345,7 +2505,7 @@ func (x *Edit) String() string {
 func (*Edit) ProtoMessage() {}
 
 func (x *Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[20]
+	mi := &file_driver_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2358,7 +2518,7 @@ func (x *Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit.ProtoReflect.Descriptor instead.
 func (*Edit) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{20}
+	return file_driver_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Edit) GetPath() string {
@@ -2406,7 +2566,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2418,7 +2578,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[21]
+	mi := &file_driver_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2431,7 +2591,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{21}
+	return file_driver_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Verdict) GetFiles() []*FileVerdict {
@@ -2507,7 +2667,7 @@ type Later struct {
 
 func (x *Later) Reset() {
 	*x = Later{}
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2519,7 +2679,7 @@ func (x *Later) String() string {
 func (*Later) ProtoMessage() {}
 
 func (x *Later) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2532,7 +2692,7 @@ func (x *Later) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Later.ProtoReflect.Descriptor instead.
 func (*Later) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{22}
+	return file_driver_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Later) GetFiles() []string {
@@ -2564,7 +2724,7 @@ type FileVerdict struct {
 
 func (x *FileVerdict) Reset() {
 	*x = FileVerdict{}
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2576,7 +2736,7 @@ func (x *FileVerdict) String() string {
 func (*FileVerdict) ProtoMessage() {}
 
 func (x *FileVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2589,7 +2749,7 @@ func (x *FileVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileVerdict.ProtoReflect.Descriptor instead.
 func (*FileVerdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{23}
+	return file_driver_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *FileVerdict) GetPath() string {
@@ -2655,7 +2815,7 @@ type Diagnostic struct {
 
 func (x *Diagnostic) Reset() {
 	*x = Diagnostic{}
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2667,7 +2827,7 @@ func (x *Diagnostic) String() string {
 func (*Diagnostic) ProtoMessage() {}
 
 func (x *Diagnostic) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2680,7 +2840,7 @@ func (x *Diagnostic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diagnostic.ProtoReflect.Descriptor instead.
 func (*Diagnostic) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{24}
+	return file_driver_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Diagnostic) GetStart() *Position {
@@ -2728,7 +2888,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2740,7 +2900,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2753,7 +2913,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{25}
+	return file_driver_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Position) GetLine() int64 {
@@ -2780,7 +2940,7 @@ type Missing struct {
 
 func (x *Missing) Reset() {
 	*x = Missing{}
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2792,7 +2952,7 @@ func (x *Missing) String() string {
 func (*Missing) ProtoMessage() {}
 
 func (x *Missing) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2805,7 +2965,7 @@ func (x *Missing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Missing.ProtoReflect.Descriptor instead.
 func (*Missing) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{26}
+	return file_driver_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Missing) GetNames() []string {
@@ -2834,7 +2994,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2846,7 +3006,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2859,7 +3019,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{27}
+	return file_driver_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *PrepareRequest) GetMethod() string {
@@ -2901,7 +3061,7 @@ type Readiness struct {
 
 func (x *Readiness) Reset() {
 	*x = Readiness{}
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2913,7 +3073,7 @@ func (x *Readiness) String() string {
 func (*Readiness) ProtoMessage() {}
 
 func (x *Readiness) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2926,7 +3086,7 @@ func (x *Readiness) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Readiness.ProtoReflect.Descriptor instead.
 func (*Readiness) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28}
+	return file_driver_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *Readiness) GetIncomplete() string {
@@ -2963,7 +3123,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2975,7 +3135,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2988,7 +3148,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29}
+	return file_driver_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *RenameRequest) GetPath() string {
@@ -3030,13 +3190,16 @@ type MoveRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
 	NewPath       string                 `protobuf:"bytes,2,opt,name=new_path,json=newPath,proto3" json:"new_path,omitempty"`
+	Files         []string               `protobuf:"bytes,3,rep,name=files,proto3" json:"files,omitempty"`
+	Symbol        string                 `protobuf:"bytes,4,opt,name=symbol,proto3" json:"symbol,omitempty"`
+	Position      *Position              `protobuf:"bytes,5,opt,name=position,proto3" json:"position,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3048,7 +3211,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3061,7 +3224,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{30}
+	return file_driver_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *MoveRequest) GetPath() string {
@@ -3076,6 +3239,27 @@ func (x *MoveRequest) GetNewPath() string {
 		return x.NewPath
 	}
 	return ""
+}
+
+func (x *MoveRequest) GetFiles() []string {
+	if x != nil {
+		return x.Files
+	}
+	return nil
+}
+
+func (x *MoveRequest) GetSymbol() string {
+	if x != nil {
+		return x.Symbol
+	}
+	return ""
+}
+
+func (x *MoveRequest) GetPosition() *Position {
+	if x != nil {
+		return x.Position
+	}
+	return nil
 }
 
 type Request struct {
@@ -3104,7 +3288,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3116,7 +3300,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3129,7 +3313,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{31}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Request) GetId() uint64 {
@@ -3387,7 +3571,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3399,7 +3583,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3412,7 +3596,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -3608,7 +3792,7 @@ type Strings struct {
 
 func (x *Strings) Reset() {
 	*x = Strings{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3620,7 +3804,7 @@ func (x *Strings) String() string {
 func (*Strings) ProtoMessage() {}
 
 func (x *Strings) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3633,7 +3817,7 @@ func (x *Strings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Strings.ProtoReflect.Descriptor instead.
 func (*Strings) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Strings) GetValues() []string {
@@ -3652,7 +3836,7 @@ type Lists struct {
 
 func (x *Lists) Reset() {
 	*x = Lists{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3664,7 +3848,7 @@ func (x *Lists) String() string {
 func (*Lists) ProtoMessage() {}
 
 func (x *Lists) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3677,7 +3861,7 @@ func (x *Lists) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lists.ProtoReflect.Descriptor instead.
 func (*Lists) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Lists) GetByPath() map[string]*Strings {
@@ -3698,7 +3882,7 @@ type ReadFile struct {
 
 func (x *ReadFile) Reset() {
 	*x = ReadFile{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3710,7 +3894,7 @@ func (x *ReadFile) String() string {
 func (*ReadFile) ProtoMessage() {}
 
 func (x *ReadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3723,7 +3907,7 @@ func (x *ReadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFile.ProtoReflect.Descriptor instead.
 func (*ReadFile) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *ReadFile) GetPath() string {
@@ -3750,7 +3934,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3762,7 +3946,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3775,7 +3959,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *Search) GetWords() []string {
@@ -3802,7 +3986,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3814,7 +3998,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3827,7 +4011,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Message) GetMethod() string {
@@ -3858,7 +4042,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3870,7 +4054,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3883,7 +4067,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38}
+	return file_driver_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Open) GetPath() string {
@@ -3925,7 +4109,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3937,7 +4121,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3950,7 +4134,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{39}
+	return file_driver_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Document) GetPath() string {
@@ -3984,7 +4168,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3996,7 +4180,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4009,7 +4193,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{40}
+	return file_driver_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -4032,7 +4216,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4044,7 +4228,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4057,7 +4241,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{41}
+	return file_driver_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -4105,7 +4289,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4117,7 +4301,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4130,7 +4314,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{42}
+	return file_driver_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -4158,7 +4342,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4170,7 +4354,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4183,7 +4367,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{43}
+	return file_driver_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -4216,7 +4400,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[44]
+	mi := &file_driver_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4228,7 +4412,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[44]
+	mi := &file_driver_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4241,7 +4425,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{44}
+	return file_driver_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -4263,7 +4447,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[45]
+	mi := &file_driver_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4275,7 +4459,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[45]
+	mi := &file_driver_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4288,7 +4472,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{45}
+	return file_driver_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Publication) GetPath() string {
@@ -4335,7 +4519,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[46]
+	mi := &file_driver_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4347,7 +4531,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[46]
+	mi := &file_driver_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4360,7 +4544,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{46}
+	return file_driver_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Command) GetArgs() []string {
@@ -4431,7 +4615,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[47]
+	mi := &file_driver_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4443,7 +4627,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[47]
+	mi := &file_driver_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4456,7 +4640,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{47}
+	return file_driver_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -4511,7 +4695,7 @@ const file_driver_proto_rawDesc = "" +
 	"\x03env\x18\t \x03(\v2$.houstonlsp.driver.v1.Entry.EnvEntryR\x03env\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xd3\x05\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xf7\x06\n" +
 	"\bLanguage\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12N\n" +
 	"\n" +
@@ -4536,14 +4720,30 @@ const file_driver_proto_rawDesc = "" +
 	"toolchains\x12\x1c\n" +
 	"\tsignature\x18\x11 \x01(\tR\tsignature\x12\x1a\n" +
 	"\bprograms\x18\x12 \x03(\tR\bprograms\x12!\n" +
-	"\fcheck_inputs\x18\x13 \x03(\tR\vcheckInputs\x1a=\n" +
+	"\fcheck_inputs\x18\x13 \x03(\tR\vcheckInputs\x12=\n" +
+	"\tsilencers\x18\x14 \x01(\v2\x1f.houstonlsp.driver.v1.SilencersR\tsilencers\x12*\n" +
+	"\x11folder_is_package\x18\x15 \x01(\bR\x0ffolderIsPackage\x127\n" +
+	"\ainstall\x18\x16 \x01(\v2\x1d.houstonlsp.driver.v1.InstallR\ainstall\x1a=\n" +
 	"\x0fExtensionsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\\\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"K\n" +
+	"\tSilencers\x12\x12\n" +
+	"\x04near\x18\x01 \x01(\tR\x04near\x12\x12\n" +
+	"\x04wide\x18\x02 \x01(\tR\x04wide\x12\x16\n" +
+	"\x06strict\x18\x03 \x01(\tR\x06strict\"\x95\x01\n" +
+	"\aInstall\x12\x18\n" +
+	"\acommand\x18\x01 \x03(\tR\acommand\x128\n" +
+	"\x03env\x18\x02 \x03(\v2&.houstonlsp.driver.v1.Install.EnvEntryR\x03env\x1a6\n" +
+	"\bEnvEntry\x12\x10\n" +
+	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +
 	"\fCapabilities\x12\x18\n" +
 	"\aqueries\x18\x01 \x03(\tR\aqueries\x12\x1a\n" +
 	"\bpackages\x18\x02 \x01(\bR\bpackages\x12\x16\n" +
-	"\x06checks\x18\x03 \x01(\bR\x06checks\"\x82\x01\n" +
+	"\x06checks\x18\x03 \x01(\bR\x06checks\x12!\n" +
+	"\ffolder_moves\x18\x04 \x01(\bR\vfolderMoves\x12!\n" +
+	"\fsymbol_moves\x18\x05 \x01(\bR\vsymbolMoves\x12\x18\n" +
+	"\aformats\x18\x06 \x01(\bR\aformats\"\x82\x01\n" +
 	"\vHostMessage\x123\n" +
 	"\x05start\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.StartH\x00R\x05start\x123\n" +
 	"\x05reply\x18\x02 \x01(\v2\x1b.houstonlsp.driver.v1.ReplyH\x00R\x05replyB\t\n" +
@@ -4754,10 +4954,13 @@ const file_driver_proto_rawDesc = "" +
 	"\bposition\x18\x02 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\x12\x16\n" +
 	"\x06symbol\x18\x03 \x01(\tR\x06symbol\x12\x19\n" +
 	"\bnew_name\x18\x04 \x01(\tR\anewName\x12)\n" +
-	"\x10allow_incomplete\x18\x05 \x01(\bR\x0fallowIncomplete\"<\n" +
+	"\x10allow_incomplete\x18\x05 \x01(\bR\x0fallowIncomplete\"\xa6\x01\n" +
 	"\vMoveRequest\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x19\n" +
-	"\bnew_path\x18\x02 \x01(\tR\anewPath\"\x95\x06\n" +
+	"\bnew_path\x18\x02 \x01(\tR\anewPath\x12\x14\n" +
+	"\x05files\x18\x03 \x03(\tR\x05files\x12\x16\n" +
+	"\x06symbol\x18\x04 \x01(\tR\x06symbol\x12:\n" +
+	"\bposition\x18\x05 \x01(\v2\x1e.houstonlsp.driver.v1.PositionR\bposition\"\x95\x06\n" +
 	"\aRequest\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\x04R\x02id\x123\n" +
 	"\x04call\x18\x02 \x01(\v2\x1d.houstonlsp.driver.v1.MessageH\x00R\x04call\x127\n" +
@@ -4902,7 +5105,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 }
 
 var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 58)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
 var file_driver_proto_goTypes = []any{
 	(Role)(0),                // 0: houstonlsp.driver.v1.Role
 	(Purpose)(0),             // 1: houstonlsp.driver.v1.Purpose
@@ -4912,150 +5115,157 @@ var file_driver_proto_goTypes = []any{
 	(*DescribeResponse)(nil), // 5: houstonlsp.driver.v1.DescribeResponse
 	(*Entry)(nil),            // 6: houstonlsp.driver.v1.Entry
 	(*Language)(nil),         // 7: houstonlsp.driver.v1.Language
-	(*Capabilities)(nil),     // 8: houstonlsp.driver.v1.Capabilities
-	(*HostMessage)(nil),      // 9: houstonlsp.driver.v1.HostMessage
-	(*DriverMessage)(nil),    // 10: houstonlsp.driver.v1.DriverMessage
-	(*Start)(nil),            // 11: houstonlsp.driver.v1.Start
-	(*Result)(nil),           // 12: houstonlsp.driver.v1.Result
-	(*Checks)(nil),           // 13: houstonlsp.driver.v1.Checks
-	(*Check)(nil),            // 14: houstonlsp.driver.v1.Check
-	(*Step)(nil),             // 15: houstonlsp.driver.v1.Step
-	(*Error)(nil),            // 16: houstonlsp.driver.v1.Error
-	(*Text)(nil),             // 17: houstonlsp.driver.v1.Text
-	(*Change)(nil),           // 18: houstonlsp.driver.v1.Change
-	(*DiscoverRequest)(nil),  // 19: houstonlsp.driver.v1.DiscoverRequest
-	(*Discovery)(nil),        // 20: houstonlsp.driver.v1.Discovery
-	(*Gap)(nil),              // 21: houstonlsp.driver.v1.Gap
-	(*Server)(nil),           // 22: houstonlsp.driver.v1.Server
-	(*DiagnoseRequest)(nil),  // 23: houstonlsp.driver.v1.DiagnoseRequest
-	(*Edit)(nil),             // 24: houstonlsp.driver.v1.Edit
-	(*Verdict)(nil),          // 25: houstonlsp.driver.v1.Verdict
-	(*Later)(nil),            // 26: houstonlsp.driver.v1.Later
-	(*FileVerdict)(nil),      // 27: houstonlsp.driver.v1.FileVerdict
-	(*Diagnostic)(nil),       // 28: houstonlsp.driver.v1.Diagnostic
-	(*Position)(nil),         // 29: houstonlsp.driver.v1.Position
-	(*Missing)(nil),          // 30: houstonlsp.driver.v1.Missing
-	(*PrepareRequest)(nil),   // 31: houstonlsp.driver.v1.PrepareRequest
-	(*Readiness)(nil),        // 32: houstonlsp.driver.v1.Readiness
-	(*RenameRequest)(nil),    // 33: houstonlsp.driver.v1.RenameRequest
-	(*MoveRequest)(nil),      // 34: houstonlsp.driver.v1.MoveRequest
-	(*Request)(nil),          // 35: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 36: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 37: houstonlsp.driver.v1.Strings
-	(*Lists)(nil),            // 38: houstonlsp.driver.v1.Lists
-	(*ReadFile)(nil),         // 39: houstonlsp.driver.v1.ReadFile
-	(*Search)(nil),           // 40: houstonlsp.driver.v1.Search
-	(*Message)(nil),          // 41: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 42: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 43: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 44: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 45: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 46: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 47: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 48: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 49: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 50: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 51: houstonlsp.driver.v1.Output
-	nil,                      // 52: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 53: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 54: houstonlsp.driver.v1.Check.EnvEntry
-	nil,                      // 55: houstonlsp.driver.v1.Check.HomeFilesEntry
-	nil,                      // 56: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 57: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 58: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 59: houstonlsp.driver.v1.Lists.ByPathEntry
-	nil,                      // 60: houstonlsp.driver.v1.Command.EnvEntry
-	nil,                      // 61: houstonlsp.driver.v1.Command.HomeFilesEntry
+	(*Silencers)(nil),        // 8: houstonlsp.driver.v1.Silencers
+	(*Install)(nil),          // 9: houstonlsp.driver.v1.Install
+	(*Capabilities)(nil),     // 10: houstonlsp.driver.v1.Capabilities
+	(*HostMessage)(nil),      // 11: houstonlsp.driver.v1.HostMessage
+	(*DriverMessage)(nil),    // 12: houstonlsp.driver.v1.DriverMessage
+	(*Start)(nil),            // 13: houstonlsp.driver.v1.Start
+	(*Result)(nil),           // 14: houstonlsp.driver.v1.Result
+	(*Checks)(nil),           // 15: houstonlsp.driver.v1.Checks
+	(*Check)(nil),            // 16: houstonlsp.driver.v1.Check
+	(*Step)(nil),             // 17: houstonlsp.driver.v1.Step
+	(*Error)(nil),            // 18: houstonlsp.driver.v1.Error
+	(*Text)(nil),             // 19: houstonlsp.driver.v1.Text
+	(*Change)(nil),           // 20: houstonlsp.driver.v1.Change
+	(*DiscoverRequest)(nil),  // 21: houstonlsp.driver.v1.DiscoverRequest
+	(*Discovery)(nil),        // 22: houstonlsp.driver.v1.Discovery
+	(*Gap)(nil),              // 23: houstonlsp.driver.v1.Gap
+	(*Server)(nil),           // 24: houstonlsp.driver.v1.Server
+	(*DiagnoseRequest)(nil),  // 25: houstonlsp.driver.v1.DiagnoseRequest
+	(*Edit)(nil),             // 26: houstonlsp.driver.v1.Edit
+	(*Verdict)(nil),          // 27: houstonlsp.driver.v1.Verdict
+	(*Later)(nil),            // 28: houstonlsp.driver.v1.Later
+	(*FileVerdict)(nil),      // 29: houstonlsp.driver.v1.FileVerdict
+	(*Diagnostic)(nil),       // 30: houstonlsp.driver.v1.Diagnostic
+	(*Position)(nil),         // 31: houstonlsp.driver.v1.Position
+	(*Missing)(nil),          // 32: houstonlsp.driver.v1.Missing
+	(*PrepareRequest)(nil),   // 33: houstonlsp.driver.v1.PrepareRequest
+	(*Readiness)(nil),        // 34: houstonlsp.driver.v1.Readiness
+	(*RenameRequest)(nil),    // 35: houstonlsp.driver.v1.RenameRequest
+	(*MoveRequest)(nil),      // 36: houstonlsp.driver.v1.MoveRequest
+	(*Request)(nil),          // 37: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 38: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 39: houstonlsp.driver.v1.Strings
+	(*Lists)(nil),            // 40: houstonlsp.driver.v1.Lists
+	(*ReadFile)(nil),         // 41: houstonlsp.driver.v1.ReadFile
+	(*Search)(nil),           // 42: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 43: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 44: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 45: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 46: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 47: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 48: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 49: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 50: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 51: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 52: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 53: houstonlsp.driver.v1.Output
+	nil,                      // 54: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 55: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 56: houstonlsp.driver.v1.Install.EnvEntry
+	nil,                      // 57: houstonlsp.driver.v1.Check.EnvEntry
+	nil,                      // 58: houstonlsp.driver.v1.Check.HomeFilesEntry
+	nil,                      // 59: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 60: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 61: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 62: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 63: houstonlsp.driver.v1.Command.EnvEntry
+	nil,                      // 64: houstonlsp.driver.v1.Command.HomeFilesEntry
 }
 var file_driver_proto_depIdxs = []int32{
 	6,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
 	7,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	52, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	53, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
-	8,  // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
-	11, // 5: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	36, // 6: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	35, // 7: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
-	12, // 8: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
-	22, // 9: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
-	17, // 10: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
-	18, // 11: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
-	19, // 12: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
-	23, // 13: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
-	31, // 14: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
-	33, // 15: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	37, // 16: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
-	34, // 17: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
-	37, // 18: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
-	37, // 19: houstonlsp.driver.v1.Start.checks:type_name -> houstonlsp.driver.v1.Strings
-	16, // 20: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	20, // 21: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	25, // 22: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	32, // 23: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	38, // 24: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
-	37, // 25: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
-	13, // 26: houstonlsp.driver.v1.Result.checks:type_name -> houstonlsp.driver.v1.Checks
-	14, // 27: houstonlsp.driver.v1.Checks.checks:type_name -> houstonlsp.driver.v1.Check
-	0,  // 28: houstonlsp.driver.v1.Check.role:type_name -> houstonlsp.driver.v1.Role
-	15, // 29: houstonlsp.driver.v1.Check.steps:type_name -> houstonlsp.driver.v1.Step
-	54, // 30: houstonlsp.driver.v1.Check.env:type_name -> houstonlsp.driver.v1.Check.EnvEntry
-	55, // 31: houstonlsp.driver.v1.Check.home_files:type_name -> houstonlsp.driver.v1.Check.HomeFilesEntry
-	6,  // 32: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	22, // 33: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	21, // 34: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	56, // 35: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	57, // 36: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	58, // 37: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	24, // 38: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	1,  // 39: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
-	27, // 40: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	2,  // 41: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	30, // 42: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	26, // 43: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
-	2,  // 44: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	28, // 45: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	29, // 46: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	29, // 47: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	30, // 48: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	29, // 49: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	41, // 50: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	41, // 51: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	42, // 52: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	44, // 53: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	46, // 54: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	37, // 55: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	37, // 56: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	50, // 57: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	40, // 58: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
-	37, // 59: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	39, // 60: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
-	37, // 61: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
-	37, // 62: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
-	16, // 63: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	43, // 64: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	45, // 65: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	47, // 66: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	48, // 67: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	37, // 68: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	51, // 69: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	38, // 70: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	37, // 71: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	59, // 72: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	3,  // 73: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	43, // 74: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	49, // 75: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	60, // 76: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	61, // 77: houstonlsp.driver.v1.Command.home_files:type_name -> houstonlsp.driver.v1.Command.HomeFilesEntry
-	37, // 78: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	4,  // 79: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	9,  // 80: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	5,  // 81: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	10, // 82: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	81, // [81:83] is the sub-list for method output_type
-	79, // [79:81] is the sub-list for method input_type
-	79, // [79:79] is the sub-list for extension type_name
-	79, // [79:79] is the sub-list for extension extendee
-	0,  // [0:79] is the sub-list for field type_name
+	54, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	55, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	10, // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
+	8,  // 5: houstonlsp.driver.v1.Language.silencers:type_name -> houstonlsp.driver.v1.Silencers
+	9,  // 6: houstonlsp.driver.v1.Language.install:type_name -> houstonlsp.driver.v1.Install
+	56, // 7: houstonlsp.driver.v1.Install.env:type_name -> houstonlsp.driver.v1.Install.EnvEntry
+	13, // 8: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
+	38, // 9: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	37, // 10: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	14, // 11: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
+	24, // 12: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
+	19, // 13: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
+	20, // 14: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
+	21, // 15: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
+	25, // 16: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
+	33, // 17: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
+	35, // 18: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
+	39, // 19: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
+	36, // 20: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
+	39, // 21: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
+	39, // 22: houstonlsp.driver.v1.Start.checks:type_name -> houstonlsp.driver.v1.Strings
+	18, // 23: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	22, // 24: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	27, // 25: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	34, // 26: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	40, // 27: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	39, // 28: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
+	15, // 29: houstonlsp.driver.v1.Result.checks:type_name -> houstonlsp.driver.v1.Checks
+	16, // 30: houstonlsp.driver.v1.Checks.checks:type_name -> houstonlsp.driver.v1.Check
+	0,  // 31: houstonlsp.driver.v1.Check.role:type_name -> houstonlsp.driver.v1.Role
+	17, // 32: houstonlsp.driver.v1.Check.steps:type_name -> houstonlsp.driver.v1.Step
+	57, // 33: houstonlsp.driver.v1.Check.env:type_name -> houstonlsp.driver.v1.Check.EnvEntry
+	58, // 34: houstonlsp.driver.v1.Check.home_files:type_name -> houstonlsp.driver.v1.Check.HomeFilesEntry
+	6,  // 35: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	24, // 36: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	23, // 37: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	59, // 38: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	60, // 39: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	61, // 40: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	26, // 41: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	1,  // 42: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
+	29, // 43: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	2,  // 44: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	32, // 45: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	28, // 46: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	2,  // 47: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	30, // 48: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	31, // 49: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	31, // 50: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	32, // 51: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	31, // 52: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	31, // 53: houstonlsp.driver.v1.MoveRequest.position:type_name -> houstonlsp.driver.v1.Position
+	43, // 54: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	43, // 55: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	44, // 56: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	46, // 57: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	48, // 58: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	39, // 59: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	39, // 60: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	52, // 61: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	42, // 62: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	39, // 63: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	41, // 64: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
+	39, // 65: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
+	39, // 66: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
+	18, // 67: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	45, // 68: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	47, // 69: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	49, // 70: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	50, // 71: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	39, // 72: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	53, // 73: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	40, // 74: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	39, // 75: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	62, // 76: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	3,  // 77: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	45, // 78: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	51, // 79: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	63, // 80: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	64, // 81: houstonlsp.driver.v1.Command.home_files:type_name -> houstonlsp.driver.v1.Command.HomeFilesEntry
+	39, // 82: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	4,  // 83: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	11, // 84: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	5,  // 85: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	12, // 86: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	85, // [85:87] is the sub-list for method output_type
+	83, // [83:85] is the sub-list for method input_type
+	83, // [83:83] is the sub-list for extension type_name
+	83, // [83:83] is the sub-list for extension extendee
+	0,  // [0:83] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -5063,16 +5273,16 @@ func file_driver_proto_init() {
 	if File_driver_proto != nil {
 		return
 	}
-	file_driver_proto_msgTypes[5].OneofWrappers = []any{
+	file_driver_proto_msgTypes[7].OneofWrappers = []any{
 		(*HostMessage_Start)(nil),
 		(*HostMessage_Reply)(nil),
 	}
-	file_driver_proto_msgTypes[6].OneofWrappers = []any{
+	file_driver_proto_msgTypes[8].OneofWrappers = []any{
 		(*DriverMessage_Request)(nil),
 		(*DriverMessage_Cancel)(nil),
 		(*DriverMessage_Result)(nil),
 	}
-	file_driver_proto_msgTypes[7].OneofWrappers = []any{
+	file_driver_proto_msgTypes[9].OneofWrappers = []any{
 		(*Start_Discover)(nil),
 		(*Start_Diagnose)(nil),
 		(*Start_Prepare)(nil),
@@ -5084,7 +5294,7 @@ func file_driver_proto_init() {
 		(*Start_Importers)(nil),
 		(*Start_Checks)(nil),
 	}
-	file_driver_proto_msgTypes[8].OneofWrappers = []any{
+	file_driver_proto_msgTypes[10].OneofWrappers = []any{
 		(*Result_Error)(nil),
 		(*Result_Discovery)(nil),
 		(*Result_Verdict)(nil),
@@ -5094,8 +5304,8 @@ func file_driver_proto_init() {
 		(*Result_Names)(nil),
 		(*Result_Checks)(nil),
 	}
-	file_driver_proto_msgTypes[12].OneofWrappers = []any{}
-	file_driver_proto_msgTypes[31].OneofWrappers = []any{
+	file_driver_proto_msgTypes[14].OneofWrappers = []any{}
+	file_driver_proto_msgTypes[33].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),
 		(*Request_Open)(nil),
@@ -5111,7 +5321,7 @@ func file_driver_proto_init() {
 		(*Request_Grant)(nil),
 		(*Request_Trust)(nil),
 	}
-	file_driver_proto_msgTypes[32].OneofWrappers = []any{
+	file_driver_proto_msgTypes[34].OneofWrappers = []any{
 		(*Reply_Error)(nil),
 		(*Reply_ResultJson)(nil),
 		(*Reply_Document)(nil),
@@ -5130,7 +5340,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   58,
+			NumMessages:   61,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
@@ -56,7 +57,7 @@ func (p *policy) trustMachine() {
 			p.trustLinks(filepath.Join(manager, name), deepestVersion)
 		}
 	}
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+	for _, dir := range userdir.ProgramFolders() {
 		p.trustProgramFolder(dir)
 	}
 }

@@ -113,7 +113,10 @@ func (s *Session) reportOn(ctx context.Context, w *work, how approach) (report.R
 		occasion = report.AfterOutside
 	}
 	return s.tell(f, occasion, func(b book) {
-		f.Fixed = w.fixed
+		if w.fixed > 0 {
+			f.Silenced = s.noteSilenced(b, w.toldBefore, w.edits)
+			f.Fixed = max(0, w.fixed-len(f.Silenced))
+		}
 		if len(checks)+len(route.Deleted(w.edits)) == 0 && b.Unproven != nil && len(b.Unproven.Edits) == len(w.edits) { // no check needs the old texts
 			b.prove(f.Edited)
 		}
@@ -251,7 +254,7 @@ func (s *Session) outstanding(ctx context.Context, patience time.Duration) (repo
 		}
 	})
 	s.endTurn(ctx, f, patience)
-	r := s.tell(f, report.AtStop, func(book) {})
+	r := s.tell(f, report.AtStop, func(b book) { f.Silenced = s.takeSilenced(b) })
 	r.Remaining = r.Errors
 	return r, nil
 }

@@ -270,7 +270,7 @@ func (h *hook) finish(ctx context.Context, s *Session) (undone []string) {
 		}
 	}
 	r, err := s.outstanding(ctx, s.Config().CheckTimeout)
-	if err != nil || r.Errors+len(r.Unchecked)+r.Unreached+len(r.Uncovered)+len(r.Failures) > 0 || r.HasOpenCheck() {
+	if err != nil || r.Errors+len(r.Unchecked)+r.Unreached+len(r.Uncovered)+len(r.Failures)+len(r.Silenced) > 0 || r.HasOpenCheck() {
 		h.say(s, err, r.Text)
 	}
 	for _, p := range r.Problems {

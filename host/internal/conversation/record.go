@@ -49,6 +49,8 @@ type ledger struct {
 	Uncovered map[string]string `json:",omitempty"` // the files of this turn that nothing checks, each with the reason
 	Said      map[string]bool   `json:",omitempty"` // the keys of notices
 
+	Silenced []silence `json:",omitempty"` // in this turn
+
 	Tree *tree `json:",omitempty"` // for hooks
 }
 

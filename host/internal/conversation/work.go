@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/match"
 	"github.com/houstonlsp/houston-lsp/host/internal/queue"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -23,6 +24,8 @@ type work struct {
 	edits   []check.Edit
 	outside bool
 	isValid bool // its caller has made sure that the files can be checked
+
+	toldBefore map[string][]match.Known // as it was taken up
 
 	isTooLarge bool // some were refused for their number
 
@@ -77,6 +80,9 @@ func (s *Session) take(b book, c *change, mode check.Mode, edits []check.Edit) *
 		edits = b.editsOf(c)
 	}
 	w := &work{id: c.ID, root: s.Root, mode: mode, edits: edits, outside: c.Outside, isTooLarge: c.TooLarge, settled: make(chan struct{})}
+	if !c.Outside && mode == check.Live {
+		w.toldBefore = b.toldErrors()
+	}
 	s.conversation.running[c.ID] = w
 	return w
 }

@@ -132,7 +132,7 @@ func inSource(content string, regions []region, offset int, line string) Kind {
 		return Code
 	}
 	r := regions[i]
-	switch body := content[r.start:r.end]; {
+	switch {
 	case example.MatchString(line), r.example:
 		return Text
 	case r.directive:
@@ -141,14 +141,8 @@ func inSource(content string, regions []region, offset int, line string) Kind {
 		return Prose
 	case strings.Count(content[r.start:offset], "{") > strings.Count(content[r.start:offset], "}") && r.interpolates:
 		return Code
-	case !strings.ContainsAny(strings.ReplaceAll(body, ", ", ","), " \t\n"):
-		return Text
-	case r.interpolates && !template.MatchString(strings.ReplaceAll(body, "${", "")): // its own fields make it no template
-		return Prose
-	case template.MatchString(line) && template.MatchString(body):
-		return Text
 	}
-	return Prose
+	return Text // also in a sentence, which may be SQL or a template
 }
 
 // inData is for templates, manifests and scripts. A key, a comment and a word in a sentence are prose.
@@ -189,10 +183,13 @@ func NamesFile(lines text.Lines, at sdk.Position, from, target string, exists fu
 	bare := strings.TrimSuffix(target, path.Ext(target))
 	leadsThere := func(rel string) bool {
 		// An import may have the extension of what the file is compiled to.
-		return rel == target || rel == bare || strings.TrimSuffix(rel, path.Ext(rel)) == bare && !exists(rel)
+		return rel == target || rel == bare || strings.HasPrefix(rel, target+"/") || strings.TrimSuffix(rel, path.Ext(rel)) == bare && !exists(rel)
 	}
 	if strings.HasPrefix(token, ".") {
 		return leadsThere(path.Join(path.Dir(from), token))
+	}
+	if alias, rest, found := strings.Cut(token, "/"); found && (alias == "@" || alias == "~" || strings.HasPrefix(alias, "$")) {
+		return strings.HasSuffix("/"+bare, "/"+rest) || strings.HasSuffix("/"+target, "/"+rest) || strings.HasPrefix(rest, path.Base(bare)+"/")
 	}
 	if token == path.Base(target) {
 		beside := path.Join(path.Dir(from), token)

@@ -122,7 +122,7 @@ func candidatesIn(ctx context.Context, groups []*group, wanted []string, doubts 
 }
 
 func (g *group) candidates(ctx context.Context, wanted []string) (found []candidate, err error) {
-	name, paths := wanted[len(wanted)-1], g.paths
+	paths := g.paths
 	if len(paths) > fewFiles {
 		if declaring := g.declaring(ctx, wanted); len(declaring) > 0 {
 			paths = declaring
@@ -136,10 +136,11 @@ func (g *group) candidates(ctx context.Context, wanted []string) (found []candid
 			}
 			rel := g.project.Rel(file)
 			folders := strings.FieldsFunc(strings.TrimSuffix(rel, path.Ext(rel)), func(r rune) bool { return r == '/' || r == '.' })
-			for _, s := range symbols {
-				if s.name() == name {
-					found = append(found, candidate{g, []spot{{file, s.at}}, slices.Concat(folders, s.chain), len(s.chain)})
-				}
+			if g.target.Language.FolderIsPackage {
+				folders = strings.FieldsFunc(path.Dir(rel), func(r rune) bool { return r == '/' || r == '.' })
+			}
+			for _, s := range t.declarationsOf(ctx, file, symbols, wanted) {
+				found = append(found, candidate{g, []spot{{file, s.at}}, slices.Concat(folders, s.chain), len(s.chain)})
 			}
 		}
 		return nil
@@ -147,10 +148,52 @@ func (g *group) candidates(ctx context.Context, wanted []string) (found []candid
 	return found, err
 }
 
+// declarationsOf returns the symbols of a file that have the last part of a name.
+func (t turn) declarationsOf(ctx context.Context, file string, symbols []*symbol, wanted []string) (found []*symbol) {
+	name, container := wanted[len(wanted)-1], ""
+	if len(wanted) > 1 {
+		container = wanted[len(wanted)-2]
+	}
+	for _, s := range symbols {
+		// A constructor has the name of its class, and is meant only if the name is given twice.
+		if s.name() == name && (s.kind != "constructor" || container == name || len(s.chain) < 2 || s.chain[len(s.chain)-2] != name) {
+			found = append(found, s)
+		}
+	}
+	for _, s := range symbols {
+		isWithin := func(member *symbol) bool { return s.holds(member.at) }
+		if s.name() == container && !s.hasBody() && !slices.ContainsFunc(found, isWithin) {
+			found = append(found, t.unlistedMember(ctx, file, s, name)...)
+		}
+	}
+	return found
+}
+
+// unlistedMember finds a member that outlines leave out, as they do those of a type alias. It is a word that is its own definition.
+func (t turn) unlistedMember(ctx context.Context, file string, container *symbol, name string) []*symbol {
+	source, _ := t.project.Read(file)
+	lines := text.Split(source)
+	for n := container.start.Line; n <= container.end.Line; n++ {
+		found, whole := lines.Find(n, name)
+		for _, at := range found {
+			if !whole || !container.holds(at) || at == container.at {
+				continue
+			}
+			if homes, _, _ := t.places(ctx, methodDefinition, spot{file, at}, nil); slices.Contains(homes, spot{file, at}) {
+				return []*symbol{{chain: append(slices.Clone(container.chain), name), at: at}}
+			}
+		}
+	}
+	return nil
+}
+
 // declaring asks the server which files declare a name. Those that have its container come first.
 func (g *group) declaring(ctx context.Context, wanted []string) (paths []string) {
 	name := wanted[len(wanted)-1]
 	queries := slices.Compact([]string{strings.Join(wanted[max(0, len(wanted)-2):], "."), name})
+	if len(wanted) > 1 {
+		queries = append(queries, wanted[len(wanted)-2]) // for a member that is not listed
+	}
 	_ = g.use(ctx, methodSymbols, func(ctx context.Context, t turn) error {
 		var others []string
 		for _, query := range queries {
@@ -159,7 +202,7 @@ func (g *group) declaring(ctx context.Context, wanted []string) (paths []string)
 			for _, s := range symbols {
 				parts, file := splitName(s.Name), sdk.Path(s.Location.URI)
 				switch {
-				case parts[len(parts)-1] != name || !slices.Contains(g.paths, file):
+				case !slices.Contains(queries, parts[len(parts)-1]) || !slices.Contains(g.paths, file):
 				case len(wanted) > 1 && strings.Contains(file+s.ContainerName+s.Name, wanted[len(wanted)-2]):
 					paths = appendNew(paths, file)
 				default:

@@ -58,12 +58,18 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 	switch args.Tool.Name {
 	case Move:
 		method, draft = methodMove, turn.move
+		if args.Symbol != "" {
+			draft = turn.moveSymbol
+		}
 	case Fix:
 		method, draft = methodActions, turn.fix
 	}
 	var plan *Plan
 	err = q.use(ctx, method, func(ctx context.Context, t turn) (err error) {
 		plan, err = draft(t, ctx)
+		if err == nil {
+			t.keepFormatted(ctx, plan)
+		}
 		return err
 	})
 	if err == nil {
@@ -142,7 +148,7 @@ func (q *query) serversOf(ctx context.Context, plan *Plan) []*pool.Target {
 // reword returns what a message that quotes the symbol, or the moved module, will say after the plan.
 func (q *query) reword(message string) string {
 	if q.args.Tool.Name == Move {
-		return text.ReplaceWord(message, stem(q.at.path), stem(q.args.NewPath))
+		return text.ReplaceWord(message, stem(q.args.Path), stem(q.args.NewPath))
 	}
 	return text.ReplaceWord(message, q.args.Symbol, q.args.NewName)
 }

@@ -68,6 +68,7 @@ type query struct {
 	target *pool.Target
 	at     spot
 	source string
+	folder string // the one that moves. at is then a source in it
 	named  []spot // if the symbol was given by name, its declarations
 
 	resolved []string // as in the last [sdk.Readiness]
@@ -94,6 +95,11 @@ func (n *Navigator) Query(ctx context.Context, p *pool.Project, args Arguments) 
 
 // newQuery finds the file, the server and, if the tool takes one, the symbol.
 func (n *Navigator) newQuery(ctx context.Context, p *pool.Project, args Arguments) (*query, error) {
+	if args.Tool.Name == Move {
+		if q, err := n.onFolder(ctx, p, args); q != nil || err != nil {
+			return q, err
+		}
+	}
 	if args.Symbol != "" && args.Line == 0 {
 		return n.byName(ctx, p, args)
 	}

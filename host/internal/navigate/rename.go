@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf16"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
@@ -67,7 +68,7 @@ func (t turn) renamed(byPath map[string][]text.Edit) (spots []spot) {
 			for n := edit.Range.Start.Line; n <= edit.Range.End.Line; n++ {
 				found, _ := lines.Find(n, t.args.Symbol)
 				for _, start := range found {
-					end := sdk.Position{Line: n, Character: start.Character + len(t.args.Symbol)}
+					end := sdk.Position{Line: n, Character: start.Character + len(utf16.Encode([]rune(t.args.Symbol)))}
 					if comparePositions(start, edit.Range.End) <= 0 && comparePositions(edit.Range.Start, end) <= 0 {
 						spots = append(spots, spot{path, start})
 					}
@@ -85,6 +86,8 @@ func (q *query) refuseAsIncomplete(cause, lines string) error {
 // likelyCause completes a server's refusal.
 func (t turn) likelyCause(err error) string {
 	switch {
+	case strings.Contains(err.Error(), "has errors"):
+		return "; fix those first"
 	case strings.Contains(err.Error(), t.args.NewName):
 		return "; choose a free, valid new_name"
 	case len(t.Notices) > 0:

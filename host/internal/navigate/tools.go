@@ -48,7 +48,7 @@ var Tools = []Tool{
 	{Implementations, "List what implements an interface or its method.", bySymbol, atSymbol(), false},
 	{Calls, "Show the tree of a function's callers, or its callees.", bySymbol, atSymbol("direction", "depth"), false},
 	{Rename, "Rename a symbol everywhere, as one patch that is checked first.", []string{"symbol", "new_name"}, atSymbol("allow_incomplete"), true},
-	{Move, "Move a file and mend its imports, as one patch that is checked first.", []string{"path", "new_path"}, nil, true},
+	{Move, "Move a file, a folder or, with symbol, one top-level declaration, and mend the imports, as one patch that is checked first.", []string{"path", "new_path"}, bySymbol, true},
 	{Fix, "Fix a file's errors, or one line's, as the server prefers: missing imports first.", []string{"path"}, []string{"line"}, true},
 }
 

@@ -172,7 +172,8 @@ func (j journal) rollBack() error {
 	}
 	plan, err := Load(j.root, pending.ID)
 	if err != nil {
-		return fault.New(fault.WriteFailed, "an interrupted patch can't be rolled back: %w", err)
+		return fault.New(fault.WriteFailed, "an interrupted patch can't be rolled back: %w; see with `git status` that no file is half patched, and then delete %s",
+			err, userdir.NameFolders(j.intentFile()))
 	}
 	project, err := os.OpenRoot(string(j.root))
 	if err != nil {

@@ -15,10 +15,11 @@ import (
 )
 
 // docs/tools.md describes the formats. Every later version must still open these.
-// Only a plan that moves a file has the second, which an older program must refuse.
+// A plan has the lowest version that can hold it, since an older program must refuse the others.
 const (
-	firstVersion = 1
-	movesVersion = 2
+	firstVersion     = 1
+	movesVersion     = 2
+	creationsVersion = 3
 )
 
 const (
@@ -44,7 +45,7 @@ type Plan struct {
 	State   string    `json:"state"`
 	Time    time.Time `json:"time"` // of the last change of state
 	Files   []File    `json:"files"`
-	Folders []string  `json:"folders,omitempty"` // those that applying it makes, innermost first
+	Folders []string  `json:"folders,omitempty"` // those that it makes or may empty, innermost first
 }
 
 // An intent is stored while files are being replaced. If it is found with the
@@ -78,7 +79,7 @@ func Load(root workspace.Root, id string) (*Plan, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, fault.New(fault.NotFound, "this project has no patch %q; make the plan again", id)
-	case plan.Version > movesVersion:
+	case plan.Version > creationsVersion:
 		return nil, fault.New(fault.Refused, "patch %s was stored by a newer houston-lsp; use that one", id)
 	case err != nil || plan.Version < 1 || plan.ID != id:
 		return nil, fault.New(fault.Refused, "the journal entry of patch %s is damaged; nothing was written", id)
@@ -106,6 +107,18 @@ func (j journal) lastApplied() (*Plan, error) {
 	for _, plan := range j.plans(0) {
 		if plan.State == applied && (last == nil || plan.Time.After(last.Time)) {
 			last = plan
+		}
+	}
+	// An entry that can't be read may be the last one.
+	entries, _ := os.ReadDir(j.dir())
+	for _, entry := range entries {
+		id, isPlan := strings.CutSuffix(entry.Name(), ".json")
+		info, err := entry.Info()
+		if !isPlan || err != nil || last != nil && info.ModTime().Before(last.Time.Add(-time.Second)) {
+			continue
+		}
+		if _, err := Load(j.root, id); err != nil {
+			return nil, fault.New(fault.Refused, "the last patch is in doubt (%w); to revert an earlier one, give its id", err)
 		}
 	}
 	if last == nil {

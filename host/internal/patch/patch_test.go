@@ -173,7 +173,7 @@ func FuzzEnvelope(f *testing.F) {
 	})
 }
 
-var threeFiles = []File{{"a", "a1", "a2", ""}, {"gen/b", "b1", "b2", ""}, {"c", "c1", "c2", "new/folder/c"}}
+var threeFiles = []File{{"a", "a1", "a2", "", false}, {"gen/b", "b1", "b2", "", false}, {"c", "c1", "c2", "new/folder/c", false}}
 
 func TestRules(t *testing.T) {
 	rules := settings.Rules{Deny: []string{"gen/**", "vendor", "*/third/", "one.go"}, Ask: []string{"**/*_test.go", "gen/**", "x/*"}, Allow: []string{"**/*.go"}}

@@ -26,6 +26,7 @@ type File struct {
 	After  string `json:"after"`
 
 	NewPath string `json:"newPath,omitempty"` // where After goes, if the file moves
+	Created bool   `json:"created,omitempty"` // there is no file before
 }
 
 // Destination returns the path of the file after the plan.
@@ -99,15 +100,27 @@ func Propose(root workspace.Root, rules settings.Rules, title string, files []Fi
 		Version: firstVersion, ID: strings.ToLower(rand.Text()[:idLength]), Root: string(root),
 		Title: title, State: planned, Time: time.Now(), Files: files,
 	}
+	moved := 0
 	for _, file := range files {
-		if file.NewPath == "" {
-			continue
+		switch {
+		case file.Created:
+			plan.Version = creationsVersion
+		case file.NewPath != "":
+			plan.Version = max(plan.Version, movesVersion)
+			moved++
 		}
-		plan.Version = movesVersion
-		for dir := path.Dir(file.NewPath); workspace.Stamp(root.Abs(dir)) == ""; dir = path.Dir(dir) {
+		for dir := path.Dir(file.Destination()); workspace.Stamp(root.Abs(dir)) == ""; dir = path.Dir(dir) {
 			plan.Folders = append(plan.Folders, dir)
 		}
 	}
+	for _, file := range files {
+		for dir := path.Dir(file.Path); moved > 1 && file.NewPath != "" && dir != "."; dir = path.Dir(dir) {
+			plan.Folders = append(plan.Folders, dir)
+		}
+	}
+	slices.Sort(plan.Folders)
+	plan.Folders = slices.Compact(plan.Folders)
+	slices.Reverse(plan.Folders)
 	j := journal{root}
 	j.prune()
 	if err := j.save(plan); err != nil {

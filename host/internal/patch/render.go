@@ -38,7 +38,11 @@ func Diff(files []File) string {
 		for _, c := range changes(before, after) {
 			edits = append(edits, udiff.Edit{Start: advance(c.Start), End: advance(c.End), New: strings.Join(after[c.ReplStart:c.ReplEnd], "")})
 		}
-		diff, _ := udiff.ToUnified(label("a/"+f.Path), label("b/"+f.Destination()), f.Before, edits, contextLines) // the edits are in order and in range
+		oldLabel := label("a/" + f.Path)
+		if f.Created {
+			oldLabel = "/dev/null"
+		}
+		diff, _ := udiff.ToUnified(oldLabel, label("b/"+f.Destination()), f.Before, edits, contextLines) // the edits are in order and in range
 		out.WriteString(diff)
 	}
 	return out.String()
@@ -89,12 +93,20 @@ func Envelope(files []File) string {
 	var out strings.Builder
 	out.WriteString("*** Begin Patch\n")
 	for _, f := range files {
+		if f.Created {
+			fmt.Fprintf(&out, "*** Add File: %s\n+%s\n", f.Path, strings.Join(plainLines(f.After), "\n+"))
+			continue
+		}
 		fmt.Fprintf(&out, "*** Update File: %s\n", f.Path)
 		if f.NewPath != "" {
 			fmt.Fprintf(&out, "*** Move to: %s\n", f.NewPath)
 		}
 		before, after := plainLines(f.Before), plainLines(f.After)
-		for _, h := range hunks(before, after) {
+		all := hunks(before, after)
+		if len(all) == 0 && f.Before != "" { // the reader wants a hunk even for a file that only moves
+			all = []hunk{{end: len(before)}}
+		}
+		for _, h := range all {
 			out.WriteString("@@\n")
 			write := func(mark string, lines []string) {
 				for _, line := range lines {

@@ -23,6 +23,9 @@ func (plan *Plan) writes(state string) []write {
 	var writes, removals []write
 	for i, f := range plan.Files {
 		oldPath, newPath, from, to := f.Path, f.Destination(), &f.Before, &f.After
+		if f.Created {
+			from = nil
+		}
 		if state != applied {
 			oldPath, newPath, from, to = newPath, oldPath, to, from
 		}

@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -27,6 +26,7 @@ type Problem struct {
 	Path                            string
 	Line, Column                    int
 	Severity, Code, Source, Message string
+	Excerpt                         string
 	Late                            bool
 }
 
@@ -51,27 +51,19 @@ func (w *writer) list(problems check.Problems, first []string, phrase string) []
 	w.Warnings += warnings
 
 	// A flood of one kind must not crowd out the other.
-	room := maxProblems - len(w.Problems)
+	listed := len(w.Problems)
+	room := maxProblems - listed
 	errorRoom := max(0, min(errors, room-min(warnings, listedWarnings)))
+	sources := map[string]*text.Lines{}
 	for _, e := range choose(entries, errorRoom, room-errorRoom) {
-		w.Problems = append(w.Problems, w.problem(e, found[e.path].Text))
+		if sources[e.path] == nil {
+			sources[e.path] = new(text.Split(found[e.path].Text))
+		}
+		w.Problems = append(w.Problems, w.problem(e, sources[e.path]))
 	}
 
 	lines := []string{bracket(tally(errors, warnings, w.occasion.adjective) + phrase)}
-	for _, e := range choose(entries, listedErrors, listedWarnings) {
-		lines = append(lines, row(w.problem(e, found[e.path].Text)))
-	}
-	if rest := tally(errors-listedErrors, warnings-listedWarnings, "more "); rest != "" {
-		lines = append(lines, "… and "+rest)
-	}
-	return lines
-}
-
-func row(p Problem) string {
-	kind := strings.TrimSpace(p.Severity + " " + p.Code)
-	message := strings.Join(strings.Fields(p.Message), " ")
-	line := fmt.Sprintf("%s:%d:%d %s: %s", p.Path, p.Line, p.Column, kind, message)
-	return text.Cut(text.Printable(strings.ReplaceAll(line, "\n", " ")), maxLine)
+	return append(lines, byCauses(w.Problems[listed:], errors, warnings)...)
 }
 
 func entriesOf(found match.Files, first []string) (entries []entry) {
@@ -109,12 +101,16 @@ func choose(entries []entry, errors, warnings int) (chosen []entry) {
 	return chosen
 }
 
-func (w *writer) problem(e entry, source string) Problem {
+func (w *writer) problem(e entry, source *text.Lines) Problem {
 	clean := func(s string, limit int) string {
-		return text.Cut(text.Printable(w.index.Scrub(text.Cut(s, 4*maxMessage), source)), limit)
+		return text.Cut(text.Printable(w.index.Scrub(text.Cut(s, 4*maxMessage), source.Text())), limit)
 	}
 	p := Problem{Path: w.index.Rel(e.path), Severity: "error", Code: clean(e.Code, 100), Source: clean(e.Source, 100), Message: clean(e.Message, maxMessage)}
 	p.Line, p.Column = text.Shown(e.Start)
+	if !w.index.Credential(e.path) && e.Start.Line < source.Len() {
+		excerpt, _ := source.Excerpt(p.Line, p.Column)
+		p.Excerpt = clean(strings.TrimSpace(excerpt), maxLine)
+	}
 	if e.Severity == sdk.Warning {
 		p.Severity = "warning"
 	}

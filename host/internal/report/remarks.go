@@ -123,6 +123,19 @@ func (w *writer) isNewGap(gap check.Gap) bool {
 	return w.memory.isNew(key)
 }
 
+func (w *writer) silenced() (sentences []string) {
+	places := map[string][]string{}
+	for _, s := range w.findings.Silenced {
+		s.Path, s.How = w.index.Rel(s.Path), w.clean(s.How)
+		w.Silenced = append(w.Silenced, s)
+		places[s.How] = appendNew(places[s.How], fmt.Sprintf("%s:%d", s.Path, s.Line))
+	}
+	for _, how := range sorted(places) {
+		sentences = append(sentences, fmt.Sprintf("silenced by %s, and not fixed: %s", how, text.List(places[how], 10)))
+	}
+	return sentences
+}
+
 func (w *writer) earlierGaps() []string {
 	gaps := w.findings.EarlierGaps
 	sentences := w.notChecked(check.GapsOf(gaps, check.Unchecked), "an earlier edit of %s was not checked: %s")

@@ -34,6 +34,14 @@ type Findings struct {
 	Unfinished bool     // the conversation has changes that still lack a verdict
 	Fixed      int
 	Remaining  int
+	Silenced   []Silenced
+}
+
+// A Silenced is an error of the conversation's that was hidden, and not fixed.
+type Silenced struct {
+	Path string
+	Line int
+	How  string
 }
 
 // An Occasion is why a report is made, and so how it speaks of its problems.
@@ -89,6 +97,7 @@ type Report struct {
 	Reason           string
 	Fixed, Remaining int
 	Progress         string
+	Silenced         []Silenced
 	Failures         []string // of the conversation's own record
 }
 
@@ -126,7 +135,7 @@ func Write(x *workspace.Index, f *Findings, occasion Occasion, memory Memory) Re
 	if w.Status == "unchecked" {
 		remarks = []string{strings.Join(remarks, "; ")}
 	}
-	for _, remark := range remarks {
+	for _, remark := range append(remarks, w.silenced()...) {
 		lines = append(lines, bracket(remark))
 	}
 	w.Text = strings.Join(lines, "\n")
@@ -179,7 +188,10 @@ func (w *writer) status() string {
 
 func (w *writer) addProgress() {
 	w.Fixed, w.Remaining = w.findings.Fixed, w.findings.Remaining
-	if w.Fixed > 0 {
+	// With files still to be checked, "0 remaining" would be an all-clear.
+	if w.Fixed > 0 && w.Remaining == 0 && w.Unreached+len(w.Unchecked) > 0 {
+		w.Progress = bracket(text.Count(w.Fixed, "error") + " fixed; not all files have been checked yet")
+	} else if w.Fixed > 0 {
 		w.Progress = bracket(text.Count(w.Fixed, "error") + " fixed, " + strconv.Itoa(w.Remaining) + " remaining")
 	}
 }

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 )
 
 // A Policy says what a program may touch. It never has a network.
@@ -175,7 +177,7 @@ func (l *launch) setPolicy(p Policy) {
 }
 
 var allowedVariables = []string{
-	"PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME",
+	"LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME",
 	"SYSTEMROOT", "WINDIR", "COMSPEC", "PATHEXT", "SDKROOT", "DEVELOPER_DIR",
 }
 
@@ -187,6 +189,7 @@ func (s *Sandbox) plan(c Command) (*launch, error) {
 			env[name] = value
 		}
 	}
+	env["PATH"] = strings.Join(userdir.ProgramFolders(), string(os.PathListSeparator))
 	maps.Copy(env, c.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		l.Env = append(l.Env, name+"="+env[name])

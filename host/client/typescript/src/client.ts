@@ -4,7 +4,7 @@ import { devNull } from "node:os";
 import { PassThrough } from "node:stream";
 import { CancellationTokenSource, createMessageConnection, ResponseError, type MessageConnection } from "vscode-jsonrpc/node.js";
 
-import type { Change, Health, Report, Settings, Tool, ToolResult, Written } from "./protocol.js";
+import type { Change, ChangedFiles, Health, Report, Server, Settings, Tool, ToolResult, Written } from "./protocol.js";
 
 export type * from "./protocol.js";
 
@@ -20,6 +20,8 @@ export interface StartOptions {
 
 export interface CallOptions {
   root?: string;
+  /** More project folders. A path in one of them comes back absolute. */
+  roots?: string[];
   /** A name for the conversation. */
   session?: string;
   signal?: AbortSignal;
@@ -28,6 +30,17 @@ export interface CallOptions {
 export interface ReportOptions extends CallOptions {
   /** Report what is known after this time. The work goes on. */
   timeoutMs?: number;
+}
+
+export interface CheckOptions extends ReportOptions {
+  /** Those that `changed` gave. */
+  importers?: string[];
+  /** A git revision that supplies the old texts. */
+  since?: string;
+  /** The session did not make the changes. */
+  outside?: boolean;
+  projectChecks?: boolean;
+  explain?: boolean;
 }
 
 /** A call that failed. Its kind is one from docs/protocol.md, or "exited" if the process is gone. */
@@ -89,8 +102,32 @@ export class HoustonLsp {
   }
 
   /** Call this after the agent has written files. */
-  check(changes: Change[], options?: ReportOptions): Promise<Report> {
+  check(changes: Change[], options?: CheckOptions): Promise<Report> {
     return this.#call("edits/check", { changes }, options);
+  }
+
+  /** The files that anyone has changed since an earlier answer. Ask before a shell command, and again after it. */
+  changed(cursor?: string, options?: CallOptions): Promise<ChangedFiles> {
+    return this.#call("files/changed", { cursor }, options);
+  }
+
+  /** All the problems that some files and folders have now. */
+  diagnostics(paths: string[], options?: ReportOptions): Promise<Report> {
+    return this.#call("files/diagnostics", { paths }, options);
+  }
+
+  async servers(): Promise<Server[]> {
+    return (await this.#call<{ servers: Server[] }>("servers/list", {})).servers;
+  }
+
+  /** Starts a file's server in the background. */
+  async warm(path: string, options?: CallOptions): Promise<void> {
+    await this.#call("servers/warm", { path }, options);
+  }
+
+  /** Stops the servers of a root. */
+  async stopServers(options?: CallOptions): Promise<void> {
+    await this.#call("servers/stop", {}, options);
   }
 
   /** What has been found for earlier edits since the last report. Call this after any tool that edits nothing. */

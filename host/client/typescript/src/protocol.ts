@@ -17,6 +17,8 @@ export interface Problem extends Location {
   code: string;
   source: string;
   message: string;
+  /** The source line. */
+  excerpt?: string;
   /** An earlier edit introduced it, and it was found after that edit's report. */
   late?: boolean;
 }
@@ -43,8 +45,28 @@ export interface Report {
   /** Of the errors that the session has been told of, how many this edit cured, and how many stand. */
   fixed: number;
   remaining: number;
+  /** Errors of the session that were hidden, and are not `fixed`. */
+  silenced: { path: string; line: number; how: string }[];
   /** Those two numbers in one line, if this edit cured any. It is not in `text`. */
   progress?: string;
+}
+
+export interface ChangedFiles {
+  paths: string[];
+  cursor: string;
+  /** False if the cursor was missing or unknown. */
+  complete: boolean;
+  importers?: string[];
+}
+
+export interface Server {
+  project: string;
+  id: string;
+  name: string;
+  root: string;
+  state: string;
+  idleSeconds: number;
+  owed: number;
 }
 
 export interface Tool {
@@ -136,6 +158,9 @@ export interface Settings {
   dependentsTimeout?: string;
   idleTimeout?: string;
   maxServers?: number;
+  memoryLimit?: string;
+  projectChecks?: boolean;
+  sandboxRead?: string[];
   pluginDirs?: string[];
   sandboxCommand?: string[];
 }

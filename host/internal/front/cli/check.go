@@ -20,7 +20,7 @@ import (
 )
 
 func (a *app) check() *cobra.Command {
-	var since, before string
+	var since, before, format string
 	var timeout time.Duration
 	var explain, quick bool
 	cmd := &cobra.Command{
@@ -31,6 +31,8 @@ func (a *app) check() *cobra.Command {
 			switch flags := cmd.Flags(); {
 			case flags.Changed("before") && (len(args) != 1 || flags.Changed("since") || before == ""):
 				return errors.New("--before takes a file, and goes with exactly one FILE and no --since")
+			case format != "text" && formats[format] == nil:
+				return fmt.Errorf("--format must be text, github or sarif, not %q", format)
 			case since == "":
 				return errors.New("--since takes a git revision")
 			}
@@ -48,11 +50,12 @@ func (a *app) check() *cobra.Command {
 				}
 				req.Since, req.Changes[0].Before = "", &old
 			}
-			return r.report(rpc.Check, rpc.CheckParams{CheckRequest: req, Timeout: rpc.Within(timeout)})
+			return r.report(format, rpc.Check, rpc.CheckParams{CheckRequest: req, Timeout: rpc.Within(timeout)})
 		}),
 	}
 	cmd.Flags().StringVar(&since, "since", "HEAD", "the git `revision` to compare with")
 	cmd.Flags().StringVar(&before, "before", "", "compare with the text in this `file` instead")
+	cmd.Flags().StringVar(&format, "format", "text", "text, github (annotations) or sarif")
 	cmd.Flags().BoolVar(&explain, "explain", false, "also say why each file was checked, and which project checks ran")
 	cmd.Flags().BoolVar(&quick, "quick", false, "ask only the language servers, and not the project's own checks")
 	timeoutFlag(cmd, &timeout)
@@ -102,19 +105,23 @@ func (a *app) diagnostics() *cobra.Command {
 			if len(args) == 0 {
 				req.Paths = []string{"."}
 			}
-			return r.report(rpc.Diagnostics, rpc.DiagnosticsParams{DiagnosticsRequest: req, Timeout: rpc.Within(timeout)})
+			return r.report("text", rpc.Diagnostics, rpc.DiagnosticsParams{DiagnosticsRequest: req, Timeout: rpc.Within(timeout)})
 		}),
 	}
 	timeoutFlag(cmd, &timeout)
 	return cmd
 }
 
-func (r run) report(method string, req any) error {
+func (r run) report(format, method string, req any) error {
 	var report host.Report
 	if err := r.call(method, req, &report); err != nil {
 		return err
 	}
-	if r.json {
+	if printForCI := formats[format]; printForCI != nil {
+		if err := printForCI(report); err != nil {
+			return err
+		}
+	} else if r.json {
 		if err := printJSON(report); err != nil {
 			return err
 		}

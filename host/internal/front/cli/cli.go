@@ -140,7 +140,7 @@ func (a *app) command() *cobra.Command {
 	group(forChecking, "Checking:", a.check(), a.diagnostics())
 	group(forCode, "Navigating and changing code:", append(a.queries(), a.plans()...)...)
 	group(forAgents, "Serving agents:", a.serve(), a.mcp(), a.hook())
-	group(forUpkeep, "Setting up:", a.init(), a.doctor(), a.status(), a.stop())
+	group(forUpkeep, "Setting up:", a.init(), a.install(), a.doctor(), a.status(), a.stop())
 	root.AddCommand(&cobra.Command{Use: daemon.Command, Hidden: true, RunE: func(cmd *cobra.Command, _ []string) error {
 		return daemon.Run(cmd.Context(), os.Stdin, daemon.ReadyPipe())
 	}})

@@ -21,12 +21,13 @@ import (
 )
 
 func (a *app) doctor() *cobra.Command {
-	return &cobra.Command{
+	var live bool
+	cmd := &cobra.Command{
 		Use: "doctor", Short: "Show the sandbox, drivers and servers, and how to fix each fault", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := a.withHost(func(r run, _ []string) error {
 				var health host.Health
-				if err := r.call(rpc.Doctor, r.scope(), &health); err != nil {
+				if err := r.call(rpc.Doctor, rpc.DoctorParams{Scope: r.scope(), Live: live}, &health); err != nil {
 					return err
 				}
 				agents := setup.Survey(a.setupOptions(r.Root, r.Catalog()))
@@ -42,6 +43,11 @@ func (a *app) doctor() *cobra.Command {
 					}{health, agents})
 				}
 				printHealth(health)
+				for _, server := range health.Servers {
+					if server.Live != "" {
+						fmt.Println(text.OneLine(server.ID+": "+server.Live, 1000))
+					}
+				}
 				printAgents(agents)
 				fmt.Println()
 				printFaults(health.Faults)
@@ -61,6 +67,8 @@ func (a *app) doctor() *cobra.Command {
 			return exitUsage
 		},
 	}
+	cmd.Flags().BoolVar(&live, "live", false, "also show each server a planted error, in memory, and say whether it is reported")
+	return cmd
 }
 
 func table(rows [][]string) {

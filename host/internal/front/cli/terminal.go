@@ -14,7 +14,9 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
+	"github.com/houstonlsp/houston-lsp/host/internal/report"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
+	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 )
 
 type colour string
@@ -110,21 +112,35 @@ func (p *progress) line(servers []host.Server) string {
 	return fmt.Sprintf("[%s%s] %d of %d files, %.0fs", strings.Repeat("█", filled), strings.Repeat("░", width-filled), done, p.total, seconds)
 }
 
-// printReport writes a report's text and, on a terminal, the source line under each problem.
-func printReport(report host.Report, source func(rel string) string) {
-	for line := range strings.SplitSeq(report.Text, "\n") {
-		i := slices.IndexFunc(report.Problems, func(p host.Problem) bool { return strings.HasPrefix(line, placeOf(p)+" "+p.Severity) })
-		switch {
-		case line == "":
-		case i < 0 || !isTerminal(os.Stdout):
-			fmt.Println(bold.on(line))
-		default:
-			p := report.Problems[i]
-			fmt.Println(bold.on(placeOf(p)), severityColour(p.Severity).on(p.Severity)+strings.TrimPrefix(line, placeOf(p)+" "+p.Severity))
-			if excerpt, lead := text.Split(source(p.Path)).Excerpt(p.Line, p.Column); excerpt != "" {
-				fmt.Printf("    %s\n    %s%s\n", faint.on(excerpt), strings.Repeat(" ", lead), severityColour(p.Severity).on("^"))
-			}
-		}
+// printReport writes a report's heading, a row for each problem, and its remarks.
+func printReport(r host.Report, source func(rel string) string) {
+	lines := slices.DeleteFunc(strings.Split(r.Text, "\n"), func(line string) bool { return !strings.HasPrefix(line, "[diagnostics: ") })
+	if len(r.Problems) > 0 && len(lines) > 0 {
+		fmt.Println(bold.on(lines[0]))
+		lines = lines[1:]
+	}
+	for _, p := range r.Problems {
+		printProblem(p, source)
+	}
+	if rest := r.Errors + r.Warnings - len(r.Problems); rest > 0 {
+		fmt.Println("… and", text.Count(rest, "more problem"))
+	}
+	for _, line := range lines {
+		fmt.Println(bold.on(line))
+	}
+}
+
+// printProblem adds, on a terminal, the source line.
+func printProblem(p host.Problem, source func(rel string) string) {
+	row := userdir.ShowFolders(report.Row(report.Problem(p)))
+	rest, isPlain := strings.CutPrefix(row, placeOf(p)+" "+p.Severity)
+	if !isPlain || !isTerminal(os.Stdout) {
+		fmt.Println(row)
+		return
+	}
+	fmt.Println(bold.on(placeOf(p)), severityColour(p.Severity).on(p.Severity)+rest)
+	if excerpt, lead := text.Split(source(p.Path)).Excerpt(p.Line, p.Column); p.Excerpt != "" {
+		fmt.Printf("    %s\n    %s%s\n", faint.on(excerpt), strings.Repeat(" ", lead), severityColour(p.Severity).on("^"))
 	}
 }
 

@@ -45,6 +45,8 @@ func addFlags(cmd *cobra.Command, t navigate.Tool) map[string]any {
 			values[key] = flags.Bool("allow-incomplete", false, "give the plan even if it may miss uses; it then always asks")
 		case "context":
 			values[key] = flags.Int(key, 0, "show so many `lines` around each use")
+		case "symbol":
+			values[key] = flags.String(key, "", "move only the top-level declaration of this `name`")
 		case "offset":
 			values[key] = flags.Int(key, 0, "skip so many uses")
 		case "depth":

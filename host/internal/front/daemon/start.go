@@ -72,12 +72,12 @@ func foldersWithPrograms(languages []*drivers.Language) []string {
 	programs := []string{"git", "bwrap"}
 	for _, l := range languages {
 		if len(l.Programs) == 0 {
-			return []string{os.Getenv("PATH")}
+			return userdir.ProgramFolders()
 		}
 		programs = append(programs, l.Programs...)
 	}
 	var folders []string
-	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+	for _, dir := range userdir.ProgramFolders() {
 		holds := func(program string) bool {
 			found, _ := fs.Glob(os.DirFS(dir), program)
 			return len(found) > 0

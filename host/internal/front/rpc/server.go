@@ -121,7 +121,13 @@ func Of(h *host.Host) Methods {
 	return Methods{
 		Check: timed(typed(h.Check)), Outstanding: timed(typed(h.Outstanding)), Diagnostics: timed(typed(h.Diagnostics)),
 		Late: timed(typed(h.Late)), Changed: typed(h.Changed),
-		CallTool: typed(h.CallTool), Apply: typed(h.Apply), Revert: typed(h.Revert), Doctor: typed(h.Doctor),
+		CallTool: typed(h.CallTool), Apply: typed(h.Apply), Revert: typed(h.Revert),
+		Doctor: typed(func(ctx context.Context, p DoctorParams) (host.Health, error) {
+			if p.Live {
+				return h.DoctorLive(ctx, p.Scope)
+			}
+			return h.Doctor(ctx, p.Scope)
+		}),
 		Read:        typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Read(ctx, req) }),
 		WarmServer:  typed(func(ctx context.Context, req host.ReadRequest) (any, error) { return nil, h.Warm(ctx, req) }),
 		StopServers: typed(func(ctx context.Context, scope host.Scope) (any, error) { return nil, h.StopServers(ctx, scope) }),
@@ -274,4 +280,10 @@ func toWire(err error) *jsonrpc2.Error {
 		wire.Code = code
 	}
 	return wire
+}
+
+// DoctorParams are those of [Doctor].
+type DoctorParams struct {
+	host.Scope
+	Live bool `json:"live,omitempty"`
 }

@@ -115,7 +115,7 @@ var agents = map[string]agent{
 		},
 		hooks:     []hookEntry{{event: "PreToolUse"}, {event: "PostToolUse"}, {event: "Stop"}},
 		flatHooks: true, timeoutUnit: time.Second, serversKey: "mcpServers", server: stdioServer,
-		steps: []string{"project: Start Copilot CLI in this folder, and trust it."},
+		steps: []string{"project: Start Copilot CLI in this folder, and trust it.", "Restart Copilot CLI if it is running."},
 	},
 	"vscode": {
 		inProject: [2]string{".github/hooks/houston-lsp.json", ".vscode/mcp.json"},

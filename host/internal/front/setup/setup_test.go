@@ -111,7 +111,7 @@ func TestWhatCannotBeParsedIsLeftAlone(t *testing.T) {
 func TestOldEntriesAreUpdated(t *testing.T) {
 	const hooks = `{"hooks":{"PostToolUse":[{"matcher":"Edit|MultiEdit|Write|Bash","hooks":[{"type":"command","command":"houston-lsp hook --config /c.json"}]}]}}`
 	for _, c := range [][]string{
-		{"claude", ".claude/settings.json", hooks, `"houston-lsp hook --batch --config /c.json"`, "PostToolBatch"},
+		{"claude", ".claude/settings.json", hooks, `"houston-lsp hook --batch --config /c.json || exit 0"`, "PostToolBatch"},
 		{"codex", ".codex/config.toml", "[mcp_servers.houston-lsp]\ncommand = 'mine'\nargs = ['mcp']\n", "'mine'", "XDG_CONFIG_HOME", "approve"},
 		{"codex", ".codex/config.toml", "[mcp_servers.houston-lsp]\ncommand = 'x'\nenv_vars = ['MINE', 'GOPATH']\n", `["XDG_CONFIG_HOME", 'MINE', 'GOPATH']`},
 		{"cursor", ".cursor/mcp.json", `{"mcpServers":{"houston-lsp":{"command":"houston-lsp","args":["mcp"]}}}`, "${workspaceFolder}"},

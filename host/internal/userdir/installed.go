@@ -1,0 +1,35 @@
+package userdir
+
+import (
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+)
+
+// Data holds the servers that `houston-lsp install` has installed, each in a folder named by its language.
+func Data() string {
+	return under("XDG_DATA_HOME", func() (string, error) {
+		if runtime.GOOS == "darwin" || runtime.GOOS == "windows" {
+			dir, err := os.UserConfigDir()
+			return filepath.Join(dir, product+"-data"), err
+		}
+		home, err := os.UserHomeDir()
+		return filepath.Join(home, ".local", "share"), err
+	})
+}
+
+// ProgramFolders returns those of PATH, and after them those of the installed servers.
+func ProgramFolders() []string {
+	folders := filepath.SplitList(os.Getenv("PATH"))
+	installed, _ := os.ReadDir(Data())
+	for _, entry := range installed {
+		for _, name := range []string{"bin", "node_modules/.bin"} {
+			dir := filepath.Join(Data(), entry.Name(), name)
+			if _, err := os.Stat(dir); err == nil && !strings.HasPrefix(entry.Name(), ".") {
+				folders = append(folders, dir)
+			}
+		}
+	}
+	return folders
+}
