@@ -24,6 +24,7 @@ func TestTheAccuracyRunCatchesADriverThatIgnoresDependents(t *testing.T) {
 	small := grpc
 	small.Install = func(t testing.TB, to string) {
 		testrig.Must(t, os.CopyFS(to, os.DirFS("../../testdata/demo")))
+		testrig.Must(t, os.Remove(filepath.Join(to, "run"))) // it names the file that the run deletes
 		// The compiler would hide the demo's old error behind a new one.
 		order := filepath.Join(to, "order", "order.go")
 		testrig.Must(t, os.WriteFile(order, []byte(strings.Replace(testrig.Read(t, order), `"ten"`, "10", 1)), 0o644))

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -49,6 +50,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		d.nameUnbuilt(im)
 		verdict.Later, err = d.leaveForLater(ctx, im)
 	}
+	d.placeCycles()
 	for _, path := range slices.Sorted(maps.Keys(d.files)) {
 		file := d.files[path]
 		file.Path = path
@@ -204,6 +206,32 @@ func (d *diagnosis) leaveForLater(ctx context.Context, im impact) (sdk.Later, er
 	})
 	later.Files = append(later.Files, d.withinVetting(unvetted, im.folders())...)
 	return later, err
+}
+
+// placeCycles keeps an import cycle at its imports. gopls also puts it at the top of every file of the packages.
+func (d *diagnosis) placeCycles() {
+	isCycle := func(p sdk.Diagnostic) bool { return strings.HasPrefix(p.Message, "import cycle not allowed") }
+	isAtTop := func(p sdk.Diagnostic) bool { return p.Start == sdk.Position{} }
+	imports := map[string]map[int]bool{}
+	for path, file := range d.files {
+		for _, p := range file.Diagnostics {
+			if isCycle(p) && !isAtTop(p) {
+				if imports[path] == nil {
+					imports[path] = map[int]bool{}
+				}
+				imports[path][p.Start.Line] = true
+			}
+		}
+	}
+	if len(imports) == 0 {
+		return
+	}
+	for path, file := range d.files {
+		file.Diagnostics = slices.DeleteFunc(slices.Clone(file.Diagnostics), func(p sdk.Diagnostic) bool {
+			return isCycle(p) && isAtTop(p) || isBrokenImport(p) && imports[path][p.Start.Line]
+		})
+		d.files[path] = file
+	}
 }
 
 func (d *diagnosis) hasErrors() bool {

@@ -29,6 +29,8 @@ func (st *state) appraiseSearch(ctx context.Context, s *sdk.Session, req sdk.Pre
 		case ignoredByGo(s.Root, path):
 		case path != req.Path && st.whyUnsearched(s, req.Path, path, false) != "":
 			unsearched = append(unsearched, path)
+		case isGo(path) && !st.outline(s, path).parses:
+			return fmt.Sprintf("%s mentions %s, and has an error that must be fixed first", path, req.Symbol), nil, nil
 		case st.resolvesAll(s, req.Path, path):
 			resolved = append(resolved, path)
 		}

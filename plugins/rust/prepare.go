@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -102,6 +103,12 @@ func (st *state) catchUp(ctx context.Context, s *sdk.Session) error {
 	}
 	for _, method := range requests {
 		if err := a.reload(ctx, s, method); err != nil {
+			return err
+		}
+	}
+	// The server may take up an edit only after the rebuild that followed it has begun.
+	if strings.Contains(a.status.Message, "need to be rebuilt") {
+		if err := a.reload(ctx, s, "rust-analyzer/rebuildProcMacros"); err != nil {
 			return err
 		}
 	}

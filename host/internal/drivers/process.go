@@ -197,7 +197,7 @@ type child struct {
 
 func (c *child) configure(_ hclog.Logger, template *exec.Cmd, socketDir string) (runner.Runner, error) {
 	c.socketDir = socketDir
-	c.cmd = &exec.Cmd{Path: c.path, Args: []string{c.path}, Dir: filepath.Dir(c.path), Env: template.Env, SysProcAttr: ownGroup()}
+	c.cmd = &exec.Cmd{Path: c.path, Args: []string{c.path}, Dir: filepath.Dir(c.path), Env: append(template.Env, "PATH="+userdir.SearchPath()), SysProcAttr: ownGroup()}
 	return c, nil
 }
 

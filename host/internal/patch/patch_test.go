@@ -75,7 +75,7 @@ var renamed = rapid.Custom(func(t *rapid.T) []File {
 		}
 		save := strings.NewReplacer("\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end"))
 		start, end := rapid.SampledFrom([]string{"", text.BOM}).Draw(t, "start"), rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
-		files = append(files, File{path, save.Replace(start + strings.Join(before, "\n") + end), save.Replace(start + strings.Join(after, "\n") + end), ""})
+		files = append(files, File{path, save.Replace(start + strings.Join(before, "\n") + end), save.Replace(start + strings.Join(after, "\n") + end), "", false})
 	}
 	return files
 })
@@ -163,7 +163,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add("a\n\n\n\nold\n\n\n\n\nxold\n\n\n\n\nold", uint8(1))
 	f.Add("@@\n*** End Patch\nold", uint8(9))
 	f.Fuzz(func(t *testing.T, before string, count uint8) {
-		file := File{"f", before, strings.Replace(before, "old", "new", int(count)), ""}
+		file := File{"f", before, strings.Replace(before, "old", "new", int(count)), "", false}
 		if file.After == before || strings.Contains(before, "\r") || !utf8.ValidString(before) {
 			return
 		}
@@ -173,7 +173,7 @@ func FuzzEnvelope(f *testing.F) {
 	})
 }
 
-var threeFiles = []File{{"a", "a1", "a2", "", false}, {"gen/b", "b1", "b2", "", false}, {"c", "c1", "c2", "new/folder/c", false}}
+var threeFiles = []File{{Path: "a", Before: "a1", After: "a2"}, {Path: "gen/b", Before: "b1", After: "b2"}, {Path: "c", Before: "c1", After: "c2", NewPath: "new/folder/c"}}
 
 func TestRules(t *testing.T) {
 	rules := settings.Rules{Deny: []string{"gen/**", "vendor", "*/third/", "one.go"}, Ask: []string{"**/*_test.go", "gen/**", "x/*"}, Allow: []string{"**/*.go"}}

@@ -189,7 +189,7 @@ func (s *Sandbox) plan(c Command) (*launch, error) {
 			env[name] = value
 		}
 	}
-	env["PATH"] = strings.Join(userdir.ProgramFolders(), string(os.PathListSeparator))
+	env["PATH"] = userdir.SearchPath()
 	maps.Copy(env, c.Env)
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		l.Env = append(l.Env, name+"="+env[name])

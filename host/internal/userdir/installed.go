@@ -33,3 +33,6 @@ func ProgramFolders() []string {
 	}
 	return folders
 }
+
+// SearchPath returns them as the PATH of drivers and servers.
+func SearchPath() string { return strings.Join(ProgramFolders(), string(os.PathListSeparator)) }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -86,7 +87,7 @@ func (a *app) tool(use, name, short string, then func(run, host.ToolResult) erro
 		}
 		for _, key := range []string{"path", "new_path"} {
 			if path, _ := values[key].(*string); path != nil && *path != "" {
-				*path = r.path(*path)
+				*path = r.argument(*path, name == navigate.Move)
 			}
 		}
 		arguments, err := json.Marshal(values)
@@ -129,4 +130,15 @@ func (a *app) queries() []*cobra.Command {
 		a.tool("outline PATH", navigate.DocumentSymbols, "List a file's symbols", printResult),
 		a.tool("symbols QUERY", navigate.WorkspaceSymbols, "Find symbols by name across the project", printResult),
 	}
+}
+
+// argument is [run.path], but may keep a link, which a move must not take for its target.
+func (r run) argument(name string, keepsLink bool) string {
+	for _, path := range []string{name, r.Root.Abs(name)} {
+		if info, err := os.Lstat(path); keepsLink && err == nil && info.Mode()&os.ModeSymlink != 0 {
+			absolute, _ := filepath.Abs(path)
+			return absolute
+		}
+	}
+	return r.path(name)
 }

@@ -1,0 +1,50 @@
+package cli
+
+import (
+	"encoding/json"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/houstonlsp/houston-lsp/host"
+)
+
+var hostile = host.Report{Complete: true, Problems: []host.Problem{
+	{Path: "a,b: c.go", Line: 2, Column: 3, Severity: "error", Code: "E1", Message: "100%\n::stop-commands::x\r##[error]y"},
+}}
+
+func printed(t *testing.T, format string) string {
+	t.Helper()
+	read, write, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	stdout := os.Stdout
+	os.Stdout = write
+	err = formats[format](hostile)
+	os.Stdout = stdout
+	if err != nil || write.Close() != nil {
+		t.Fatal(err)
+	}
+	out, _ := io.ReadAll(read)
+	return string(out)
+}
+
+func TestAMessageCannotBecomeAWorkflowCommand(t *testing.T) {
+	const want = "::error file=a%2Cb%3A c.go,line=2,col=3,title=E1::100%25%0A::stop-commands::x%0D## [error]y\n"
+	if got := printed(t, "github"); got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestSARIFHasEachProblemAtItsURI(t *testing.T) {
+	var log struct {
+		Version string
+		Runs    []struct{ Results []json.RawMessage }
+	}
+	out := printed(t, "sarif")
+	if err := json.Unmarshal([]byte(out), &log); err != nil || log.Version != "2.1.0" || len(log.Runs[0].Results) != 1 || !strings.Contains(out, "a,b:%20c.go") {
+		t.Errorf("%v in %s", err, out)
+	}
+}
