@@ -192,11 +192,12 @@ type Silencers struct {
 	Strict string // a setting whose removal does that
 }
 
-// An Install is a command that puts a server's program in bin or node_modules/.bin of an empty folder.
+// An Install is a command that puts a server in an empty folder.
 // $DIR stands for that folder, which is moved afterwards.
 type Install struct {
-	Command []string
-	Env     map[string]string
+	Command  []string
+	Env      map[string]string
+	Programs string // the folder in it that is added to PATH
 }
 
 // Capabilities are what a driver declares that it knows. The host never takes

@@ -46,7 +46,7 @@ func TestImportRules(t *testing.T) {
 			}
 		}
 	}
-	for _, api := range []string{"./host", "./sdk", "./sdk/drivertest"} {
+	for _, api := range []string{"./host", "./sdk", "./sdk/drivertest", "./sdk/reach"} {
 		declarations := regexp.MustCompile(`(?m)^    .*|//.*`).ReplaceAllString(tool(t, checkout, nil, "go", "doc", "-all", api), "")
 		if wire := regexp.MustCompile(`\b(driverpb|grpc|protocol|jsonrpc2|uri|mcp|plugin)\.[A-Z]\w*`).FindString(declarations); wire != "" {
 			t.Errorf("the API of %s has %s", api, wire)

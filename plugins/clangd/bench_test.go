@@ -11,10 +11,10 @@ import (
 	"testing"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A subject is a source file to edit, and a function that it defines.

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // This file finds the uses of a definition that an edit took away. Only a linker would, and clangd is none.

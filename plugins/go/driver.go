@@ -44,7 +44,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Toolchains:  append([]string{"$GOENV", "$XDG_CONFIG_HOME/go/env", "$GOROOT"}, toolchains.C...),
 		OnlyUTF8:    true, FolderIsPackage: true, Capabilities: capabilities,
 		Silencers: sdk.Silencers{Near: `//\s?nolint|//lint:ignore`, Wide: `//go:build ignore`},
-		Install:   sdk.Install{Command: []string{"go", "install", "golang.org/x/tools/gopls@v0.23.0"}, Env: map[string]string{"GOBIN": "$DIR/bin"}},
+		Install:   sdk.Install{Command: []string{"go", "install", "golang.org/x/tools/gopls@v0.23.0"}, Env: map[string]string{"GOBIN": "$DIR/bin"}, Programs: "bin"},
 	}, {
 		ID: checkerID, Extensions: extensions, Checker: true, Programs: []string{"gofmt"}, InstallHint: "install Go, which includes gofmt",
 	}}, nil

@@ -14,8 +14,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // gopls looks for embedded files only when it loads a package, so the driver does that for every verdict.

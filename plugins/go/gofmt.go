@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 func discoverGofmt(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) sdk.Discovery {

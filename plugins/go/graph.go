@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // ownPackage is the module from which a file takes the names of the files beside it.

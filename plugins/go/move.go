@@ -16,8 +16,8 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/edits"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // Move implements [sdk.Mover], for a folder of packages. Each keeps its name, so only import paths change.

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // The server renames in one build. For each other target that has the name, `gopls rename`

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A Java file can use any type without an import, so the word search stands in for a graph.

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // language keys a module by the last part of its name, which leadsTo narrows.

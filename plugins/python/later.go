@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A changed method can affect every user of its class, but seldom breaks one

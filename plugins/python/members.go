@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A new method can break a file that never spells it in two ways: a protocol

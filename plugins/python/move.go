@@ -14,8 +14,8 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/edits"
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 var (

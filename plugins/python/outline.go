@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // declarations outlines a module. What is left out, such as most of an annotated function's body, can't affect others.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // cargo check does not compile the examples in documentation, though cargo test does.

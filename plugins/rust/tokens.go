@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // Brackets that nest deeper are left unpaired, which bounds recursion.

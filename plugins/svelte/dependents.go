@@ -11,8 +11,8 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A layout says loosely where imports lead: a relative one to its path, and any other to

@@ -19,8 +19,8 @@ import (
 	"golang.org/x/mod/semver"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 const (

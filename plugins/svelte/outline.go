@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // This file reads sources by patterns. What a comment or a string adds to them only makes more dependents.

@@ -5,8 +5,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // state is what the driver knows for one run of the server.

@@ -3,7 +3,7 @@ package typescript
 import (
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A binding is one thing that a source takes from a module.

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // This file is about the declarations that reach other files with no import.

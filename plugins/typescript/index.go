@@ -8,8 +8,8 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // An index knows what each source imports, and where that leads.

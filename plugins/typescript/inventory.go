@@ -7,8 +7,8 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // This file finds what an install has replaced, if it changed no manifest or lock file.

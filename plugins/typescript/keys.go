@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // This file joins imports to files in the graph. A key is a path with no

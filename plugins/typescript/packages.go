@@ -12,8 +12,8 @@ import (
 	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // This file is about installed packages, which the host neither lists nor watches.

@@ -706,6 +706,7 @@ type Install struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Command       []string               `protobuf:"bytes,1,rep,name=command,proto3" json:"command,omitempty"`
 	Env           map[string]string      `protobuf:"bytes,2,rep,name=env,proto3" json:"env,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"bytes,2,opt,name=value"`
+	Programs      string                 `protobuf:"bytes,3,opt,name=programs,proto3" json:"programs,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -752,6 +753,13 @@ func (x *Install) GetEnv() map[string]string {
 		return x.Env
 	}
 	return nil
+}
+
+func (x *Install) GetPrograms() string {
+	if x != nil {
+		return x.Programs
+	}
+	return ""
 }
 
 type Capabilities struct {
@@ -4730,10 +4738,11 @@ const file_driver_proto_rawDesc = "" +
 	"\tSilencers\x12\x12\n" +
 	"\x04near\x18\x01 \x01(\tR\x04near\x12\x12\n" +
 	"\x04wide\x18\x02 \x01(\tR\x04wide\x12\x16\n" +
-	"\x06strict\x18\x03 \x01(\tR\x06strict\"\x95\x01\n" +
+	"\x06strict\x18\x03 \x01(\tR\x06strict\"\xb1\x01\n" +
 	"\aInstall\x12\x18\n" +
 	"\acommand\x18\x01 \x03(\tR\acommand\x128\n" +
-	"\x03env\x18\x02 \x03(\v2&.houstonlsp.driver.v1.Install.EnvEntryR\x03env\x1a6\n" +
+	"\x03env\x18\x02 \x03(\v2&.houstonlsp.driver.v1.Install.EnvEntryR\x03env\x12\x1a\n" +
+	"\bprograms\x18\x03 \x01(\tR\bprograms\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\"\xbc\x01\n" +

@@ -137,12 +137,23 @@ func inSource(content string, regions []region, offset int, line string) Kind {
 		return Text
 	case r.directive:
 		return Text
-	case r.comment:
+	case r.comment, isDocstring(content, r):
 		return Prose
 	case strings.Count(content[r.start:offset], "{") > strings.Count(content[r.start:offset], "}") && r.interpolates:
 		return Code
 	}
 	return Text // also in a sentence, which may be SQL or a template
+}
+
+// isDocstring reports whether a long string begins a file or a block, where it is a comment.
+func isDocstring(content string, r region) bool {
+	start := len(strings.TrimRight(content[:r.start], `"'`))
+	if !strings.HasPrefix(content[start:], `"""`) && !strings.HasPrefix(content[start:], "'''") {
+		return false
+	}
+	above := strings.TrimRight(content[:start], " \t")
+	lastLine := strings.TrimSpace(above)[strings.LastIndexByte(strings.TrimSpace(above), '\n')+1:]
+	return above == "" || strings.HasSuffix(above, "\n") && (strings.HasSuffix(lastLine, ":") || strings.HasPrefix(lastLine, "#"))
 }
 
 // inData is for templates, manifests and scripts. A key, a comment and a word in a sentence are prose.

@@ -273,7 +273,7 @@ func TestJournalVersion1(t *testing.T) {
 	store := func(version int) {
 		must(t, errors.Join(os.MkdirAll(journal{root}.dir(), 0o700), os.WriteFile(journal{root}.file("abcdef234567"), fmt.Appendf(nil, entry, version), 0o600)))
 	}
-	store(movesVersion + 1)
+	store(creationsVersion + 1)
 	if _, err := Revert(t.Context(), root, settings.Rules{}, "abcdef234567"); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("a later version: got %v", err)
 	}

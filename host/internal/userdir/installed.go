@@ -19,16 +19,18 @@ func Data() string {
 	})
 }
 
+// ProgramsFile, in the folder of an installed server, holds the path from there to its programs.
+const ProgramsFile = "programs.txt"
+
 // ProgramFolders returns those of PATH, and after them those of the installed servers.
 func ProgramFolders() []string {
 	folders := filepath.SplitList(os.Getenv("PATH"))
 	installed, _ := os.ReadDir(Data())
 	for _, entry := range installed {
-		for _, name := range []string{"bin", "node_modules/.bin"} {
-			dir := filepath.Join(Data(), entry.Name(), name)
-			if _, err := os.Stat(dir); err == nil && !strings.HasPrefix(entry.Name(), ".") {
-				folders = append(folders, dir)
-			}
+		dir := filepath.Join(Data(), entry.Name())
+		programs, err := os.ReadFile(filepath.Join(dir, ProgramsFile))
+		if err == nil && !strings.HasPrefix(entry.Name(), ".") {
+			folders = append(folders, filepath.Join(dir, string(programs)))
 		}
 	}
 	return folders

@@ -4,8 +4,8 @@ package edits
 import (
 	"encoding/json"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/reach"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
 // A Set holds LSP TextEdits by URI.

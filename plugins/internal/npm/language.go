@@ -5,7 +5,7 @@ import "github.com/houstonlsp/houston-lsp/sdk"
 // Install returns the command that installs some packages. None of a server's needs a script to run.
 func Install(packages ...string) sdk.Install {
 	command := []string{"npm", "install", "--prefix", "$DIR", "--ignore-scripts", "--no-audit", "--no-fund"}
-	return sdk.Install{Command: append(command, packages...)}
+	return sdk.Install{Command: append(command, packages...), Programs: "node_modules/.bin"}
 }
 
 // Silencers are those of TypeScript, also in components.

@@ -158,6 +158,16 @@ export class HoustonLsp {
     await this.#call("settings/update", { settings });
   }
 
+  /** Settles when the process has ended, for whatever reason. */
+  get exited(): Promise<void> {
+    return this.#exited;
+  }
+
+  /** Ends the process at once. Its servers end with it. */
+  kill(): void {
+    this.#child.kill("SIGKILL");
+  }
+
   /** Stops the process and its servers. */
   close(): Promise<void> {
     this.#child.stdin.end();

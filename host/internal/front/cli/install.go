@@ -109,6 +109,9 @@ func installServer(ctx context.Context, l *drivers.Language) error {
 	} else if err != nil {
 		return fmt.Errorf("%s failed (%w); its output above has the cause", command[0], err)
 	}
+	if err := os.WriteFile(filepath.Join(staged, userdir.ProgramsFile), []byte(l.Install.Programs), 0o644); err != nil {
+		return err
+	}
 	final := filepath.Join(userdir.Data(), l.ID)
 	if err := os.RemoveAll(final); err != nil {
 		return err
