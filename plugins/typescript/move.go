@@ -76,9 +76,21 @@ func (v *server) editsForSymbol(ctx context.Context, req sdk.MoveRequest) (map[s
 		err = errors.New("refused, because TypeScript can't move that declaration. " + answer.NotApplicableReason)
 	}
 	edits := answer.Edits.byURI()
-	for i, edit := range edits[sdk.URI(req.NewPath)] {
-		if edit.Range.Start.Line < 0 { // as in a new file
-			edits[sdk.URI(req.NewPath)][i].Range = span{}
+	for uri, list := range edits {
+		source, _ := reach.Read(v.Session, sdk.Path(uri))
+		end := reach.Position(source, len(source))
+		// tsserver puts a new file's text before its first line, and counts a last line break into its line.
+		exact := func(p sdk.Position) sdk.Position {
+			switch {
+			case p.Line < 0:
+				return sdk.Position{}
+			case p.Line == end.Line-1 && end.Character == 0 && p != reach.Position(source, reach.Offset(source, p)):
+				return end
+			}
+			return p
+		}
+		for i, edit := range list {
+			list[i].Range = span{exact(edit.Range.Start), exact(edit.Range.End)}
 		}
 	}
 	return edits, err

@@ -14,7 +14,9 @@ import (
 // Trace implements [sdk.Tracer].
 func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
 	// Of a component or an asset, it only matters whether it is there. One that comes back cures an error at the next look.
-	paths = slices.DeleteFunc(paths, func(path string) bool { return (isComponent(path) || isAsset(path)) && fspath.Exists(path) })
+	paths = slices.DeleteFunc(paths, func(path string) bool {
+		return (isComponent(path) || isAsset(path)) && !nameMatches(path, lockFiles) && fspath.Exists(path)
+	})
 	if len(paths) == 0 {
 		return nil, nil
 	}

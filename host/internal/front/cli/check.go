@@ -127,10 +127,7 @@ func (r run) report(format, method string, req any) error {
 		}
 	} else {
 		report.Text, report.Reason = userdir.ShowFolders(report.Text), userdir.ShowFolders(report.Reason)
-		printReport(report, func(rel string) string {
-			content, _ := r.Root.Read(r.Root.Abs(rel))
-			return content
-		})
+		printReport(report, r.source)
 		printUnsaid(report.Notices, report.Text)
 		printUnnamed(report)
 		request, _ := req.(rpc.CheckParams)
@@ -146,6 +143,11 @@ func (r run) report(format, method string, req any) error {
 		return exitUnchecked
 	}
 	return nil
+}
+
+func (r run) source(rel string) string {
+	content, _ := r.Root.Read(r.Root.Abs(rel))
+	return content
 }
 
 func isOpen(c host.ProjectCheck) bool { return c.State == "pending" || c.State == "unavailable" }

@@ -12,6 +12,7 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/front/rpc"
 	"github.com/houstonlsp/houston-lsp/host/internal/navigate"
+	"github.com/houstonlsp/houston-lsp/host/internal/patch"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
 
@@ -99,8 +100,36 @@ func (a *app) writer(method, verb string) func(*cobra.Command, []string) error {
 			return printJSON(written)
 		}
 		printWritten(verb, written)
-		return nil
+		return r.checkWritten(written.ID, method == rpc.Revert)
 	})
+}
+
+// checkWritten checks a patch that has just been written, since the project may have outgrown its plan.
+func (r run) checkWritten(id string, reverted bool) error {
+	plan, err := patch.Load(r.Root, id)
+	if err != nil {
+		return err
+	}
+	req := host.CheckRequest{Scope: r.scope(), WaitAll: true, Outside: true}
+	for _, f := range plan.Files {
+		oldPath, newPath, old := f.Path, f.Destination(), f.Before
+		if reverted {
+			oldPath, newPath, old = newPath, oldPath, f.After
+		}
+		req.Changes = append(req.Changes, host.Change{Path: oldPath, Before: &old, Created: f.Created && !reverted})
+		if newPath != oldPath {
+			req.Changes = append(req.Changes, host.Change{Path: newPath, Created: true})
+		}
+	}
+	var report host.Report
+	if r.call(rpc.Check, rpc.CheckParams{CheckRequest: req}, &report) != nil || report.Errors == 0 {
+		return nil // the patch is written all the same
+	}
+	fmt.Println("[diagnostics:", text.Count(report.Errors, "new error"), "after this patch]")
+	for _, p := range report.Problems {
+		printProblem(p, r.source)
+	}
+	return exitProblems
 }
 
 func (a *app) apply() *cobra.Command {
