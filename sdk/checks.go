@@ -10,7 +10,7 @@ type CheckLister interface {
 	Checks(ctx context.Context, s *Session, edited []string) ([]Check, error)
 }
 
-// InCopy, in the arguments or the environment of a check, stands for the root of the copy that it runs on.
+// InCopy stands, in a check's arguments or environment, for the root of the copy that it runs on.
 const InCopy = "${copy}"
 
 // A Check is one of a project's own. The host runs it in the sandbox on a private copy,

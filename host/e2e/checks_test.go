@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"strings"
 	"testing"
@@ -110,9 +111,7 @@ func TestChecksCanBeTurnedOff(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			w := planWorld(t, verify)
-			for key, value := range off {
-				w.settings[key] = value
-			}
+			maps.Copy(w.settings, off)
 			p := w.serve()
 			edit(p, "trip.plan", "bad turn\n")
 			if last := p.Outstanding(); len(last.Checks)+len(last.Problems) > 0 {

@@ -204,10 +204,10 @@ func (d *diagnosis) verdicts(paths []string) (verdicts []sdk.FileVerdict) {
 	}
 	for _, path := range slices.Sorted(maps.Keys(files)) {
 		verdicts = append(verdicts, files[path])
-		switch {
-		case d.req.Purpose == sdk.ForEdits:
+		switch d.req.Purpose {
+		case sdk.ForEdits:
 			d.witnesses[path] = witnesses[path]
-		case d.req.Purpose == sdk.ForDependents:
+		case sdk.ForDependents:
 			all := slices.Concat(d.witnesses[path], witnesses[path])
 			d.witnesses[path] = slices.Compact(slices.Sorted(slices.Values(all)))
 		}

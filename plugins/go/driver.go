@@ -30,7 +30,7 @@ type Driver struct{}
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
 	extensions := map[string]string{".go": "go"}
-	capabilities := queries.All()
+	capabilities := queries.All(queries.Move)
 	capabilities.FolderMoves, capabilities.Formats = true, true
 	return []sdk.Language{{
 		ID: "go", Extensions: extensions, InstallHint: installHint,

@@ -71,7 +71,7 @@ func (v server) addFailingCycles(ctx context.Context, req sdk.DiagnoseRequest, v
 			continue
 		}
 		if found := v.failingCycle(file.Path); found != nil {
-			verdict.Files[i].Diagnostics, verdict.Files[i].Unaffected = append(file.Diagnostics, found...), false
+			verdict.Files[i].Diagnostics, verdict.Files[i].Unaffected = slices.Concat(file.Diagnostics, found), false
 		}
 	}
 	return nil

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -50,7 +51,7 @@ func (c *conversation) adoptLedger(root workspace.Root, b book) {
 	for _, notice := range old.Said {
 		b.isNew(notice)
 	}
-	b.Remarks = append(old.Caveats, old.Misses...)
+	b.Remarks = slices.Concat(old.Caveats, old.Misses)
 	for path, edit := range old.Unchecked {
 		pending := b.add(change{Edits: b.store([]check.Edit{edit.Edit}), Outside: edit.Outside, Waits: nextReport})
 		if masks, parked := old.Parked[path]; len(masks) > 0 {

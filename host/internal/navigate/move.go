@@ -225,7 +225,7 @@ func (t turn) askMove(ctx context.Context, req sdk.MoveRequest) (answer json.Raw
 	switch {
 	case t.folder != "" && !language.Capabilities.FolderMoves:
 		return nil, fmt.Errorf("refused, because %s can't move a folder; move it by hand, and a check will list what breaks", server)
-	case t.folder != "" || language.VouchesFor(methodMove):
+	case language.VouchesFor(methodMove):
 		return t.Server.Move(ctx, req)
 	case !t.Server.Offers("workspace.fileOperations.willRename", methodMove):
 		return nil, fmt.Errorf("refused, because neither %s nor its driver can mend the imports of a moved file; move it by hand, and a check will list what breaks", server)

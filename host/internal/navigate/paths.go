@@ -27,8 +27,14 @@ func (t turn) leftoverPaths(from string, edited map[string][]text.Edit) (left le
 		lines := text.Split(content)
 		for _, match := range mention.Find(p.Rel(file), content, name, t.isCode(file)) {
 			mended := touches(edited[file], match.Line)
-			inOwnImport := workspace.Within(from, file) && match.Kind == mention.Code
-			if mended || inOwnImport || !mention.NamesFile(lines, match.Position, p.Rel(file), rel, existsIn(p.Root)) {
+			isHarmless := workspace.Within(from, file) && match.Kind == mention.Code
+			if t.folder != "" && t.isCode(file) {
+				// Paths within a folder move with it, and in code its bare name is mostly just a word.
+				line := lines.Line(match.Line)
+				isWord := !strings.Contains(line, "/"+name) && !strings.Contains(line, name+"/") && !strings.Contains(line, name+".")
+				isHarmless = isHarmless || isWord || match.InPath && workspace.Within(from, file)
+			}
+			if mended || isHarmless || !mention.NamesFile(lines, match.Position, p.Rel(file), rel, existsIn(p.Root)) {
 				continue
 			}
 			if match.Kind == mention.Prose {

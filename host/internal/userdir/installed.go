@@ -19,7 +19,7 @@ func Data() string {
 	})
 }
 
-// ProgramsFile, in the folder of an installed server, holds the path from there to its programs.
+// ProgramsFile lies in the folder of an installed server, and holds the path from there to its programs.
 const ProgramsFile = "programs.txt"
 
 // ProgramFolders returns those of PATH, and after them those of the installed servers.

@@ -286,10 +286,11 @@ func (x *Index) drop(path string) {
 	delete(x.wasRead, path)
 	x.count--
 	x.shape++
-	if old.kind == regular {
+	switch old.kind {
+	case regular:
 		x.changed(path, old)
 		delete(x.credentials, path)
-	} else if old.kind == opaque {
+	case opaque:
 		x.log.add(path)
 	}
 }

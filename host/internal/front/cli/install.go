@@ -36,7 +36,7 @@ func (a *app) install() *cobra.Command {
 			for _, l := range wanted {
 				fmt.Println(text.Printable(l.ID + ": " + strings.Join(installCommand(l, filepath.Join(userdir.Data(), l.ID)), " ")))
 			}
-			if !yes && !(isTerminal(os.Stdin) && confirm(r.ctx, "Run these commands?")) {
+			if agreed := yes || isTerminal(os.Stdin) && confirm(r.ctx, "Run these commands?"); !agreed {
 				return fault.New(fault.Refused, "nothing was installed; --yes installs without asking")
 			}
 			for _, l := range wanted {
