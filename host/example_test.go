@@ -33,6 +33,7 @@ func ExampleHost_Check() {
 	// Output:
 	// [diagnostics: 1 new error after this edit]
 	// route.go:3:23 error WrongArgCount: not enough arguments in call to Range have (number) want (int, int)
+	//     var Longest = Range(40)
 }
 
 // A rename is planned, shown to the person, applied, and can be reverted.
