@@ -29,8 +29,6 @@ func (st *state) appraiseSearch(ctx context.Context, s *sdk.Session, req sdk.Pre
 		case ignoredByGo(s.Root, path):
 		case path != req.Path && st.whyUnsearched(s, req.Path, path, false) != "":
 			unsearched = append(unsearched, path)
-		case isGo(path) && !st.outline(s, path).parses:
-			return fmt.Sprintf("%s mentions %s, and has an error that must be fixed first", path, req.Symbol), nil, nil
 		case st.resolvesAll(s, req.Path, path):
 			resolved = append(resolved, path)
 		}
@@ -83,7 +81,7 @@ func (st *state) canUse(ctx context.Context, s *sdk.Session, home place, name st
 			return false
 		}
 		text, _ := reach.Read(s, path)
-		return identifiers(text)[name]
+		return identifiers(text)[name] || !st.outline(s, path).parses // an open quote swallows the code after it
 	}, nil
 }
 

@@ -100,21 +100,17 @@ func Propose(root workspace.Root, rules settings.Rules, title string, files []Fi
 		Version: firstVersion, ID: strings.ToLower(rand.Text()[:idLength]), Root: string(root),
 		Title: title, State: planned, Time: time.Now(), Files: files,
 	}
-	moved := 0
 	for _, file := range files {
 		switch {
 		case file.Created:
 			plan.Version = creationsVersion
 		case file.NewPath != "":
 			plan.Version = max(plan.Version, movesVersion)
-			moved++
 		}
 		for dir := path.Dir(file.Destination()); workspace.Stamp(root.Abs(dir)) == ""; dir = path.Dir(dir) {
 			plan.Folders = append(plan.Folders, dir)
 		}
-	}
-	for _, file := range files {
-		for dir := path.Dir(file.Path); moved > 1 && file.NewPath != "" && dir != "."; dir = path.Dir(dir) {
+		for dir := path.Dir(file.Path); file.NewPath != "" && dir != "."; dir = path.Dir(dir) {
 			plan.Folders = append(plan.Folders, dir)
 		}
 	}
