@@ -225,6 +225,8 @@ func distinct(places []drivertest.Place) []drivertest.Place {
 
 var buildError = regexp.MustCompile(`(?m)^(?:CMake Error at |\S*ld: )?([^\s:]+):(\d+)(?::\d+: (?:fatal )?error: |: (?:undefined)| \(\w+\):\n +)(.*)`)
 
+var undeclaredInHeader = regexp.MustCompile(`from (/\S+\.c):\d+:\n(?:.*In function.*\n)?\S+\.h:\d+:\d+: error: (implicit declaration of function .(\w+).)`)
+
 // judgeByCMake builds a project in a folder beside it.
 func judgeByCMake(t testing.TB, root string, args ...string) (places []drivertest.Place) {
 	folder := root + "-build"
@@ -240,6 +242,12 @@ func judgeByCMake(t testing.TB, root string, args ...string) (places []drivertes
 	for _, m := range buildError.FindAllStringSubmatch(string(output), -1) {
 		line, _ := strconv.Atoi(m[2])
 		places = append(places, drivertest.Place{Path: strings.TrimPrefix(filepath.Clean(m[1]), root+"/"), Line: line, Message: m[3]})
+	}
+	// gcc tells of an undeclared function once in a unit, so an error in a header stands for the unit's own calls too.
+	for _, m := range undeclaredInHeader.FindAllStringSubmatch(string(output), -1) {
+		if above, _, calls := strings.Cut(testrig.Read(t, m[1]), m[3]+"("); calls {
+			places = append(places, drivertest.Place{Path: strings.TrimPrefix(m[1], root+"/"), Line: strings.Count(above, "\n") + 1, Message: m[2]})
+		}
 	}
 	if err != nil && len(places) == 0 {
 		t.Fatalf("the build failed in a way that the judge can't read:\n%s", output)

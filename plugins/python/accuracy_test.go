@@ -110,6 +110,7 @@ func TestAccuracyClick(t *testing.T) { testrig.Accuracy(t, click) }
 func withTy(t testing.TB, c testrig.Corpus, configuration string) testrig.Corpus {
 	install := c.Install
 	c.Name, c.Judge = c.Name+", with ty", judgeWithTy
+	c.QuickOnly = true // the judge is ty alone, and the project's own checks are mypy and pyright
 	c.Env = []string{"PATH=" + filepath.Dir(installTy(t)) + string(filepath.ListSeparator) + os.Getenv("PATH")}
 	c.Install = func(t testing.TB, to string) {
 		install(t, to)

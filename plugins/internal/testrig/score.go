@@ -124,8 +124,13 @@ func (r *run) answer(changes []drivertest.Change) answer {
 		a.text += "\n" + a.left.Text
 	}
 
-	a.complete = a.left.Complete && len(a.left.Problems) < 1000
-	for _, gap := range a.report.Uncovered {
+	// Uncovered files alone make a report incomplete, and those are weighed below.
+	isOpen := func(c struct{ ID, Command, State, Reason string }) bool {
+		return c.State == "pending" || c.State == "unavailable"
+	}
+	onlyUncovered := len(a.left.Uncovered) > 0 && a.left.Unreached == 0 && a.left.Status != "unchecked" && !slices.ContainsFunc(a.left.Checks, isOpen)
+	a.complete = (a.left.Complete || onlyUncovered) && len(a.left.Problems) < 1000
+	for _, gap := range slices.Concat(a.report.Uncovered, a.left.Uncovered) {
 		a.leftOut = true
 		a.complete = a.complete && slices.ContainsFunc(r.Corpus.LeftOut, func(part string) bool { return strings.Contains(gap.Reason, part) })
 	}
