@@ -266,12 +266,12 @@ func BenchmarkStopWithManyBrokenFiles(b *testing.B) {
 		drivertest.Runner{
 			Name: "the check", Before: func(round int) { editLibrary(b, p, l, round) },
 			Run: func(int) {
-				wantReport(b, edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)), "problems")
+				wantReport(b, edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)), "problems", "3001 new errors")
 			},
 		},
 		drivertest.Runner{
 			Name: "the stop", Before: func(int) { edit(p, own(l.lib, 0), strings.Replace(l.libText, l.whole, l.broken, 1)) },
-			Run: func(int) { wantReport(b, p.Outstanding(), "problems") },
+			Run: func(int) { wantReport(b, p.Outstanding(), "problems", "3001 errors") },
 		},
 	)
 }
