@@ -96,14 +96,14 @@ func TestABuildScriptReadsOnlyWhatIsGranted(t *testing.T) {
 func TestADriverReadsWithinThePolicyAndTheLimits(t *testing.T) {
 	files := map[string]string{
 		"tsconfig.json": `{"extends": "../base/tsconfig.json"}`, "../base/tsconfig.json": `{"compilerOptions": {"strict": true}}`,
-		"a.ts": "export const a = 1;\n", "../shared/b.ts": "export const b = 1;\n", "../home/.token.json": madeUpSecret, "../base/token.json": madeUpSecret,
+		"a.ts": "export const a = 1;\n", "../common/b.ts": "export const b = 1;\n", "../home/.token.json": madeUpSecret, "../base/token.json": madeUpSecret,
 		"deep/package.json": strings.Repeat("[", 1_000_000), "huge/package.json": "",
 	}
 	onEachBackend(t, "typescript-language-server", files, func(t *testing.T, w *world) {
 		must(t, os.Truncate(w.path("huge/package.json"), 1<<30))
 		must(t, syscall.Mkfifo(w.path("pipe.json"), 0o600))
 		p := w.serve("typescript")
-		report := edit(p, "a.ts", "import { b } from \"../shared/b\";\nexport const a = (c) => b + c;\n")
+		report := edit(p, "a.ts", "import { b } from \"../common/b\";\nexport const a = (c) => b + c;\n")
 		wantReport(t, report, "problems", "1 new error", "TS7006", "deep/package.json is nested more than", "huge/package.json is over the limit")
 		for i, base := range []string{"../home/.token.json", "../base/token.json", "./pipe.json"} {
 			w.write(map[string]string{"tsconfig.json": fmt.Sprintf(`{"extends": %q}`, base)})
