@@ -62,7 +62,7 @@ func TestMovesAndFixesArePlans(t *testing.T) {
 	t.Parallel()
 	w := goWorld(t)
 	w.write(map[string]string{".env": "", "route/stops.go": "package route\n\nvar Stops = strings.Fields(fmt.Sprint(1))\n\nvar Odd int = \"\"\n"})
-	w.expect(1, "mend the imports", "move", "fuel/fuel.go", "fuel/range.go")
+	w.expect(1, "Go imports folders", "move", "fuel/fuel.go", "fuel/range.go")
 	w.expect(1, "exists", "move", "fuel/fuel.go", "route/route.go")
 	w.expect(1, "outside the project", "move", "fuel/fuel.go", w.dir+"/fuel.go")
 	w.expect(1, "credential", "move", ".env", "a.go")

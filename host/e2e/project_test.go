@@ -149,5 +149,5 @@ func TestTheTypeScriptClients(t *testing.T) {
 	w := goWorld(t)
 	path := "PATH=" + filepath.Dir(program(t)) + string(filepath.ListSeparator) + os.Getenv("PATH")
 	out := tool(t, client, append(slices.Clone(w.env), path), "npm", "test")
-	wantText(t, out, "a whole turn", "the official MCP client", "pass 3")
+	wantText(t, out, "a whole turn", "the official MCP client", "pass 5")
 }
