@@ -5,6 +5,8 @@ export PATH := $(CURDIR)/bin:$(TOOLS)/bin:$(TOOLS)/npm/node_modules/.bin:$(TOOLS
 
 GOPLS := golang.org/x/tools/gopls@v0.23.0
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.14.0
+LICENCES := github.com/google/go-licenses/v2@v2.0.1
+ACTIONLINT := github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
 NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11
@@ -21,7 +23,7 @@ SCRIPTS := $(wildcard plugins/*/*.js plugins/*/*.cjs testdata/*/*.cjs)
 NPM_INSTALL := npm install --silent --no-package-lock --no-audit --no-fund
 
 VERSION ?= $(shell git describe --tags --always --dirty)
-ARCHIVE = houston-lsp-$(VERSION)-$(shell go env GOOS)-$(shell go env GOARCH)
+PLATFORMS ?= darwin/arm64 darwin/amd64 linux/arm64 linux/amd64 windows/arm64 windows/amd64
 DRIVERS ?= $(filter-out generic,$(patsubst plugins/%/cmd,%,$(wildcard plugins/*/cmd)))
 CORPUS ?=
 SEED ?= 1
@@ -42,12 +44,13 @@ demo: build
 test: servers
 	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) -count=1 -p=1 -timeout=60m ./...
 
-lint: .tools/bin/golangci-lint $(CLIENT)/node_modules
+lint: .tools/bin/golangci-lint .tools/bin/actionlint $(CLIENT)/node_modules
 	golangci-lint run ./... ./testdata/example-driver ./plugins/go/testdata/*
 	GOOS=darwin go vet ./...
 	GOOS=windows go build ./...
 	GOOS=windows go vet ./...
-	shellcheck .ci/run testdata/demo/run
+	shellcheck .ci/run .ci/dist testdata/demo/run
+	actionlint
 	npm --prefix $(CLIENT) run --silent lint
 	$(CLIENT)/node_modules/.bin/tsc --project $(CLIENT)/tsconfig.embedded.json
 	cd $(CLIENT) && node_modules/.bin/eslint --stdin --stdin-filename src/opencode.ts <$(CURDIR)/$(PLUGIN)
@@ -70,15 +73,12 @@ fuzz:
 	for package in $$(go list ./...); do for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 		go test -run '^$$' -fuzz "^$$target$$" -fuzztime=$(or $(FUZZTIME),20s) $$package || exit; done; done
 
-dist:
-	CGO_ENABLED=0 go build -trimpath -ldflags '-s -w -X $(shell go list -m)/host/internal/front/cli.version=$(VERSION)' -o dist/$(ARCHIVE)/ ./...
-	cp -R README.md CHANGELOG.md docs dist/$(ARCHIVE)/
-	tar -czf dist/$(ARCHIVE).tar.gz -C dist $(ARCHIVE)
-	rm -r dist/$(ARCHIVE)
+dist: $(TOOLS)/bin/go-licenses $(CLIENT)/node_modules
+	.ci/dist $(VERSION) $(PLATFORMS)
 
 # Without npm, Python or micromamba, the tests of those servers are skipped with a hint.
-servers: .tools/bin/gopls
-servers: $(if $(shell command -v npm),.tools/npm/done .tools/vue/done .tools/svelte/done .tools/deno/done $(CLIENT)/node_modules)
+servers: .tools/bin/gopls $(TOOLS)/bin/go-licenses
+servers: $(if $(shell command -v npm),.tools/npm/done .tools/vue/done .tools/svelte/done .tools/deno/done .tools/yarn/done $(CLIENT)/node_modules)
 servers: $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
 servers: $(if $(shell command -v micromamba),.tools/conda/done .tools/gradle/done)
 
@@ -87,6 +87,12 @@ servers: $(if $(shell command -v micromamba),.tools/conda/done .tools/gradle/don
 
 .tools/bin/golangci-lint:
 	GOBIN=$(TOOLS)/bin go install $(LINTER)
+
+.tools/bin/actionlint:
+	GOBIN=$(TOOLS)/bin go install $(ACTIONLINT)
+
+$(TOOLS)/bin/go-licenses:
+	GOBIN=$(TOOLS)/bin go install $(LICENCES)
 
 # Apart, because both pyrights install a pyright-langserver, and both TypeScripts a tsc.
 .tools/npm/done:
@@ -105,6 +111,13 @@ servers: $(if $(shell command -v micromamba),.tools/conda/done .tools/gradle/don
 
 .tools/deno/done:
 	$(NPM_INSTALL) --prefix .tools/deno deno@2.9.6
+	touch $@
+
+.tools/yarn/done:
+	$(NPM_INSTALL) --prefix .tools/yarn @yarnpkg/cli-dist@4.19.0
+	mkdir -p .tools/yarn/project && cd .tools/yarn/project && echo '{}' >package.json && touch yarn.lock && \
+		YARN_NPM_REGISTRY_SERVER=$$(npm config get registry) YARN_GLOBAL_FOLDER=../global YARN_ENABLE_TELEMETRY=0 \
+		../node_modules/.bin/yarn add ms@2.1.3 @types/ms@2.1.0 typescript@5.9.3 >/dev/null
 	touch $@
 
 .tools/agents/done:

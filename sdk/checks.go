@@ -19,7 +19,7 @@ const InCopy = "${copy}"
 // Its globs are those of a [Language]. Its patterns are regular expressions, in which ^ and $ match at each line.
 type Check struct {
 	ID      string // such as "mypy"
-	Variant string // tells apart those that have one ID and one folder
+	Variant string // tells apart those that have one ID and one folder; beside a plain one, it marks its own errors
 	Command string // what a person would type to run it
 	Role    Role
 

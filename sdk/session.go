@@ -82,7 +82,15 @@ func Path(fileURI string) string {
 	if err != nil || !u.IsFile() {
 		return ""
 	}
-	return u.FsPath()
+	return withUpperDrive(u.FsPath())
+}
+
+// withUpperDrive spells a drive as Windows does. The path of a URI has it in lower case.
+func withUpperDrive(path string) string {
+	if len(path) >= 2 && path[1] == ':' {
+		return strings.ToUpper(path[:1]) + path[1:]
+	}
+	return path
 }
 
 // Call sends a request to the server and decodes the answer into result, which

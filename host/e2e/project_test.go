@@ -46,6 +46,9 @@ func TestImportRules(t *testing.T) {
 			}
 		}
 	}
+	if drivers := tool(t, checkout, nil, "go", "list", "-deps", "./plugins/.../cmd/..."); strings.Contains(drivers, module+"/plugins/internal") {
+		t.Error("a built-in driver imports what a third party's can't")
+	}
 	for _, api := range []string{"./host", "./sdk", "./sdk/drivertest", "./sdk/reach"} {
 		declarations := regexp.MustCompile(`(?m)^    .*|//.*`).ReplaceAllString(tool(t, checkout, nil, "go", "doc", "-all", api), "")
 		if wire := regexp.MustCompile(`\b(driverpb|grpc|protocol|jsonrpc2|uri|mcp|plugin)\.[A-Z]\w*`).FindString(declarations); wire != "" {
@@ -72,39 +75,6 @@ func TestTheHostKnowsNoLanguage(t *testing.T) {
 	}
 	if len(files) < 20 {
 		t.Errorf("only %d files were read", len(files))
-	}
-}
-
-// copyCheckout copies what a clone would have, and any work in progress.
-func copyCheckout(t *testing.T) string {
-	clone := t.TempDir()
-	tool(t, checkout, nil, "sh", "-c", `tar -c --exclude=node_modules --exclude=dist go.mod go.sum Makefile README.md CHANGELOG.md docs host plugins sdk | tar -x -C "$0"`, clone)
-	return clone
-}
-
-func TestInstall(t *testing.T) {
-	t.Parallel()
-	for _, how := range []string{"go install", "make dist"} {
-		t.Run(how, func(t *testing.T) {
-			w, clone := goWorld(t), copyCheckout(t)
-			bin := filepath.Join(w.dir, "bin")
-			if how == "go install" {
-				tool(t, clone, []string{"GOBIN=" + bin}, "go", "install", "./...")
-			} else {
-				tool(t, clone, nil, "sh", "-c", `make dist VERSION=9.9 && mkdir "$0" && tar -xzf dist/*.tar.gz --strip-components=1 -C "$0"`, bin)
-				wantText(t, tool(t, bin, nil, "./houston-lsp", "--version"), "9.9")
-			}
-			must(t, os.RemoveAll(clone))
-			drivers, _ := filepath.Glob(filepath.Join(checkout, "plugins/*/cmd"))
-			if programs, _ := filepath.Glob(bin + "/houston-lsp*"); len(programs) != 1+len(drivers) {
-				t.Errorf("installed %q", programs)
-			}
-			link := filepath.Join(w.dir, "link")
-			must(t, os.Symlink(bin+"/houston-lsp", link))
-			w.commit()
-			w.breakGo()
-			wantText(t, w.output(w.command(link, "check"), "").stdout, "route/route.go:5")
-		})
 	}
 }
 

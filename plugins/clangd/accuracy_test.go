@@ -65,6 +65,25 @@ func cmark() testrig.Corpus {
 	return c
 }
 
+// inih is a Meson project with no database.
+func inih() testrig.Corpus {
+	r := release{"libinih", "55", "bookworm"}
+	c := corpusOf(r)
+	c.Install = func(t testing.TB, to string) {
+		drivertest.Need(t, "meson", "pip install meson")
+		r.unpack(t, to)
+		for _, unbuilt := range []string{"examples", "tests", "fuzzing"} {
+			testrig.Must(t, os.RemoveAll(filepath.Join(to, unbuilt)))
+		}
+	}
+	c.Source, c.Judge = regexp.MustCompile(`\.(c|cpp|h)$`).MatchString, judgeByMeson
+	c.Mutations = map[string]testrig.Mutation{
+		"change a signature": testrig.Replace(`(?m)^((?:INI_API )?int ini_\w+\()`, "${1}int extra, "),
+		"rename a macro":     c.Mutations["rename a macro"], "add a syntax error": c.Mutations["add a syntax error"], "change a comment": c.Mutations["change a comment"],
+	}
+	return c
+}
+
 func corpusOf(r release) testrig.Corpus {
 	return testrig.Corpus{
 		Name: r.String(), Driver: driver, LeftOut: []string{"which the flags leave out"},
@@ -114,5 +133,6 @@ func TestAccuracy(t *testing.T) {
 		testrig.Accuracy(t, c)
 	})
 	t.Run("CMake", func(t *testing.T) { testrig.Accuracy(t, cmark()) })
+	t.Run("Meson", func(t *testing.T) { testrig.Accuracy(t, inih()) })
 	t.Run("C++", func(t *testing.T) { testrig.Accuracy(t, ninja.corpus()) })
 }

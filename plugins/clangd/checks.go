@@ -9,9 +9,9 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // This file has the project's own check: its build, through the link.

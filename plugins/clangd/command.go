@@ -11,8 +11,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A command is an entry of compile_commands.json.
@@ -50,18 +50,19 @@ func readCommands(s *sdk.Session, path string) ([]command, error) {
 			return nil, fmt.Errorf("the command for %s: %w", filepath.Base(c.File), err)
 		}
 		dir := fspath.Resolve(filepath.Dir(path), c.Directory)
-		commands[i] = command{Directory: dir, File: fspath.Resolve(dir, c.File), Arguments: withResponseFiles(s, dir, c.Arguments)}
+		commands[i] = command{Directory: dir, File: fspath.Resolve(dir, c.File), Arguments: withResponseFiles(s, dir, c.Arguments, 0)}
 	}
 	return slices.DeleteFunc(commands, func(c command) bool { return len(c.Arguments) == 0 }), nil
 }
 
 // withResponseFiles puts the text of each @file in its place.
-func withResponseFiles(s *sdk.Session, dir string, arguments []string) (expanded []string) {
+func withResponseFiles(s *sdk.Session, dir string, arguments []string, depth int) (expanded []string) {
+	const deepest = 4 // they may form a cycle
 	for _, argument := range arguments {
 		words := []string{argument}
-		if name, isFile := strings.CutPrefix(argument, "@"); isFile {
-			if read, err := shellquote.Split(textOf(s, fspath.Resolve(dir, name))); err == nil && len(read) > 0 {
-				words = read
+		if name, isFile := strings.CutPrefix(argument, "@"); isFile && depth < deepest {
+			if read, err := shellquote.Split(textOf(s, inOwnTree(s, fspath.Resolve(dir, name)))); err == nil && len(read) > 0 {
+				words = withResponseFiles(s, dir, read, depth+1)
 			}
 		}
 		expanded = append(expanded, words...)
@@ -97,14 +98,17 @@ func (c command) rewritten(rewrite func(string) string) command {
 	return c
 }
 
+// inOwnTree makes a path in some text lead into the session's own tree, which may be a private copy.
+func inOwnTree(s *sdk.Session, text string) string {
+	if s.Project == s.Origin || strings.Contains(text, s.Project) {
+		return text
+	}
+	return strings.Replace(text, s.Origin, s.Project, 1)
+}
+
 // movedInto returns the command with real paths into the session's own tree.
 func (c command) movedInto(s *sdk.Session) command {
-	move := func(text string) string {
-		if s.Project == s.Origin || strings.Contains(text, s.Project) {
-			return text
-		}
-		return strings.Replace(text, s.Origin, s.Project, 1)
-	}
+	move := func(text string) string { return inOwnTree(s, text) }
 	c = c.rewritten(move)
 	if !fspath.Within(s.Project, c.File) {
 		if target, err := filepath.EvalSymlinks(c.File); err == nil {

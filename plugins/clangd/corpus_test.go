@@ -255,4 +255,31 @@ func judgeByCMake(t testing.TB, root string, args ...string) (places []drivertes
 	return distinct(places)
 }
 
+var mesonError = regexp.MustCompile(`(?m)^(?:\.\./)?([^\s:]+):(\d+):\d+: (?:fatal error|error|ERROR): (.*)`)
+
+// judgeByMeson builds a project in a folder within a copy of it. A link error stands at the build file.
+func judgeByMeson(t testing.TB, root string) (places []drivertest.Place) {
+	dir := t.TempDir()
+	testrig.Must(t, os.CopyFS(dir, os.DirFS(root)))
+	output, err := exec.Command("meson", "setup", filepath.Join(dir, "build"), dir).CombinedOutput()
+	if err == nil {
+		output, err = exec.Command("ninja", "-C", filepath.Join(dir, "build"), "-k", "0").CombinedOutput()
+	}
+	for _, m := range mesonError.FindAllStringSubmatch(string(output), -1) {
+		line, _ := strconv.Atoi(m[2])
+		path := m[1]
+		if filepath.Base(path) == "meson.build" {
+			path = "meson.build"
+		}
+		places = append(places, drivertest.Place{Path: filepath.Clean(path), Line: line, Message: m[3]})
+	}
+	if strings.Contains(string(output), "undefined reference") {
+		places = append(places, drivertest.Place{Path: "meson.build", Line: 1, Message: "undefined reference"})
+	}
+	if err != nil && len(places) == 0 {
+		t.Fatalf("the build failed in a way that the judge can't read:\n%s", output)
+	}
+	return distinct(places)
+}
+
 func (p release) String() string { return fmt.Sprintf("clangd, %s %s", p.name, p.version) }

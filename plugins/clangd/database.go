@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 const (
@@ -36,6 +36,8 @@ type database struct {
 	madeUp  map[string]command // by file; from compile_flags.txt, or guessed
 	builds  []*build           // those that have no database, the outermost first
 	guessed []string           // the flags that find the project's headers
+
+	configured []string // the texts of the project's .clangd files
 
 	files   []string // where a database was found, or is most likely to appear
 	used    []string // those that were read
@@ -67,6 +69,9 @@ func loadDatabase(ctx context.Context, s *sdk.Session) (*database, error) {
 	}
 	for _, marker := range slices.Insert(markers, 0, db.files[0]) {
 		dir := filepath.Dir(marker)
+		if filepath.Base(marker) == configName {
+			db.configured = append(db.configured, textOf(s, marker))
+		}
 		switch {
 		case filepath.Base(marker) == flagsName:
 			flags[dir] = readFlags(s, marker)
@@ -268,4 +273,19 @@ func (db *database) folder() string {
 func relative(s *sdk.Session, path string) string {
 	name, _ := filepath.Rel(s.Project, path)
 	return filepath.ToSlash(name)
+}
+
+var flagWord = regexp.MustCompile(`[^\s,="'\[\]]+`)
+
+// forcedHeaders returns those that a source may get with no #include. An option for that has
+// many spellings, so any header counts that its flags or a configuration of clangd's name.
+func (db *database) forcedHeaders(path string) []string {
+	flags := command{Arguments: slices.Concat(db.built[path].Arguments, db.madeUp[path].Arguments, db.options.Flags)}
+	names := flags.values("-include", "-imacros")
+	for _, text := range append(flags.Arguments, db.configured...) {
+		if strings.Contains(text, "include") || strings.Contains(text, "imacros") || strings.Contains(text, "FI") {
+			names = append(names, slices.DeleteFunc(flagWord.FindAllString(text, -1), func(word string) bool { return !isHeader(word) })...)
+		}
+	}
+	return names
 }

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // Diagnose implements [sdk.Diagnoser].

@@ -12,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 const (
@@ -69,7 +69,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 func findServer(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (d sdk.Discovery, version int) {
 	all := places()
 	var broken, fix string
-	for rest := all; ; rest = rest[slices.Index(rest, d.Server.Command[0])+1:] {
+	for rest := all; ; rest = placesAfter(rest, d.Server.Command[0]) {
 		d = s.Find(ctx, req, sdk.Search{Places: rest, Fix: installHint, Probe: func(clangd string) sdk.Command {
 			return sdk.Command{Args: []string{clangd, "--version"}}
 		}})
@@ -84,6 +84,12 @@ func findServer(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest) (d
 		broken = cmp.Or(d.Broken, fmt.Sprintf("%s is version %d, and the least that works is %d", d.Server.Command[0], version, leastVersion))
 		fix = "install a newer one, as with apt install clangd-19 or brew install llvm"
 	}
+}
+
+// placesAfter returns those that follow a program's own, which may lack its .exe.
+func placesAfter(places []string, program string) []string {
+	i := slices.IndexFunc(places, func(place string) bool { return fspath.FirstProgram(place) == program })
+	return places[max(i, 0)+1:]
 }
 
 func major(version string) int {

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
 )
 
 const installHint = "install clangd: apt install clangd, dnf install clang-tools-extra or brew install llvm"
@@ -26,7 +26,7 @@ var (
 	// Files of these kinds include C headers or call C functions, and clangd is not asked about them.
 	otherUsers = []string{"*.m", "*.mm", "*.cu", "*.cuh", "*.ino", "*.S", "*.s", "*.asm", "*.y", "*.l", "*.pyx", "*.pxd"}
 
-	flagFiles = []string{databaseName, flagsName, configName}
+	flagFiles = []string{databaseName, flagsName, configName, "*.rsp"}
 
 	// These add to the folders in which a compiler looks for headers.
 	searchVariables = []string{"CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "SDKROOT", "INCLUDE"}
@@ -71,7 +71,9 @@ func isHeader(path string) bool {
 
 func isC(path string) bool { return filepath.Ext(path) == ".c" }
 
-func isFlagFile(path string) bool { return slices.Contains(flagFiles, filepath.Base(path)) }
+func isFlagFile(path string) bool {
+	return slices.Contains(flagFiles, filepath.Base(path)) || filepath.Ext(path) == ".rsp"
+}
 
 func isManifest(path string) bool { return isFlagFile(path) || isBuildFile(path) }
 

@@ -7,9 +7,9 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/toolchains"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/toolchains"
 )
 
 // This file is about what clangd and the build tools may read outside the project.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -55,8 +55,7 @@ func includeOf(module string) include { return include{name: module[1:], quoted:
 func (g *graph) imports(path, text string) (imports []reach.Import) {
 	var includes []include
 	if isSource(path) {
-		forced := command{Arguments: slices.Concat(g.db.built[path].Arguments, g.db.madeUp[path].Arguments, g.db.options.Flags)}
-		for _, name := range forced.values("-include", "-imacros") {
+		for _, name := range g.db.forcedHeaders(path) {
 			includes = append(includes, include{name: name})
 		}
 	}

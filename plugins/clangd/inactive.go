@@ -195,7 +195,7 @@ func (d *diagnosis) setAsideForeign() (files []string, foreign []sdk.FileVerdict
 		if missing := r.missingHeader(); missing != "" {
 			return !d.wasOurs(missing) && !d.isInBuild(path)
 		}
-		return r.verdict(path).State == sdk.Masked && !d.mayBeLinked(path)
+		return r.verdict(path).State == sdk.Masked && !d.mayBeInBuild(path)
 	}
 	if d.req.Purpose != sdk.ForDependents {
 		return d.req.Files, nil
@@ -238,4 +238,10 @@ func (d *diagnosis) isInBuild(path string) bool {
 	}
 	unit := d.unitOf(path)
 	return unit == "" || !d.db.isLeftOut(unit)
+}
+
+// mayBeInBuild also takes a source that is newer than the database, which can't list it yet.
+func (d *diagnosis) mayBeInBuild(path string) bool {
+	isOlder := func(database string) bool { return modified(database) < modified(path) }
+	return d.isInBuild(path) || slices.ContainsFunc(d.db.used, isOlder)
 }

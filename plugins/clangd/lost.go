@@ -5,150 +5,134 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"sync"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
-// This file finds the uses of a definition that an edit took away. Only a linker would, and clangd is none.
+// This file tells of the commonest link error at once: a C definition is gone, and is still used.
+// Whatever is in doubt, and all of C++, is left to the project's own link.
 
 // Files of these kinds can define a symbol too.
 var otherDefiners = slices.Concat(otherUsers, []string{"*.rs", "*.go", "*.zig", "*.f", "*.f90", "*.ld", "*.lds"})
 
-// definitions returns what the linker finds in a text.
-func definitions(o *outline) map[symbol]bool {
-	defined := map[symbol]bool{}
+// exports returns the names that the linker finds in a text.
+func (o *outline) exports() set {
+	names := set{}
 	for _, e := range o.entities {
 		if e.defined && !e.private {
-			defined[e.symbol] = true
+			names[e.name] = true
 		}
 	}
-	return defined
+	return names
 }
 
-// lostDefinitions remembers those that the edits took away, with the sources that they
-// took out of the build. It returns the files that use these, or those that are back.
-func (d *diagnosis) lostDefinitions(ctx context.Context, dropped []string) (users []string, err error) {
-	var concerned []symbol
-	lose := func(path string, before, after *outline) {
-		was, is := definitions(before), definitions(after)
-		for s := range is {
-			if _, lost := d.lost[s]; lost && !was[s] {
-				concerned = append(concerned, s)
+// lostDefinitions remembers those that the edits took away, with the sources that they took
+// out of the build. It returns the files that mention these, or those that are back.
+func (d *diagnosis) lostDefinitions(ctx context.Context, dropped []string) ([]string, error) {
+	var concerned []string
+	compare := func(path, before, after string) {
+		if !isC(path) || !isSource(path) {
+			return
+		}
+		was, is := outlineOf(before).exports(), outlineOf(after).exports()
+		for name := range was {
+			if !is[name] {
+				d.lost[name] = true
+				concerned = append(concerned, name)
 			}
 		}
-		for s := range was {
-			if !is[s] && after.certain && !after.hasNewMacroCall(before) {
-				d.lost[s] = isC(path)
-				concerned = append(concerned, s)
+		for name := range is {
+			if !was[name] && d.lost[name] {
+				concerned = append(concerned, name)
 			}
 		}
 	}
 	for _, e := range d.edits {
-		if isSource(e.Path) && !e.Empty() {
-			lose(e.Path, outlineOf(e.before), outlineOf(e.after))
+		if !e.Empty() {
+			compare(e.Path, e.before, e.after)
 		}
 	}
 	for _, path := range dropped {
-		lose(path, outlineOf(textOf(d.s, path)), outlineOf(""))
+		compare(path, textOf(d.s, path), "")
 	}
-	l, err := d.link(ctx, concerned)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range concerned {
-		files := slices.DeleteFunc(slices.Clone(l.files[s.name]), func(path string) bool { return len(l.usesIn(path, s)) == 0 })
-		if len(files) == 0 {
-			delete(d.lost, s)
-		}
-		defined := l.isDefined(s)
-		if defined && !d.reported[s] {
-			continue
-		}
-		users = append(users, files...)
-		for _, path := range files {
-			if !defined {
-				d.sought[path] = append(d.sought[path], s.name)
-			}
-		}
-	}
-	slices.Sort(users)
-	return users, nil
+	mentions, err := d.s.Search(ctx, concerned)
+	users := slices.DeleteFunc(slices.Sorted(maps.Keys(mentions)), func(path string) bool { return !d.mayBeInBuild(path) })
+	return users, err
 }
 
-// hasNewMacroCall reports whether a text has gained a statement that may define anything.
-func (o *outline) hasNewMacroCall(before *outline) bool {
-	return slices.ContainsFunc(o.declarations, func(d reach.Declaration) bool {
-		same := func(old reach.Declaration) bool { return old.Text == d.Text }
-		return slices.Contains(d.Names, reach.All) && !d.Inert && d.Text[0] != '#' && !slices.ContainsFunc(before.declarations, same)
-	})
-}
-
-// linkProblems adds to a verdict the uses of lost definitions that are still lost in the view.
+// linkProblems adds to a verdict the uses of those definitions that are still lost in the view.
 func (d *diagnosis) linkProblems(ctx context.Context, files []sdk.FileVerdict) error {
-	symbols := slices.SortedFunc(maps.Keys(d.lost), compareSymbols)
-	l, err := d.link(ctx, symbols)
-	if err != nil {
-		return err
-	}
-	symbols = slices.DeleteFunc(symbols, l.isDefined)
-	for i, file := range files {
-		if file.State == sdk.Unreached || l.outlines[file.Path] == nil {
+	mentions, err := d.s.Search(ctx, slices.Collect(maps.Keys(d.lost)), slices.Concat(graphGlobs, otherDefiners)...)
+	outlines, mayBeDefined := map[string]*outline{}, set{}
+	for path, names := range mentions {
+		if d.has(path) && !d.mayBeInBuild(path) {
 			continue
 		}
-		inactive := sync.OnceValues(func() (map[int]bool, error) { return d.inactiveLines(ctx, file.Path) })
-		for _, s := range symbols {
-			u, used, err := firstRead(l.usesIn(file.Path, s), inactive)
-			if err != nil {
-				return err
-			}
-			if !used {
+		outlines[path] = outlineOf(textOf(d.s, path))
+		for _, name := range names {
+			isOtherLanguage := !d.has(path)
+			mayBeDefined[name] = mayBeDefined[name] || isOtherLanguage || outlines[path].mayDefine(name, isHeader(path))
+		}
+	}
+	for i, file := range files {
+		if file.State == sdk.Unreached || outlines[file.Path] == nil {
+			continue
+		}
+		for _, name := range mentions[file.Path] {
+			use, isUsed := outlines[file.Path].firstUse(name)
+			if !isUsed || mayBeDefined[name] || d.outside.mentions(d.s, name) {
 				continue
-			}
-			// C++ has overloads and namespaces, and a library may have the same function.
-			severity, verb := sdk.Error, "will"
-			if !u.called || !d.lost[s] || l.elsewhere[s.name] || d.outside.mentions(d.s, s.name) {
-				severity, verb = sdk.Warning, "may"
 			}
 			files[i].Diagnostics = append(files[i].Diagnostics, sdk.Diagnostic{
-				Start: reach.Position(textOf(d.s, file.Path), u.offset), Severity: severity, Code: "undefined_reference", Source: "houston-lsp",
-				Message: fmt.Sprintf("'%s' is no longer defined in the project, so linking %s fail", s, verb),
+				Start: reach.Position(textOf(d.s, file.Path), use.offset), Severity: sdk.Error, Code: "undefined_reference", Source: sdk.OwnFinding,
+				Message: fmt.Sprintf("'%s' is no longer defined in the project, so linking will fail", name),
 			})
-			d.reported[s] = true
 		}
 	}
-	return nil
+	return err
 }
 
-// firstRead returns the first call that no #if leaves out, or else the first such use.
-func firstRead(uses []use, inactive func() (map[int]bool, error)) (first use, found bool, err error) {
-	for _, u := range uses {
-		if u.conditional {
-			lines, err := inactive()
-			if err != nil {
-				return use{}, false, err
-			}
-			if lines[u.line] {
-				continue
-			}
+// mayDefine reports whether other files may get a name from this text. A header shares even what it keeps private.
+func (o *outline) mayDefine(name string, isHeader bool) bool {
+	defines := func(e entity) bool { return e.name == name && e.defined && (isHeader || !e.private) }
+	isMacro := func(t token) bool {
+		directive, rest := t.directive()
+		return directive == "define" && firstWord(rest) == name
+	}
+	isMadeByMacro := func(d reach.Declaration) bool {
+		return slices.Contains(d.Names, reach.All) && d.Text[0] != '#' && reach.Occurrences(d.Text, name) != nil
+	}
+	return !o.certain || slices.ContainsFunc(o.entities, defines) || slices.ContainsFunc(o.tokens, isMacro) ||
+		!isHeader && slices.ContainsFunc(o.declarations, isMadeByMacro)
+}
+
+// firstUse returns the first place that needs a name from the linker, and that stands under no #if.
+func (o *outline) firstUse(name string) (use token, found bool) {
+	skipped := map[int]bool{} // by offset
+	for _, e := range o.entities {
+		if e.name == name && e.defined {
+			return token{}, false // the file has its own
 		}
-		if u.called {
-			return u, true, nil
-		}
-		if !found {
-			first, found = u, true
+		for i := e.from; i < e.to && !e.defined; i++ {
+			skipped[o.tokens[i].offset] = true
 		}
 	}
-	return first, found, nil
-}
-
-func (s symbol) String() string {
-	if s.class == "" {
-		return s.name
+	for _, b := range blocksOf(o.tokens) {
+		for _, t := range b.tokens {
+			skipped[t.offset] = true
+		}
 	}
-	return s.class + "::" + s.name
+	for i := 1; i+1 < len(o.tokens); i++ {
+		before, t := o.tokens[i-1], o.tokens[i]
+		followsType := before.isWord() && !plainKeywords[before.text] || before.text == "*" && o.tokens[i+1].text != "("
+		switch {
+		case t.text != name || skipped[t.offset] || before.text == "." || before.text == "->":
+		case followsType: // a local name, or a field, hides it from here on
+			return token{}, false
+		default:
+			return t, true
+		}
+	}
+	return token{}, false
 }
-
-func compareSymbols(a, b symbol) int { return strings.Compare(a.String(), b.String()) }

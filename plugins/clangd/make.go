@@ -9,8 +9,8 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 var (

@@ -22,16 +22,13 @@ type outline struct {
 
 // An entity is a function or variable, and its tokens.
 type entity struct {
-	symbol
-	from, body, to int // body is the index of a function's brace, or zero
+	class, name    string // class is empty unless it is a member
+	from, body, to int    // body is the index of a function's brace, or zero
 
 	function bool
 	defined  bool
 	private  bool // the linker will not find it for another file
 }
-
-// A symbol is a name, and the class that it is a member of, if any.
-type symbol struct{ class, name string }
 
 // A scope is where a statement stands.
 type scope struct {
@@ -215,7 +212,7 @@ func (o *outline) declare(h *head, from, body, to int, in scope) {
 	}
 	for _, name := range names {
 		o.entities = append(o.entities, entity{
-			symbol: symbol{class, name}, from: from, body: body, to: to, function: function,
+			class: class, name: name, from: from, body: body, to: to, function: function,
 			defined: body > 0 || function && h.has("=") || !function && !h.hasAny(declaringWords) && !h.isForward(),
 			private: in.private || in.generic || h.hasAny(privateWords) && (in.class == "" || body > 0),
 		})

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
 )
 
 // How long a query waits for the index. Both stay below the host's default

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -24,8 +24,7 @@ type state struct {
 	sought    map[string][]string // by file that is owed a verdict: the changed names that it has
 	fields    set                 // whether such a name is only a field's
 	deleted   set                 // the last elements of the paths of deleted files
-	lost      map[symbol]bool     // definitions that edits took away, and whether from C
-	reported  map[symbol]bool     // those of them that have been a problem
+	lost      set                 // the C definitions that edits took away
 
 	indexed bool // the background index has been built
 	asked   bool // a query has been prepared for
@@ -52,7 +51,7 @@ type whole struct {
 func newState() state {
 	return state{
 		macros:    reach.Cache[macros]{Parse: macrosOf, Globs: graphGlobs},
-		witnesses: map[string][]string{}, sought: map[string][]string{}, fields: set{}, deleted: set{}, lost: map[symbol]bool{}, reported: map[symbol]bool{},
+		witnesses: map[string][]string{}, sought: map[string][]string{}, fields: set{}, deleted: set{}, lost: set{},
 		sent: map[string]command{}, preambles: map[string]string{}, wholes: map[string]whole{},
 		drafts: set{}, parsable: set{}, outdated: set{}, changed: set{}, doubtful: set{}, flawed: set{},
 	}

@@ -3,18 +3,22 @@ package golang
 import (
 	"bytes"
 	"context"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
-// Checks implements [sdk.CheckLister]: vet and the build of each module concerned, and golangci-lint where it is configured.
+// Checks implements [sdk.CheckLister]: vet and the build of each module concerned,
+// vet for each other target that it has files for, and golangci-lint where it is configured.
 func (Driver) Checks(ctx context.Context, s *sdk.Session, edited []string) (list []sdk.Check, err error) {
 	goCommand := findTool("go")
 	modules, err := findModules(ctx, s)
@@ -22,6 +26,11 @@ func (Driver) Checks(ctx context.Context, s *sdk.Session, edited []string) (list
 		return nil, err
 	}
 	env, err := buildEnv(s, goCommand)
+	if err != nil {
+		return nil, err
+	}
+	main := userTarget(s, env)
+	foreign, err := foreignFiles(ctx, s, main)
 	if err != nil {
 		return nil, err
 	}
@@ -39,6 +48,9 @@ func (Driver) Checks(ctx context.Context, s *sdk.Session, edited []string) (list
 			Hides: `^vet |^syntax error|import cycle`, // vet names itself only for a package that does not compile
 		}
 		list = append(list, c)
+		for _, t := range targetsIn(modules, dir, foreign) {
+			list = append(list, t.vet(s, c, main))
+		}
 		linter := fspath.FirstProgram(append(sdk.OnPath("golangci-lint"), filepath.Join(env["GOPATH"], "bin", "golangci-lint"))...)
 		if linter != "" && s.Nearest(c.File, ".golangci.*") != "" {
 			c.ID, c.Command, c.Hides = "golangci-lint", "golangci-lint run", `^typecheck `
@@ -51,6 +63,50 @@ func (Driver) Checks(ctx context.Context, s *sdk.Session, edited []string) (list
 		return nil, err
 	}
 	return list, s.Grant(ctx, append(modules.beside(s), modules.above(s)...)...)
+}
+
+// foreignFiles returns the target of each file that the main one leaves out.
+func foreignFiles(ctx context.Context, s *sdk.Session, main target) (map[string]target, error) {
+	files, err := s.Files(ctx)
+	if err != nil {
+		return nil, err
+	}
+	mayBeConstrained, err := s.Search(ctx, []string{"build"})
+	homes := map[string]target{}
+	for _, path := range files {
+		if ignoredByGo(s.Project, path) || mayBeConstrained[path] == nil && main.takes(path, header{}) {
+			continue
+		}
+		text, _ := reach.Read(s, path)
+		h := parseHeader(path, text)
+		if main.takes(path, h) {
+			continue
+		}
+		if home, built := main.nearestTaking(path, h); built {
+			homes[path] = home
+		}
+	}
+	return homes, err
+}
+
+// targetsIn returns those of the foreign files that lie in one module.
+func targetsIn(all modules, dir string, foreign map[string]target) (targets []target) {
+	for _, path := range slices.Sorted(maps.Keys(foreign)) {
+		if m := all.of(path); m != nil && m.dir == dir && !slices.Contains(targets, foreign[path]) {
+			targets = append(targets, foreign[path])
+		}
+	}
+	return targets[:min(len(targets), mostTargets)]
+}
+
+// vet turns the main target's check into one for this target.
+func (t target) vet(s *sdk.Session, c sdk.Check, main target) sdk.Check {
+	c.Variant = t.beside(main)
+	c.Command = strings.Replace(c.Variant, "-tags=", "GOFLAGS=-tags=", 1) + " go vet ./..."
+	c.Hides = `^syntax error|import cycle` // no server sees the rest here, and the build lists what vet stops at
+	c.Env = maps.Clone(c.Env)
+	maps.Copy(c.Env, t.env(s, c.Env))
+	return c
 }
 
 // concernedModules returns the folders of those that hold the edited files, and of the project's others that may use these.

@@ -35,19 +35,20 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err != nil {
 		return sdk.Verdict{}, err
 	}
-	d.others = d.planOthers(im)
+	others := d.filesByTarget(im.dependents)
 	if err := d.checkMain(ctx, im); err != nil {
 		return sdk.Verdict{}, err
 	}
-	widened := len(d.others.now) > 0
+	widened := len(others) > 0
 	verdict := sdk.Verdict{Names: im.lost, Batch: dependentBatch, Widened: widened, Missing: st.missing, Notices: st.notices(widened)}
 	if d.failure == "" {
-		if err := d.checkOthers(ctx); err != nil {
+		if err := d.checkOthers(ctx, others); err != nil {
 			return sdk.Verdict{}, err
 		}
 		d.checkEmbeds()
 		d.checkPrograms()
 		d.nameUnbuilt(im)
+		d.queueForeign(im)
 		verdict.Later, err = d.leaveForLater(ctx, im)
 	}
 	d.placeCycles()
@@ -56,9 +57,6 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		file.Path = path
 		verdict.Files = append(verdict.Files, file)
 	}
-	for _, path := range d.others.queued {
-		verdict.Files = append(verdict.Files, sdk.FileVerdict{Path: path})
-	}
 	st.graph.Explain(s, req, verdict.Files)
 	return verdict, err
 }
@@ -66,9 +64,8 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 // A diagnosis is one call of Diagnose.
 type diagnosis struct {
 	*sdk.Session
-	state  *state
-	req    sdk.DiagnoseRequest
-	others plan
+	state *state
+	req   sdk.DiagnoseRequest
 
 	files   map[string]sdk.FileVerdict
 	swept   bool
@@ -194,18 +191,16 @@ func (d *diagnosis) identifiersIn(path string) set {
 	return identifiers(text)
 }
 
-// leaveForLater adds vet's warnings in other files to what is left for other targets.
+// leaveForLater returns the other files in which vet may have new warnings.
 func (d *diagnosis) leaveForLater(ctx context.Context, im impact) (sdk.Later, error) {
-	later := sdk.Later{Files: d.others.later, Errors: len(d.others.later) > 0}
 	if !d.onDisk() || d.hasErrors() { // a plan's warnings are dropped, and an error stops vet
-		return later, nil
+		return sdk.Later{}, nil
 	}
 	callers, err := d.callersOfVariadics(ctx, im)
 	unvetted := slices.DeleteFunc(slices.Concat(callers, im.dependents), func(path string) bool {
 		return !d.state.inMain(path) || d.files[path].State == sdk.Final
 	})
-	later.Files = append(later.Files, d.withinVetting(unvetted, im.folders())...)
-	return later, err
+	return sdk.Later{Files: d.withinVetting(unvetted, im.folders())}, err
 }
 
 // placeCycles keeps an import cycle at its imports. gopls also puts it at the top of every file of the packages.

@@ -12,11 +12,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/toolchains"
-
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/toolchains"
 )
 
 const (

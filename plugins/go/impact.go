@@ -19,8 +19,6 @@ type impact struct {
 
 	// wide says that the edits change how packages are put together, which names do not show.
 	wide bool
-
-	manifest bool // one was edited
 }
 
 // folders returns those of the edited Go files.
@@ -36,7 +34,6 @@ func (im impact) folders() set {
 type revision struct {
 	reach.Change
 	before, after header
-	onlyFunctions bool     // no type, variable or constant has changed
 	touched       set      // the names in the declarations that differ, bodies included
 	variadics     []string // those declarations that vet may take for wrappers of printf
 }
@@ -46,7 +43,7 @@ func (d *diagnosis) measureImpact(ctx context.Context) (im impact, err error) {
 	for _, edit := range d.req.Edits {
 		switch {
 		case isManifest(edit.Path):
-			im.wide, im.manifest = true, true
+			im.wide = true
 		case isGo(edit.Path):
 			r, err := d.revise(ctx, edit)
 			if err != nil {
@@ -105,8 +102,6 @@ func (d *diagnosis) revise(ctx context.Context, edit sdk.Edit) (revision, error)
 	if hides {
 		r.Changed, r.Extended = append(r.Changed, r.Extended...), nil
 	}
-	isOther := func(name string) bool { return !was.declaresFunction(name) && !is.declaresFunction(name) }
-	r.onlyFunctions = len(r.Extended) == 0 && !slices.ContainsFunc(r.Changed, isOther)
 	return r, err
 }
 
@@ -196,8 +191,20 @@ func (d *diagnosis) worthAsking(paths []string) []string {
 	return slices.DeleteFunc(paths, func(path string) bool {
 		repeat := seen[path]
 		seen[path] = true
-		return repeat || ignoredByGo(d.Project, path) && !near[filepath.Dir(path)]
+		return repeat || ignoredByGo(d.Project, path) && !near[filepath.Dir(path)] && !d.isImported(path)
 	})
+}
+
+// isImported reports whether a file in another folder imports the package of this one.
+func (d *diagnosis) isImported(path string) bool {
+	st := d.state
+	for importer := range st.layout.homes {
+		leadsHere := func(i importSpec) bool { return st.modules.folder(importer, i.path) == filepath.Dir(path) }
+		if slices.ContainsFunc(d.header(importer).imports, leadsHere) {
+			return true
+		}
+	}
+	return false
 }
 
 // callersOfVariadics returns the files in which vet may now find a bad call of a printf wrapper.

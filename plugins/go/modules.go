@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/mod/modfile"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A module is a go.mod of the project. One gopls serves them all, but it loads

@@ -25,9 +25,59 @@ const (
 	runsAtOnce  = 2
 )
 
+// filesByTarget returns what to check now for other targets than the main one. The rest is left to the project's checks.
+func (d *diagnosis) filesByTarget(dependents []string) map[target][]string {
+	st, files := d.state, map[target][]string{}
+	add := func(t target, path string) {
+		if t.takes(path, d.header(path)) && !slices.Contains(files[t], path) {
+			files[t] = append(files[t], path)
+		}
+	}
+	for _, path := range d.req.Files {
+		if st.isForeign(path) {
+			add(st.home(path), path)
+		}
+	}
+	for _, path := range slices.Concat(d.req.Files, dependents) {
+		for _, t := range st.failedIn[path] { // so that a cure is seen at once
+			add(t, path)
+		}
+	}
+	for t := range files { // those runs are made anyway
+		for _, path := range dependents {
+			add(t, path)
+		}
+	}
+	return files
+}
+
+// queueForeign lists the dependents for other targets that spell a changed name, and have no verdict yet.
+func (d *diagnosis) queueForeign(im impact) {
+	for _, path := range im.dependents {
+		_, isListed := d.files[path]
+		if !isListed && d.state.isForeign(path) && d.isLikelyBroken(path, im) {
+			d.files[path] = sdk.FileVerdict{State: sdk.Unreached}
+		}
+	}
+}
+
+// isLikelyBroken reports whether a file uses a name that is no longer what it was, or declares one that is new.
+func (d *diagnosis) isLikelyBroken(path string, im impact) bool {
+	added := set{}
+	for _, r := range im.revisions {
+		if filepath.Dir(r.Path) != filepath.Dir(path) {
+			continue
+		}
+		for _, name := range slices.Concat(r.Changed, r.NewMembers) {
+			added[name] = true
+		}
+	}
+	return len(im.revisions) == 0 || d.identifiersIn(path).hasAny(im.lost) || d.outline(path).declares(added)
+}
+
 // checkOthers adds the errors for other targets to the files' verdicts.
-func (d *diagnosis) checkOthers(ctx context.Context) error {
-	st, files := d.state, d.others.now
+func (d *diagnosis) checkOthers(ctx context.Context, files map[target][]string) error {
+	st := d.state
 	rank := func(t target) int { return slices.Index(ports, t.port()) }
 	targets := slices.SortedFunc(maps.Keys(files), func(a, b target) int {
 		return cmp.Or(rank(a)-rank(b), strings.Compare(a.beside(st.main), b.beside(st.main)))
@@ -66,19 +116,19 @@ func runAll(ctx context.Context, s *sdk.Session, commands []sdk.Command) ([]sdk.
 	return outputs, group.Wait()
 }
 
+// env returns the variables that turn a build's environment into one for the target.
+func (t target) env(s *sdk.Session, base map[string]string) map[string]string {
+	flags := cmp.Or(base["GOFLAGS"], readGoEnv(s).get("GOFLAGS"))
+	env := map[string]string{"GOOS": t.os, "GOARCH": t.arch, "CGO_ENABLED": "0", "GOFLAGS": withTags(flags, t.tags)}
+	if t.cgo {
+		env["CGO_ENABLED"] = "1"
+	}
+	return env
+}
+
 // gopls returns a command of gopls that builds for the target.
 func (t target) gopls(s *sdk.Session, args ...string) sdk.Command {
-	command := sdk.Command{
-		Args: append([]string{s.Server.Command[0]}, args...),
-		Env: map[string]string{
-			"GOOS": t.os, "GOARCH": t.arch, "CGO_ENABLED": "0",
-			"GOFLAGS": withTags(cmp.Or(s.Server.Env["GOFLAGS"], readGoEnv(s).get("GOFLAGS")), t.tags),
-		},
-	}
-	if t.cgo {
-		command.Env["CGO_ENABLED"] = "1"
-	}
-	return command
+	return sdk.Command{Args: append([]string{s.Server.Command[0]}, args...), Env: t.env(s, s.Server.Env)}
 }
 
 func (d *diagnosis) checkCommand(t target, paths []string) sdk.Command {

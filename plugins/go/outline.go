@@ -281,9 +281,3 @@ func spelled(d reach.Declaration) []string {
 func (o outline) declares(names set) bool {
 	return slices.ContainsFunc(o.declarations, func(d reach.Declaration) bool { return names.hasAny(spelled(d)) })
 }
-
-func (o outline) declaresFunction(name string) bool {
-	return slices.ContainsFunc(o.declarations, func(d reach.Declaration) bool {
-		return d.Names[0] == name && len(d.Members) == 0 && strings.HasPrefix(d.Text, "func ")
-	})
-}

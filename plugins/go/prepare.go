@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
 )
 
 // Prepare implements [sdk.Preparer]. gopls holds a query until its build has

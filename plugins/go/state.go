@@ -41,7 +41,6 @@ type findings struct {
 	failing  set                 // the files that have errors on disk
 	tangled  set                 // the folders with errors that hide others, or that several files share
 	warned   set                 // the files that have had warnings
-	owed     set                 // the files that were left to be checked for other targets; nil before the first edit
 	failedIn map[string][]target // the other targets for which each file had errors
 }
 

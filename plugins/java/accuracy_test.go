@@ -2,6 +2,7 @@ package java_test
 
 import (
 	"archive/zip"
+	"errors"
 	"math/rand/v2"
 	"os"
 	"os/exec"
@@ -132,3 +133,40 @@ func testCompile(t testing.TB, root string) (found []drivertest.Place) {
 }
 
 func TestAccuracy(t *testing.T) { testrig.Accuracy(t, commonsCLI) }
+
+// TestAccuracyGradle has the same sources, less their tests, in a build that only Gradle can describe.
+func TestAccuracyGradle(t *testing.T) {
+	c := commonsCLI
+	c.Name, c.Judge, c.Upgrade, c.Reconfigurations = "java, commons-cli with Gradle", gradleCompile, nil, nil
+	c.Install = func(t testing.TB, to string) {
+		drivertest.Need(t, "gradle", "see docs/contributing.md")
+		commonsCLI.Install(t, to)
+		testrig.Must(t, errors.Join(
+			os.RemoveAll(filepath.Join(to, "src", "test")),
+			os.Remove(filepath.Join(to, "pom.xml")),
+			os.WriteFile(filepath.Join(to, "settings.gradle"), []byte("rootProject.name = 'cli'\n"), 0o644),
+			os.WriteFile(filepath.Join(to, "build.gradle"), []byte(gradleBuild), 0o644),
+		))
+	}
+	testrig.Accuracy(t, c)
+}
+
+const gradleBuild = `plugins { id 'java' }
+compileJava.options.compilerArgs += ['-Xmaxerrs', '5000', '-XDshould-stop.ifError=FLOW']
+`
+
+var javacError = regexp.MustCompile(`(?m)^(/.+\.java):(\d+): error: (.*)`)
+
+func gradleCompile(t testing.TB, root string) (found []drivertest.Place) {
+	dir := t.TempDir()
+	testrig.Must(t, os.CopyFS(dir, os.DirFS(root)))
+	out, err := exec.Command("gradle", "--offline", "--no-daemon", "--gradle-user-home", root+"-gradle", "--project-dir", dir, "compileJava").CombinedOutput()
+	for _, m := range javacError.FindAllStringSubmatch(string(out), -1) {
+		line, _ := strconv.Atoi(m[2])
+		found = append(found, drivertest.Place{Path: strings.TrimPrefix(m[1], dir+"/"), Line: line, Message: m[3]})
+	}
+	if err != nil && len(found) == 0 {
+		t.Fatal(string(out), err)
+	}
+	return found
+}

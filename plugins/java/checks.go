@@ -4,8 +4,8 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
 )
 
 // Checks implements [sdk.CheckLister], with Maven's or Gradle's compilation of all sources and tests.

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A module is sources that are compiled together.
@@ -19,6 +19,7 @@ type module struct {
 	name      string
 	level     int  // of the language
 	release   bool // the build allows only the library of that level
+	preview   bool // it takes the preview features of that level
 	roots     []root
 	classpath []entry
 	watched   []string // paths whose coming or going changes all that
@@ -37,7 +38,11 @@ type entry struct {
 	withTests   bool // the module's own tests are a part of it
 }
 
-const leastLevel = 8 // of the Eclipse compiler
+// The levels of the Eclipse compiler.
+const (
+	leastLevel  = 8
+	newestLevel = 25
+)
 
 // eclipseProjects returns the files of a project for each module, and the folder that holds them.
 func eclipseProjects(modules []module) (workspace string, files map[string][]byte) {
@@ -117,6 +122,11 @@ func (m module) preferences() (text []byte) {
 		level = fmt.Sprint("1.", leastLevel)
 	}
 	set := func(key, value string) { text = fmt.Appendf(text, "org.eclipse.jdt.core.compiler.%s=%s\n", key, value) }
+	if m.preview { // it has previews only for its newest level, where the older ones have become final
+		level = fmt.Sprint(max(m.level, newestLevel))
+		set("problem.enablePreviewFeatures", "enabled")
+		set("problem.reportPreviewFeatures", "ignore")
+	}
 	set("compliance", level)
 	set("source", level)
 	set("codegen.targetPlatform", level)

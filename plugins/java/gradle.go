@@ -13,9 +13,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 //go:embed classpaths.gradle

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 const (
@@ -225,6 +225,7 @@ var mayGenerate = regexp.MustCompile(`(?i)generate|processor|protobuf|antlr|avro
 func (m maven) module(p *pom) module {
 	release := p.compilerOption("release")
 	made := module{name: projectName(p.id()), level: cmp.Or(release, p.compilerOption("source"), leastLevel), release: release > 0}
+	made.preview = p.hasPreview()
 	roots := p.declaredRoots()
 	// Generators can't run here, so what they made in the user's last build stands in.
 	for _, generated := range []root{{"target/generated-sources", false}, {"target/generated-test-sources", true}} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/xml"
+	"fmt"
 	"io"
 	"path/filepath"
 	"regexp"
@@ -11,8 +12,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // An element is one of an XML file.
@@ -86,10 +87,24 @@ func withModules(s *sdk.Session, found []*pom, dir string) []*pom {
 		return found
 	}
 	found = append(found, p)
-	for _, m := range append(p.all("modules/module"), p.all("profiles/profile/modules/module")...) {
-		found = withModules(s, found, fspath.Resolve(dir, strings.TrimSuffix(strings.TrimSpace(m.Text), pomName)))
+	for _, module := range p.modules() {
+		found = withModules(s, found, fspath.Resolve(dir, strings.TrimSuffix(module, pomName)))
 	}
 	return found
+}
+
+// modules returns those of any profile.
+func (p *pom) modules() (paths []string) {
+	for _, list := range []string{"modules/module", "subprojects/subproject"} {
+		for _, named := range append(p.all(list), p.all("profiles/profile/"+list)...) {
+			paths = append(paths, strings.TrimSpace(named.Text))
+		}
+	}
+	findsItsOwn := p.text("packaging") == "pom" && p.text("modelVersion") != "4.0.0" // as Maven 4 does
+	if paths == nil && findsItsOwn {
+		return glob(p.dir, "*/"+pomName)
+	}
+	return paths
 }
 
 // inherit reads the parents, from beside the project or else from the repository.
@@ -160,6 +175,15 @@ func (p *pom) compilerOption(name string) int {
 	}
 	version, _ := strconv.Atoi(strings.TrimPrefix(p.expand(cmp.Or(value, "${maven.compiler."+name+"}")), "1."))
 	return version
+}
+
+// hasPreview reports whether the compiler's plugin is told to take the language's preview features.
+func (p *pom) hasPreview() bool {
+	isOn := p.expand("${maven.compiler.enablePreview}") == "true"
+	for _, plugin := range p.plugins(compilerPlugin) {
+		isOn = isOn || plugin.text("configuration/enablePreview") == "true" || strings.Contains(fmt.Sprint(plugin), "--enable-preview")
+	}
+	return isOn
 }
 
 // declaredRoots returns the folders of sources, which need not exist.

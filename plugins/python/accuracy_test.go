@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/plugins/internal/testrig"
+	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
 var mutations = map[string]testrig.Mutation{
@@ -127,6 +128,20 @@ func TestAccuracyTy(t *testing.T) {
 		},
 	}
 	testrig.Accuracy(t, c)
+}
+
+// TestAccuracyMypy is a command-line application whose CI runs mypy, and no other checker.
+func TestAccuracyMypy(t *testing.T) {
+	testrig.Accuracy(t, testrig.Corpus{
+		Name: "python, build with mypy", Driver: driver, Untyped: true, LeftOut: otherSystems, Judge: judgeWithMypy,
+		Source: sourcesIn("build"), Mutations: mutations, Declaration: declaration,
+		IsSyntaxError: func(p drivertest.Place) bool { return strings.HasSuffix(p.Message, "[syntax]") },
+		Install: func(t testing.TB, to string) {
+			copyFolders(t, installed(t, "build==1.2.2.post1"), to, "build")
+			writeFile(t, to, "mypy.ini", "[mypy]\nfiles = build\nstrict = True\nignore_missing_imports = True\n")
+			layEnvironment(t, to, installed(t, "pyproject_hooks==1.2.0", "packaging==25.0"))
+		},
+	})
 }
 
 // The package of django-taggit holds an application and a site that uses it.

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // This file has the project's own checks: whichever of mypy, pyright, ty and ruff it configures.

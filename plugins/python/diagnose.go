@@ -25,7 +25,12 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return verdict, err
 	}
 	verdict.Notices = slices.Concat(v.notices, v.stalePins(req.Edits))
-	if err := choose(v.isTy(), v.diagnoseWithTy, v.diagnoseWithPyright)(ctx, req, &verdict); err != nil {
+	if v.isTy() {
+		err = v.diagnoseWithTy(ctx, req, &verdict)
+	} else {
+		err = v.diagnoseWithPyright(ctx, req, &verdict)
+	}
+	if err != nil {
 		return sdk.Verdict{}, err
 	}
 	if err := v.nameOtherSystems(ctx, req.Edits, &verdict); err != nil {
@@ -34,7 +39,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := v.softenGuesses(ctx, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
-	if err := v.excuseOtherMeans(ctx, &verdict); err != nil {
+	if err := v.excuseOtherMeans(ctx, req, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
 	if err := errors.Join(v.addFailingCycles(ctx, req, &verdict), v.addTOMLErrors(ctx, verdict.Files)); err != nil {

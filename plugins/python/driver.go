@@ -14,10 +14,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
 )
 
 const (
@@ -44,7 +44,7 @@ type options struct {
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
 	server := sdk.Language{
 		ID: "python", Extensions: extensions, InstallHint: installHint,
-		RootMarkers: []string{"setup.py", "poetry.toml", "hatch.toml", ".python-version"},
+		RootMarkers: []string{"setup.py", "poetry.toml", "hatch.toml", "pytest.ini", ".python-version"},
 		Manifests:   append([]string{pyrightconfig, tyConfig}, requirementFiles...),
 		Inputs:      []string{typedMarker},
 		Reads:       []string{"*.json", "*.toml"},
@@ -109,7 +109,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	}
 	d.Server.Watch = slices.Concat(c.files, env.sites, venvMarkers(s, append(inner, root)), d.Server.Command, []string{filepath.Join(root, pyproject)})
 	d.Server.AsksForSettings = true
-	extraPaths := append(sourceFolders(inner), editables...)
+	extraPaths := slices.Concat(sourceFolders(inner), editables, pytestPaths(s, root))
 	if d.Server.Name == tyName {
 		d.Server.Command = append(d.Server.Command, "server")
 		d.Server.Settings, err = tySettings(c, env, extraPaths)

@@ -12,6 +12,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // This file corrects the server where the interpreter, or the tool that runs a file, knows better.
@@ -33,7 +34,10 @@ func (v server) ownRequirements(path, text string) []requirement {
 }
 
 // excuseOtherMeans drops the errors of imports that a file resolves by its own requirements, or by adding to sys.path.
-func (v server) excuseOtherMeans(ctx context.Context, verdict *sdk.Verdict) (err error) {
+func (v server) excuseOtherMeans(ctx context.Context, req sdk.DiagnoseRequest, verdict *sdk.Verdict) (err error) {
+	for _, edit := range req.Edits {
+		v.altered[filepath.Base(moduleOf(edit.Path))] = !edit.Created && !edit.Deleted
+	}
 	for i, file := range verdict.Files {
 		verdict.Files[i].Diagnostics = slices.DeleteFunc(file.Diagnostics, func(d sdk.Diagnostic) bool {
 			match := unresolvedImport.FindStringSubmatch(d.Message)
@@ -47,7 +51,10 @@ func (v server) excuseOtherMeans(ctx context.Context, verdict *sdk.Verdict) (err
 			if slices.ContainsFunc(v.ownRequirements(file.Path, text), provides) {
 				return true
 			}
-			if !strings.Contains(text, "sys.path") {
+			if req.Purpose == sdk.ForDependents && v.altered[module] {
+				verdict.Files[i].Uncovered = "it imports " + module + " by a search path that the server lacks; add that folder to pyright's extraPaths"
+			}
+			if !v.extendsSearchPath(file.Path) {
 				return false
 			}
 			var candidates []string
@@ -56,6 +63,34 @@ func (v server) excuseOtherMeans(ctx context.Context, verdict *sdk.Verdict) (err
 		})
 	}
 	return err
+}
+
+// extendsSearchPath reports whether a file, or one that pytest runs before it, changes sys.path.
+func (v server) extendsSearchPath(path string) bool {
+	runBefore := []string{path}
+	for _, dir := range v.Parents(path) {
+		runBefore = append(runBefore, filepath.Join(dir, "conftest.py"))
+	}
+	return slices.ContainsFunc(runBefore, func(path string) bool { return strings.Contains(v.read(path), "sys.path") })
+}
+
+var (
+	pytestConfigs = []string{"pytest.ini", pyproject, "tox.ini", "setup.cfg"}
+	pytestPath    = regexp.MustCompile(`(?m)^pythonpath\s*=\s*(\[[^\]]*\]|.*)`)
+	pathWord      = regexp.MustCompile(`[^\s,"'\[\]]+`)
+)
+
+// pytestPaths returns the folders that pytest's configuration puts on the search path.
+func pytestPaths(s *sdk.Session, root string) (dirs []string) {
+	for _, name := range pytestConfigs {
+		content, _ := s.ReadFile(filepath.Join(root, name))
+		if setting := pytestPath.FindSubmatch(content); setting != nil {
+			for _, dir := range pathWord.FindAllString(string(setting[1]), -1) {
+				dirs = append(dirs, fspath.Resolve(root, dir))
+			}
+		}
+	}
+	return dirs
 }
 
 // addFailingCycles looks at the files that were asked about by name. A dependent's cycle passes through one of those.

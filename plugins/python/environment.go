@@ -12,8 +12,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 var (
@@ -244,8 +244,8 @@ var toolchainPlaces = []string{
 // pythonEnv lets programs find the user's packages, although their home is private.
 func pythonEnv() map[string]string {
 	env := map[string]string{"PYRIGHT_PYTHON_IGNORE_WARNINGS": "1"} // PyPI's wrapper would look for updates
-	if fspath.Exists(expandHome("~/.local/lib")) {
-		env["PYTHONUSERBASE"] = expandHome("~/.local")
+	if base := userBase(); base != "" {
+		env["PYTHONUSERBASE"] = base
 	}
 	// The wrapper keeps the node and the pyright that it has downloaded here.
 	if cache := folderFrom("XDG_CACHE_HOME", "~/.cache"); fspath.Exists(filepath.Join(cache, "pyright-python")) {

@@ -5,7 +5,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -67,6 +69,22 @@ func judgeWithTy(t testing.TB, root string) (errs []drivertest.Place) {
 		if d.Severity != "minor" && d.Severity != "info" {
 			errs = append(errs, drivertest.Place{Path: d.Location.Path, Line: d.Location.Positions.Begin.Line, Message: d.Description})
 		}
+	}
+	return errs
+}
+
+var mypyError = regexp.MustCompile(`(?m)^(\S+):(\d+): error: (.*)`)
+
+func judgeWithMypy(t testing.TB, root string) (errs []drivertest.Place) {
+	cmd := exec.Command(drivertest.Need(t, "mypy", "run `make test`"), "--python-executable=.venv/bin/python", "--cache-dir="+root+"-mypy")
+	cmd.Dir = root
+	out, err := cmd.CombinedOutput()
+	for _, m := range mypyError.FindAllStringSubmatch(string(out), -1) {
+		line, _ := strconv.Atoi(m[2])
+		errs = append(errs, drivertest.Place{Path: m[1], Line: line, Message: m[3]})
+	}
+	if err != nil && len(errs) == 0 {
+		t.Fatalf("%v: %s", err, out)
 	}
 	return errs
 }

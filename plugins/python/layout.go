@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 var packageMarkers = []string{pyproject, "setup.py", "setup.cfg", "requirements.txt", "Pipfile"}

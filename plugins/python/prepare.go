@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 

@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -31,7 +31,8 @@ type state struct {
 	editables  []string
 	frameworks []*framework // those that lack stubs
 
-	faulty set // the files whose last verdict had errors
+	faulty  set // the files whose last verdict had errors
+	altered set // the last names of the modules that were edited in place
 
 	links    links
 	mirrored map[string]int // the version of each document that is open through a link
@@ -100,7 +101,7 @@ func attach(ctx context.Context, s *sdk.Session) (server, error) {
 
 func (v server) load(ctx context.Context) (err error) {
 	st := v.state
-	v.faulty, v.links, v.mirrored = set{}, links{}, map[string]int{}
+	v.faulty, v.altered, v.links, v.mirrored = set{}, set{}, links{}, map[string]int{}
 	v.graph = reach.NewGraph(language(v.links, func(importer string, i reach.Import, path string) bool {
 		return server{st.current, st}.leadsTo(importer, i, path)
 	}))

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // Poetry, Pipenv and Hatch keep a project's environment in a folder of their own,
@@ -96,7 +96,7 @@ func hatchStore(s *sdk.Session, dir string) store {
 
 	// The default environment has the project's name. The others are for tests, linters and the like.
 	name := normalName(lookUpText(manifest, "project.name"))
-	own := choose(fspath.Within(dir, home), home, filepath.Join(home, name, pathHash(dir)))
+	own := choose(fspath.Within(dir, home), home, filepath.Join(home, name, hatchHash(dir)))
 	places := slices.Concat([]string{filepath.Join(own, name)}, glob(own, "hatch-test*"), glob(own, "test*"), glob(own, "dev*"))
 	path := cmp.Or(lookUpText(readTOML(s, filepath.Join(dir, "hatch.toml")), "envs.default.path"), lookUpText(manifest, "tool.hatch.envs.default.path"))
 	if path != "" {
@@ -105,12 +105,34 @@ func hatchStore(s *sdk.Session, dir string) store {
 	return store{"Hatch", places, []string{filepath.Join(places[0], "pyvenv.cfg")}}
 }
 
-// userFolder returns a tool's folder under an XDG one or, on macOS, one of ~/Library.
+// thisSystem decides where tools keep their files. Tests set another.
+var thisSystem = runtime.GOOS
+
+// userFolder returns a tool's folder under an XDG one or, on macOS with none set, one of ~/Library.
 func userFolder(variable, otherwise, inLibrary, tool string) string {
-	if runtime.GOOS == "darwin" {
-		return filepath.Join(expandHome("~/Library"), inLibrary, tool)
+	if thisSystem == "darwin" {
+		otherwise = "~/Library/" + inLibrary
 	}
 	return filepath.Join(folderFrom(variable, otherwise), tool)
+}
+
+// hatchHash is that of a project's folder. Hatch folds its case where the file system usually does.
+func hatchHash(dir string) string {
+	if thisSystem == "darwin" || thisSystem == "windows" {
+		dir = strings.ToLower(dir)
+	}
+	return pathHash(dir)
+}
+
+// userBase returns where `pip install --user` has put packages, or "".
+func userBase() string {
+	if versions := glob(expandHome("~/Library/Python"), "3.*"); thisSystem == "darwin" && len(versions) > 0 {
+		return slices.MaxFunc(versions, func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) })
+	}
+	if fspath.Exists(expandHome("~/.local/lib")) {
+		return expandHome("~/.local")
+	}
+	return ""
 }
 
 func folderFrom(variable, otherwise string) string {

@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A build is one run of cargo check on a workspace.

@@ -50,7 +50,12 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	}
 	d.related = workspaces
 	if len(req.Edits) > 0 {
-		users := st.users(s, appendNew(workspaces, s.Root)...)
+		includers, err := d.includingWorkspaces(ctx)
+		if err != nil {
+			return sdk.Verdict{}, err
+		}
+		reached := appendNew(slices.Clone(workspaces), includers...)
+		users := slices.Concat(reached[len(workspaces):], st.users(s, appendNew(reached, s.Root)...))
 		d.related = slices.Concat(workspaces, users)
 		if err := d.checkUsers(ctx, users); err != nil {
 			return sdk.Verdict{}, err
@@ -67,6 +72,23 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 		return sdk.Verdict{}, err
 	}
 	return d.finish(), nil
+}
+
+// includingWorkspaces returns those that name an edited file by its path. Within one workspace, cargo sees to that.
+func (d *diagnosis) includingWorkspaces(ctx context.Context) (workspaces []string, err error) {
+	isElsewhere := func(dir string) bool {
+		return d.workspaceOf(d.session, filepath.Join(dir, manifestName)) != d.session.Root
+	}
+	if !slices.ContainsFunc(d.packages, isElsewhere) {
+		return nil, nil
+	}
+	readers, err := Driver{}.Trace(ctx, d.session, d.asked)
+	for _, path := range d.asked {
+		for _, reader := range readers[path] {
+			workspaces = appendNew(workspaces, d.workspaceOf(d.session, reader))
+		}
+	}
+	return workspaces, err
 }
 
 // finish turns the findings into the verdict.

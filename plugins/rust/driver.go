@@ -15,11 +15,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/toolchains"
-
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/queries"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/queries"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/toolchains"
 )
 
 const (
@@ -63,7 +62,10 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	if err := s.Options(&chosen); err != nil {
 		return sdk.Discovery{}, err
 	}
-	known := manifests{}
+	known, err := readLayout(ctx, s)
+	if err != nil {
+		return sdk.Discovery{}, err
+	}
 	workspace := known.workspaceOf(s, req.Path)
 	root := s.Project
 	if fspath.Within(s.Project, workspace) {
@@ -91,11 +93,11 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	d.Server.Env = tools.env()
 	maps.Copy(d.Server.Env, chosen.Env)
 	d.Server.Read = []string{tools.cargoHome, tools.cargo, library}
-	if err := grantPackages(ctx, s, workspace); err != nil {
+	if err := grantPackages(ctx, s, known, workspace); err != nil {
 		return d, err
 	}
 	d.Server.Capabilities = json.RawMessage(capabilities)
-	if err := configure(ctx, s, d.Server, chosen, workspace, library); err != nil {
+	if err := configure(s, known, d.Server, chosen, workspace, library); err != nil {
 		return d, err
 	}
 	if req.Verify {
@@ -119,7 +121,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 }
 
 // configure sets rust-analyzer's options, and the files that they name.
-func configure(ctx context.Context, s *sdk.Session, server *sdk.Server, chosen options, workspace, library string) (err error) {
+func configure(s *sdk.Session, l *layout, server *sdk.Server, chosen options, workspace, library string) (err error) {
 	build := filepath.Join(s.Cache, "analyzer", digest(workspace))
 	env := map[string]string{"CARGO_TARGET_DIR": build, "CARGO_BUILD_BUILD_DIR": build}
 	if !fspath.Exists(filepath.Join(workspace, lockName)) {
@@ -130,10 +132,6 @@ func configure(ctx context.Context, s *sdk.Session, server *sdk.Server, chosen o
 	}
 	cargo := map[string]any{"extraEnv": env, "noDefaultFeatures": chosen.NoDefaultFeatures}
 	if len(chosen.Features) > 0 {
-		l, err := readLayout(ctx, s)
-		if err != nil {
-			return err
-		}
 		cargo["features"] = append([]string{}, chosen.featuresIn(s, l.manifests, workspace, l.members(s, workspace))...)
 	}
 	if library != "" {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A condition that mentions more features is solved for the first of them alone.
@@ -21,10 +21,10 @@ const mostFeaturesSolved = 8
 
 // A featureSet is a build besides the main one.
 type featureSet struct {
-	dir      string // of a package, or with wholeWorkspace of a workspace
+	dir      string // of a package
 	features string // with commas between them
 
-	wholeWorkspace, noDefault, all bool
+	noDefault, all bool
 }
 
 // flags returns what a user would add to cargo check.
@@ -42,10 +42,6 @@ func (set featureSet) flags() (flags []string) {
 }
 
 func (set featureSet) String() string { return strings.Join(set.flags(), " ") }
-
-func (set featureSet) compare(other featureSet) int {
-	return cmp.Or(cmp.Compare(set.dir, other.dir), cmp.Compare(set.String(), other.String()))
-}
 
 // features returns those of a package, each with what it turns on.
 func (m *manifest) features() map[string][]string {

@@ -4,11 +4,12 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -16,9 +17,11 @@ import (
 
 var includeMacros = []string{"include", "include_str", "include_bytes"}
 
-// Trace implements [sdk.Tracer]. It goes by the string literals of include macros and build scripts.
+var pathAttribute = regexp.MustCompile(`#\[[^\]]*\bpath\s*=\s*"([^"]+)"`)
+
+// Trace implements [sdk.Tracer]. It goes by the string literals of include macros, path attributes and build scripts.
 func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[string][]string, error) {
-	includers, err := s.Search(ctx, includeMacros)
+	includers, err := s.Search(ctx, append([]string{"path"}, includeMacros...))
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +52,13 @@ func (Driver) Trace(ctx context.Context, s *sdk.Session, paths []string) (map[st
 	return readers, err
 }
 
-// includedBy returns the literals from which a source's include macros make their paths.
+// includedBy returns the literals from which a source's include macros and modules make their paths.
 func includedBy(source string) (literals []string) {
+	for _, attribute := range pathAttribute.FindAllStringSubmatch(source, -1) {
+		literals = append(literals, attribute[1])
+	}
 	if !slices.ContainsFunc(includeMacros, func(name string) bool { return strings.Contains(source, name+"!") }) {
-		return nil
+		return literals
 	}
 	tokens, _ := scan(source)
 	for i, t := range tokens {
@@ -122,14 +128,16 @@ func (b *build) inputs() (paths []string) {
 }
 
 // outsidePackages returns the folders of the path dependencies that lie outside the project.
-func (l *layout) outsidePackages(s *sdk.Session) (outside []string) {
-	dirs := slices.Sorted(maps.Keys(l.usedBy))
+func (l *layout) outsidePackages(s *sdk.Session, workspace string) (outside []string) {
+	dirs := appendNew(slices.Clone(l.packages), workspace)
 	for i := 0; i < len(dirs); i++ {
 		dir := dirs[i]
-		if fspath.Within(s.Project, dir) || l.at(s, dir) == nil {
+		if l.at(s, dir) == nil {
 			continue
 		}
-		outside = append(outside, dir)
+		if !fspath.Within(s.Project, dir) && dir != workspace {
+			outside = append(outside, dir)
+		}
 		for _, d := range l.at(s, dir).dependencies() {
 			dirs = appendNew(dirs, fspath.Resolve(dir, d.path))
 		}
@@ -139,27 +147,16 @@ func (l *layout) outsidePackages(s *sdk.Session) (outside []string) {
 
 // outsideInputs returns their manifests and sources.
 func (l *layout) outsideInputs(s *sdk.Session) (paths []string) {
-	for _, dir := range l.outsidePackages(s) {
+	for _, dir := range l.outsidePackages(s, "") {
 		paths = append(paths, filepath.Join(dir, manifestName), filepath.Join(dir, "src"))
 	}
 	return paths
 }
 
 // grantPackages lets cargo read a workspace above the project, path dependencies, and the workspaces that those belong to.
-func grantPackages(ctx context.Context, s *sdk.Session, workspace string) error {
-	l, err := readLayout(ctx, s)
-	if err != nil {
-		return err
-	}
-	if top := l.at(s, workspace); workspace != "" && top != nil {
-		for _, d := range top.dependencies() {
-			if used := fspath.Resolve(workspace, d.path); d.path != "" {
-				l.usedBy[used] = append(l.usedBy[used], workspace)
-			}
-		}
-	}
+func grantPackages(ctx context.Context, s *sdk.Session, l *layout, workspace string) error {
 	dirs := appendNew(nil, workspace)
-	for _, dir := range l.outsidePackages(s) {
+	for _, dir := range l.outsidePackages(s, workspace) {
 		dirs = appendNew(dirs, l.workspaceOf(s, filepath.Join(dir, manifestName)), dir)
 	}
 	return s.Grant(ctx, dirs...)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A manifest is what the driver needs of a Cargo.toml.
@@ -40,6 +40,10 @@ type dependencyTables struct {
 	Dependencies map[string]any
 	Dev          map[string]any `toml:"dev-dependencies"`
 	Build        map[string]any `toml:"build-dependencies"`
+
+	// As they could be spelled before the edition of 2024.
+	OldDev   map[string]any `toml:"dev_dependencies"`
+	OldBuild map[string]any `toml:"build_dependencies"`
 }
 
 type dependency struct {
@@ -52,7 +56,7 @@ type dependency struct {
 func (m *manifest) dependencies() []dependency {
 	tables := slices.Collect(maps.Values(m.Patch))
 	for _, t := range append(slices.Collect(maps.Values(m.Target)), m.dependencyTables) {
-		tables = append(tables, t.Dependencies, t.Dev, t.Build)
+		tables = append(tables, t.Dependencies, t.Dev, t.Build, t.OldDev, t.OldBuild)
 	}
 	if m.Workspace != nil {
 		tables = append(tables, m.Workspace.Dependencies)
@@ -129,8 +133,7 @@ func (ms manifests) workspaceOf(s *sdk.Session, path string) string {
 // A layout is the project's packages, as of the view.
 type layout struct {
 	manifests
-	packages []string            // their folders
-	usedBy   map[string][]string // for a folder that is named by path, the workspaces that name it
+	packages []string // their folders
 }
 
 func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
@@ -138,48 +141,28 @@ func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &layout{manifests: manifests{}, usedBy: map[string][]string{}}
+	l := &layout{manifests: manifests{}}
 	for _, file := range files {
-		dir := filepath.Dir(file)
-		if l.at(s, dir) == nil {
-			continue
-		}
-		l.packages = append(l.packages, dir)
-		for _, d := range l.at(s, dir).dependencies() {
-			if used := fspath.Resolve(dir, d.path); d.path != "" {
-				l.usedBy[used] = append(l.usedBy[used], l.workspaceOf(s, file))
-			}
+		if dir := filepath.Dir(file); l.at(s, dir) != nil {
+			l.packages = append(l.packages, dir)
 		}
 	}
-	return l, l.addPatches(ctx, s)
+	return l, nil
 }
 
-// addPatches takes in the packages that Cargo's own configuration puts in the place of published ones.
-func (l *layout) addPatches(ctx context.Context, s *sdk.Session) error {
-	configs, err := s.Files(ctx, configFiles...)
-	for _, file := range configs {
-		var config manifest
-		content, _ := s.ReadFile(file)
-		_ = toml.Unmarshal(content, &config)
-		top := filepath.Dir(filepath.Dir(file))
-		for _, d := range config.dependencies() {
-			for _, dir := range l.packages {
-				if used := fspath.Resolve(top, d.path); d.path != "" && fspath.Within(top, dir) {
-					l.usedBy[used] = append(l.usedBy[used], l.workspaceOf(s, filepath.Join(dir, manifestName)))
-				}
-			}
-		}
-	}
-	return err
-}
-
-// users returns the other workspaces that compile a part of these from its folder, nearest first.
+// users returns the other workspaces that may compile a part of these, nearest first. A path, a patch or an
+// override may bring a package in, but some manifest must name it, and cargo then shows whether it is this one.
 func (l *layout) users(s *sdk.Session, workspaces ...string) []string {
 	all := slices.Clone(workspaces)
 	for i := 0; i < len(all); i++ {
-		for _, dir := range slices.Sorted(maps.Keys(l.usedBy)) {
-			if dir == all[i] || l.workspaceOf(s, filepath.Join(dir, manifestName)) == all[i] {
-				all = appendNew(all, l.usedBy[dir]...)
+		var names []string
+		for _, dir := range l.members(s, all[i]) {
+			names = appendNew(names, l.at(s, dir).Package.Name)
+		}
+		for _, dir := range l.packages {
+			isNamed := func(d dependency) bool { return slices.Contains(names, d.name) }
+			if slices.ContainsFunc(l.at(s, dir).dependencies(), isNamed) {
+				all = appendNew(all, l.workspaceOf(s, filepath.Join(dir, manifestName)))
 			}
 		}
 	}

@@ -16,7 +16,7 @@ type options struct {
 	Features          []string `json:"features"`
 	NoDefaultFeatures bool     `json:"noDefaultFeatures"`
 
-	// FeatureSets, if set, are built after every edit in place of no features and all of them.
+	// FeatureSets, if set, are built at the end of a turn in place of no features and all of them.
 	FeatureSets [][]string `json:"featureSets"`
 
 	Env map[string]string `json:"env"`

@@ -26,9 +26,7 @@ type state struct {
 
 	platform platform                // nil until needed
 	compiled map[string]localPackage // by folder, as of the last main build that got through each
-	sets     map[featureSet]*record
-	erring   []featureSet        // those with errors of their own, oldest first, so that each error keeps its label
-	owed     map[featureSet]bool // left for later
+	erring   []featureSet            // those with errors of their own, oldest first, so that each error keeps its label
 
 	analyzer *analyzer // nil until the first query
 }
@@ -40,7 +38,7 @@ func update(ctx context.Context, s *sdk.Session) (st *state, err error) {
 		*st = state{
 			built: map[string]bool{}, ownTime: map[string]time.Duration{}, outlines: reach.Cache[outline]{Parse: outlineOf},
 			tracked: map[string]bool{}, standIns: map[string]string{},
-			compiled: map[string]localPackage{}, sets: map[featureSet]*record{}, owed: map[featureSet]bool{},
+			compiled: map[string]localPackage{},
 		}
 	}
 	if err := s.Options(&st.options); err != nil {

@@ -12,8 +12,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 var toolchainFiles = []string{"rust-toolchain", "rust-toolchain.toml"}
@@ -69,7 +69,12 @@ func (t toolchain) places(program string) []string {
 func isProxy(place string) bool {
 	program, _ := os.Stat(fspath.FirstProgram(place))
 	rustup, _ := os.Stat(fspath.FirstProgram(filepath.Join(filepath.Dir(place), "rustup")))
-	return os.SameFile(program, rustup)
+	if os.SameFile(program, rustup) {
+		return true
+	}
+	// Homebrew's are scripts, among rustup's own files.
+	target, _ := filepath.EvalSymlinks(place)
+	return strings.Contains(filepath.ToSlash(target), "/Cellar/rustup/")
 }
 
 func (t toolchain) proxyFor(program string) string {

@@ -4,10 +4,10 @@ import (
 	"context"
 	"path/filepath"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 )
 
 // Checks implements [sdk.CheckLister], with svelte-check for each edited package that depends on it.

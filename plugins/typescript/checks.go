@@ -11,11 +11,11 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 	"golang.org/x/mod/semver"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/jsonc"
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/jsonc"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 )
 
 // This file has the project's own type checks: tsc, or a framework's wrapper of it.
@@ -150,6 +150,9 @@ func (f folder) manifest() npm.Package {
 // isInstalled is false if every import of a package would be an error. The server's verdict says so.
 func (f folder) isInstalled() bool {
 	p := f.manifest()
+	if pnpVersion(f.Session) != "" {
+		return true
+	}
 	return len(p.Dependencies)+len(p.DevDependencies) == 0 || slices.ContainsFunc(inModules(moduleDirs(f.Session, f.dir), ""), fspath.Exists)
 }
 
@@ -195,8 +198,13 @@ func (f folder) typeCheck(config string) (c sdk.Check, ok bool) {
 		return c, true
 	}
 	program := fspath.FirstProgram(append([]string{f.own("tsc")}, sdk.OnPath("tsc")...)...)
+	var launch []string
+	if pnpVersion(f.Session) != "" {
+		program, launch = fspath.FirstProgram(sdk.OnPath("node")...), pnpArgs(sdk.InCopy, "tsc.js")
+		c.Inputs = append(slices.Clone(c.Inputs), ".pnp.*")
+	}
 	if f.holds(".vue") {
-		c.ID, program = "vue-tsc", f.own("vue-tsc")
+		c.ID, program, launch = "vue-tsc", f.own("vue-tsc"), nil
 	}
 	// Plain tsc would take the imports of other components for errors.
 	if program == "" || f.holds(".svelte") || f.holds(".astro") || f.has("deno.json*") {
@@ -208,7 +216,7 @@ func (f folder) typeCheck(config string) (c sdk.Check, ok bool) {
 		c.Writes = append(c.Writes, "dist", "build", "lib", "out", "out-tsc", ".tsbuild")
 	}
 	c.Command = c.ID + typed
-	c.Steps = []sdk.Step{checks.Step(program, append(args, "--pretty", "false", "--listFiles")...)}
+	c.Steps = []sdk.Step{checks.Step(program, slices.Concat(launch, args, []string{"--pretty", "false", "--listFiles"})...)}
 	f.addGenerator(&c)
 	return c, true
 }

@@ -11,10 +11,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/jsonc"
-
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/jsonc"
 )
 
 // A config is what the driver needs of a tsconfig.json, with those that it extends. Its paths are absolute.

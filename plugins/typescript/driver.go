@@ -20,11 +20,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
-
 	"golang.org/x/mod/semver"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 )
 
 const installHint = "npm install -g typescript-language-server@5 typescript@5"
@@ -167,10 +166,14 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 	if !used.hasTsserver() {
 		used = compiler{}
 	}
+	server.HomeFiles = map[string][]byte{}
+	if version := pnpVersion(s); version != "" {
+		used, server.HomeFiles = pnpStandIn(s, version)
+	}
 	server.Command = append(server.Command, "--stdio")
 	server.SeesUnsaved, server.DriverHides, server.DriverShows = true, true, assetGlobs
 	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
-	server.HomeFiles = map[string][]byte{"node_modules/" + pluginName + "/index.js": plugin}
+	server.HomeFiles["node_modules/"+pluginName+"/index.js"] = plugin
 	plugins := []object{{"name": pluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true}}
 	if vue != "" {
 		server.Env[vueVar] = vue
@@ -189,7 +192,7 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 		"disableAutomaticTypingAcquisition": true,
 		"plugins":                           plugins,
 		"preferences":                       object{"providePrefixAndSuffixTextForRename": true, "includePackageJsonAutoImports": "off"},
-		"tsserver":                          object{"path": used.tsserver(), "useSyntaxServer": "never", "useClientFileWatcher": used.takesFileEvents()},
+		"tsserver":                          object{"path": used.tsserver(), "useSyntaxServer": "never", "useClientFileWatcher": used.takesFileEvents() && pnpVersion(s) == ""},
 	})
 	return d
 }

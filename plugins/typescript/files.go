@@ -65,7 +65,12 @@ func stem(path string) string {
 	if !isSource(path) || isVue(path) {
 		return path
 	}
-	return strings.TrimSuffix(path[:strings.LastIndexByte(path, '.')], ".d")
+	bare := strings.TrimSuffix(path[:strings.LastIndexByte(path, '.')], ".d")
+	// theme.d.css.ts describes theme.css.
+	if described, ok := strings.CutSuffix(strings.TrimSuffix(bare, filepath.Ext(bare)), ".d"); ok {
+		return described + filepath.Ext(bare)
+	}
+	return bare
 }
 
 // A set holds paths or names.

@@ -5,10 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
-
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -23,11 +22,13 @@ type index struct {
 	vueGap string // why the server can't read Vue components, if so
 
 	// These last until a file appears or goes, or the layout changes.
-	files       map[string][]string            // by key
-	modules     map[string][]string            // by file: its specifiers
-	edges       map[string][]string            // by file: the sources that it brings into its program
-	entryPoints map[string]map[string][]string // by package folder
-	entryFiles  map[[2]string][]string         // by package folder and subpath
+	files       map[string][]string               // by key
+	modules     map[string][]string               // by file: its specifiers
+	edges       map[string][]string               // by file: the sources that it brings into its program
+	entryPoints map[[2]string]map[string][]string // by package folder and conditions
+	entryFiles  map[[2]string][]string            // by package folder and subpath
+
+	knownPackages map[[2]string]bool // by the importer's package and name
 
 	namespaces set // the names under which any is exported; nil until needed
 }
@@ -56,7 +57,7 @@ func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bo
 	var unread []string
 	if reshaped {
 		x.files, x.modules, x.edges = map[string][]string{}, map[string][]string{}, map[string][]string{}
-		x.entryPoints, x.entryFiles = map[string]map[string][]string{}, map[[2]string][]string{}
+		x.entryPoints, x.entryFiles = map[[2]string]map[string][]string{}, map[[2]string][]string{}
 		if err := x.addNamedFiles(ctx, s); err != nil {
 			return false, err
 		}
@@ -64,6 +65,8 @@ func (x *index) update(ctx context.Context, s *sdk.Session, l *layout) (moved bo
 		for _, path := range unread {
 			x.enter(path)
 		}
+		x.knownPackages = map[[2]string]bool{}
+		clear(x.doubted) // what they may mean depends on which files there are
 	}
 	for _, change := range s.Changes {
 		x.namespaces = nil
@@ -143,7 +146,7 @@ func (x *index) followImports(ctx context.Context, s *sdk.Session, paths []strin
 				}
 				x.edges[path] = append(x.edges[path], x.preferred(target)...)
 			}
-			if len(x.edges[path]) == knownEdges && x.noteDoubt(path, specifier) {
+			if len(x.edges[path]) == knownEdges && x.noteDoubt(s, path, specifier) {
 				hasNewDoubts = true
 			}
 		}

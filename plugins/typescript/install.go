@@ -9,12 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
-
 	"golang.org/x/mod/semver"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 )
 
 // A compiler is an installed typescript package. The zero value is none.
@@ -38,11 +37,16 @@ func versionOf(s *sdk.Session, program string) string {
 	return ""
 }
 
+// A project that needs TypeScript 6 for its tools installs 7 under the first of these.
+var compilerPackages = []string{"@typescript/native", "typescript"}
+
 // compilerIn returns the first that is installed in one of the folders, and that folder.
 func compilerIn(s *sdk.Session, dirs []string) (compiler, string) {
 	for _, dir := range dirs {
-		if c := compilerAt(s, filepath.Join(dir, "node_modules", "typescript")); c.dir != "" {
-			return c, dir
+		for _, place := range inModules([]string{dir}, compilerPackages...) {
+			if c := compilerAt(s, place); c.dir != "" {
+				return c, dir
+			}
 		}
 	}
 	return compiler{}, ""
@@ -147,6 +151,9 @@ func installMarks(dirs []string) []string {
 				marks = append(marks, filepath.Join(modules, name))
 			}
 		}
+	}
+	for _, dir := range dirs {
+		marks = append(marks, filepath.Join(dir, pnpLoader))
 	}
 	return marks
 }

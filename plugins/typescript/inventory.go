@@ -5,9 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
-
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 

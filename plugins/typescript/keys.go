@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -43,7 +43,7 @@ func (x *index) keysOf(path string) []string {
 	for dir := nearest(x.packages, path); dir != ""; dir = nearest(x.packages, dir) {
 		keys = append(keys, dir+"/")
 	}
-	return append(keys, nameKeysOf(path)...)
+	return append(append(keys, anyFile), nameKeysOf(path)...)
 }
 
 // resolve returns the keys of all that an import may mean.
@@ -58,7 +58,7 @@ func (x *index) resolve(path, specifier string) (keys []string) {
 		}
 	}
 	if x.doubted[[2]string{path, specifier}] {
-		keys = append(keys, nameKey(specifier))
+		keys = append(keys, x.doubtKey(specifier))
 	}
 	for _, target := range x.targets(path, withoutQuery(specifier)) {
 		keys = append(keys, x.keyOf(target))
@@ -108,7 +108,11 @@ func (x *index) entryFilesOf(dir, subpath string) []string {
 	if known || p.TypesVersions != nil {
 		return files
 	}
-	for _, entries := range []map[string][]string{p.entries(), x.sourcePathsOf(dir)} {
+	all := []map[string][]string{p.entries(""), x.sourcePathsOf(dir, nil)}
+	for _, c := range x.configs {
+		all = append(all, x.sourcePathsOf(dir, c))
+	}
+	for _, entries := range all {
 		for pattern, substitutes := range entries {
 			for _, target := range expand(subpath, pattern, substitutes) {
 				files = append(files, x.files[x.keyOf(fspath.Resolve(dir, target))]...)
@@ -119,6 +123,7 @@ func (x *index) entryFilesOf(dir, subpath string) []string {
 	if !slices.ContainsFunc(files, isImplementation) && slices.ContainsFunc(x.files[dir+"/"], isImplementation) {
 		files = nil
 	}
+	files = distinct(files)
 	x.entryFiles[key] = files
 	return files
 }

@@ -2,14 +2,15 @@ package typescript
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A layout is what the project's manifests say.
@@ -26,8 +27,9 @@ type layout struct {
 
 // An npmPackage holds the members of a package.json that bear on imports.
 type npmPackage struct {
-	Name, Type                                            string
-	Main, Types, Typings, Exports, Imports, TypesVersions any
+	Name, Type                                   string
+	Main, Types, Typings, Imports, TypesVersions any
+	Exports                                      json.RawMessage
 }
 
 func readLayout(ctx context.Context, s *sdk.Session) (*layout, error) {

@@ -6,8 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/checks"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
 )
 
 // This file has the linters that the project configures and has installed.

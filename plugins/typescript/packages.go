@@ -9,10 +9,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/npm"
-
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -83,7 +82,7 @@ func (v *server) entriesOf(from, specifier string) (files []string) {
 	var p npmPackage
 	manifest, subpath := filepath.Join(dir, "package.json"), "."+specifier[len(name):]
 	_ = readJSON(v.Session, manifest, &p)
-	for _, entry := range append(p.entries()[subpath], subpath) {
+	for _, entry := range append(p.entries("types")[subpath], subpath) {
 		if file := onDisk(filepath.Join(dir, entry)); isTypeScript(file) && !slices.Contains(files, file) {
 			files = append(files, file)
 		}

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A program is a set of sources that are checked together, under one configuration.

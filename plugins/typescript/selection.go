@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // A selection is the files, include and exclude of a configuration, as absolute paths.

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
 )
 
@@ -89,7 +89,8 @@ func (s sieve) holds(d sdk.Diagnostic) bool {
 	switch {
 	case missingModule[d.Code]:
 		specifier := s.specifierAt(s.tokenOf(d))
-		return !isComponent(specifier) || !s.mayBeComponent(specifier)
+		isInArchive := isFile(filepath.Join(s.Project, pnpLoader)) && pnpVersion(s.Session) == "" && isDeclared(s.Session, s.path, packageName(specifier))
+		return !isInArchive && (!isComponent(specifier) || !s.mayBeComponent(specifier))
 	case outsideRoot[d.Code] && s.program != nil: // which the built package would not be
 		return !slices.ContainsFunc(sorted(s.program.bridge.packages), func(dir string) bool {
 			return !fspath.Within(dir, s.path) && strings.Contains(d.Message, "'"+filepath.ToSlash(dir)+"/")

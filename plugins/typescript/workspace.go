@@ -5,49 +5,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/houstonlsp/houston-lsp/plugins/internal/fspath"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
 // This file finds the sources behind the built entry points of the project's own packages.
-
-// entries returns the files behind each specifier of a package, less its name: ".", "./x" or "./x/*".
-func (p *npmPackage) entries() map[string][]string {
-	if p.Exports == nil {
-		return map[string][]string{".": stringsIn([]any{p.Types, p.Typings, p.Main})}
-	}
-	entries := map[string][]string{}
-	subpaths, _ := p.Exports.(object)
-	for subpath, files := range subpaths {
-		if strings.HasPrefix(subpath, ".") {
-			entries[subpath] = exportedFiles(files)
-		}
-	}
-	if len(entries) == 0 {
-		entries["."] = exportedFiles(p.Exports)
-	}
-	return entries
-}
-
-// The conditions under which the compiler looks for an entry point, the likeliest first.
-var conditions = []string{"types", "import", "require", "node", "default"}
-
-// exportedFiles returns those of one subpath. The first is the one that the compiler takes.
-func exportedFiles(value any) (files []string) {
-	byCondition, isConditional := value.(object)
-	if !isConditional {
-		return stringsIn(value)
-	}
-	for _, condition := range distinct(append(slices.Clone(conditions), sorted(byCondition)...)) {
-		files = append(files, exportedFiles(byCondition[condition])...)
-	}
-	return files
-}
 
 func isImplementation(path string) bool { return isTypeScript(path) && !isDeclarationFile(path) }
 
 // isBuilt reports whether the package is imported through other files than its TypeScript.
 func (p *npmPackage) isBuilt() bool {
-	for _, files := range p.entries() {
+	for _, files := range p.entries("") {
 		if slices.ContainsFunc(files, func(file string) bool {
 			return isDeclarationFile(file) || isJavaScript(file) || filepath.Ext(file) == ""
 		}) {
@@ -64,7 +31,7 @@ func (l *layout) unbuiltEntries(path, specifier string) (targets []string) {
 		if name == "" || l.packages[dir].isBuilt() || !l.isLinked(filepath.Dir(path), name, dir) {
 			continue
 		}
-		for subpath, files := range l.packages[dir].entries() {
+		for subpath, files := range l.packages[dir].entries("") {
 			for _, file := range expand("."+specifier[len(name):], subpath, files) {
 				targets = append(targets, filepath.Join(dir, file))
 			}
@@ -74,7 +41,7 @@ func (l *layout) unbuiltEntries(path, specifier string) (targets []string) {
 }
 
 // sourcePaths returns, as for the option `paths`, where a built package's specifiers would lead if it were rebuilt now.
-func (x *index) sourcePaths(dir string) map[string][]string {
+func (x *index) sourcePaths(dir string, matched conditions) map[string][]string {
 	p, paths := x.packages[dir], map[string][]string{}
 	if !p.isBuilt() {
 		return nil
@@ -86,9 +53,9 @@ func (x *index) sourcePaths(dir string) map[string][]string {
 		}
 	}
 	tree.roots = append(tree.roots, filepath.Join(dir, "src"), filepath.Join(dir, "source"), filepath.Join(dir, "lib"))
-	for subpath, files := range p.entries() {
+	for subpath, files := range p.entries(matched) {
 		sources, output := tree.sourcesOf(subpath, files)
-		if len(files) == 0 && p.Exports != nil { // null blocks it, so no wider pattern may lead to its source
+		if len(files) == 0 && p.hasExports() { // null blocks it, so no wider pattern may lead to its source
 			paths[subpath] = []string{filepath.Join(dir, "not-exported")}
 		}
 		if sources == nil {
@@ -96,7 +63,7 @@ func (x *index) sourcePaths(dir string) map[string][]string {
 		}
 		paths[subpath] = sources
 		// With no `exports`, the files beside the entry can be imported too.
-		if p.Exports == nil && output != "" {
+		if !p.hasExports() && output != "" {
 			paths["./"+filepath.ToSlash(filepath.Dir(output))+"/*"] = []string{filepath.Join(filepath.Dir(sources[0]), "*")}
 		}
 	}
@@ -154,7 +121,7 @@ func (t sourceTree) find(roots []string, name string) []string {
 
 // isLinked reports whether a package's name leads to its folder, from another folder.
 func (l *layout) isLinked(from, name, dir string) bool {
-	if nearest(l.packages, filepath.Join(from, "package.json")) == dir && l.packages[dir].Exports != nil {
+	if nearest(l.packages, filepath.Join(from, "package.json")) == dir && l.packages[dir].hasExports() {
 		return true
 	}
 	links := inModules(ancestors(from), name)
@@ -177,7 +144,7 @@ func (x *index) bridge(from string, c *config, names set) bridge {
 			if c != nil && c.claims(name) || !x.isLinked(from, name, dir) {
 				continue
 			}
-			for subpath, sources := range x.sourcePathsOf(dir) {
+			for subpath, sources := range x.sourcePathsOf(dir, c) {
 				b.paths[name+subpath[1:]] = sources
 				b.packages[dir] = true
 			}
@@ -194,16 +161,19 @@ func (c *config) claims(specifier string) bool {
 	return claimed
 }
 
-func (x *index) sourcePathsOf(dir string) map[string][]string {
-	if _, known := x.entryPoints[dir]; !known {
-		x.entryPoints[dir] = x.sourcePaths(dir)
+// sourcePathsOf is sourcePaths for an importer with some configuration, or none.
+func (x *index) sourcePathsOf(dir string, c *config) map[string][]string {
+	matched := x.conditionsOf(c)
+	key := [2]string{dir, string(matched)}
+	if _, known := x.entryPoints[key]; !known {
+		x.entryPoints[key] = x.sourcePaths(dir, matched)
 	}
-	return x.entryPoints[dir]
+	return x.entryPoints[key]
 }
 
 // builderOf returns the configuration that compiles the sources of a built package, or nil.
 func (x *index) builderOf(dir string) *config {
-	paths := x.sourcePathsOf(dir)
+	paths := x.sourcePathsOf(dir, nil)
 	for _, subpath := range sorted(paths) {
 		for _, c := range x.findable(paths[subpath][0]) {
 			if c.failure == "" && c.includes(paths[subpath][0]) {
@@ -224,7 +194,7 @@ func (x *index) unbridged(path, dir string) string {
 		if !slices.Contains(x.byName[name], dir) || slices.ContainsFunc(x.configsNear(path), func(c *config) bool { return c.claims(specifier) }) {
 			continue
 		}
-		if !x.isLinked(filepath.Dir(path), name, dir) || x.packages[dir].isBuilt() && len(x.sourcePathsOf(dir)) == 0 {
+		if !x.isLinked(filepath.Dir(path), name, dir) || x.packages[dir].isBuilt() && len(x.sourcePathsOf(dir, nil)) == 0 {
 			return specifier
 		}
 	}

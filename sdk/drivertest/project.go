@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -55,6 +56,9 @@ func Start(t testing.TB, setup Setup) *Project {
 		dirs = append(dirs, filepath.Dir(Build(t, driver)))
 	}
 	settings := map[string]any{"checkTimeout": "3m", "dependentsTimeout": "3m", "pluginDirs": dirs}
+	if runtime.GOOS == "windows" { // which has no sandbox
+		settings["lspEnabled"] = "always"
+	}
 	maps.Copy(settings, setup.Settings)
 	config, err := json.Marshal(settings)
 	must(t, err)

@@ -101,6 +101,9 @@ func (t *tree) isBackAt(texts *texts, path string, old oldFile) bool {
 // run stores what has changed as pending.
 func (l *look) run(ctx context.Context) {
 	var paths []string
+	if l.gitWouldHang() {
+		return
+	}
 	if l.isFirst {
 		paths = l.begin(ctx)
 	} else {
@@ -121,6 +124,19 @@ func (l *look) run(ctx context.Context) {
 	}
 	l.blame(ctx, differences)
 	l.tree.Looked = time.Now()
+}
+
+// gitWouldHang asks the index, which knows of such a file before git is run.
+func (l *look) gitWouldHang() bool {
+	s := l.session
+	if l.isFirst && l.hook.Shared && workspace.Enclosing(string(s.Root)) != "" {
+		_ = s.Refresh() // a later one says what is wrong
+	}
+	err := s.GitObstacle()
+	if err != nil {
+		l.remark("edits here are not checked: " + err.Error())
+	}
+	return err != nil
 }
 
 // named returns the files to look at even if git ignores them: those of the open calls, and those that have been kept.
@@ -208,7 +224,7 @@ func (l *look) candidates(ctx context.Context) []string {
 		}
 	}
 	listed := slices.AppendSeq(slices.Collect(maps.Keys(t.Files)), maps.Keys(t.firstListing(l.book.texts)))
-	if t.Partial {
+	if t.Partial || l.gitWouldHang() {
 		return listed
 	}
 	return append(l.unlikeBase(ctx), listed...)

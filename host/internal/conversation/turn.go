@@ -153,8 +153,8 @@ func (s *Session) lastWord(ctx context.Context, f *report.Findings, edits []chec
 	})
 	f.AwaitsChecks = true
 	settleByServer(s, f)
+	f.Add(&check.Result{Problems: projectcheck.NewProblems(f.Checks)})
 	for _, o := range f.Checks {
-		f.Problems = f.Problems.With(check.OfCheck(o.ID), o.New)
 		f.Doubts = append(f.Doubts, o.Doubts...)
 		f.Checked = f.Checked || o.State == projectcheck.Passed || o.State == projectcheck.Failed
 	}

@@ -4,6 +4,7 @@
 package lsp
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -188,6 +189,9 @@ func (c *Conn) Capabilities() json.RawMessage { return c.capabilities }
 // Call sends a request. A failure that the server reports is an [sdk.ResponseError].
 func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMessage, error) {
 	const contentModified, serverCancelled = -32801, -32802
+	if method == protocol.MethodTextDocumentDiagnostic {
+		params = c.withIdentifier(params)
+	}
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		var result json.RawMessage
 		c.config.Log.Trace("call", "method", method)
@@ -207,7 +211,7 @@ func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMes
 			return nil, context.Cause(ctx)
 		case !answered:
 			return nil, c.closed(err)
-		case response.Code != contentModified && response.Code != serverCancelled:
+		case response.Code != contentModified && response.Code != serverCancelled, forbidsRetry(response):
 			return nil, &sdk.ResponseError{Code: int(response.Code), Message: response.Message}
 		}
 		// The server asks to be asked again, and has no way to say when.
@@ -216,6 +220,29 @@ func (c *Conn) Call(ctx context.Context, method string, params any) (json.RawMes
 		case <-ctx.Done():
 		}
 	}
+}
+
+func forbidsRetry(response *jsonrpc2.Error) bool {
+	data := struct{ RetriggerRequest bool }{true}
+	_ = json.Unmarshal(response.Data, &data)
+	return !data.RetriggerRequest
+}
+
+// withIdentifier adds to the params of a pull the name under which the server offers it.
+func (c *Conn) withIdentifier(params any) any {
+	identifier := cmp.Or(c.registeredPull(), c.offeredPull())
+	var members map[string]json.RawMessage
+	if identifier == "" || json.Unmarshal(raw(params), &members) != nil || members == nil {
+		return params
+	}
+	members["identifier"] = json.RawMessage(raw(identifier))
+	return raw(members)
+}
+
+func (c *Conn) offeredPull() string {
+	var offered struct{ DiagnosticProvider struct{ Identifier string } }
+	_ = json.Unmarshal(c.capabilities, &offered)
+	return offered.DiagnosticProvider.Identifier
 }
 
 // Notify queues a notification.

@@ -42,13 +42,19 @@ type inbox struct {
 	published  map[string]Publication
 	versioned  bool
 	working    map[string]bool
-	watchers   []string          // globs of absolute paths
-	registered map[string]string // by registration id
+	registered map[string]registration // by id
+}
+
+// A registration is a capability that the server has asked for while it runs.
+type registration struct {
+	method     string
+	identifier string   // of a pull
+	watchers   []string // globs of absolute paths
 }
 
 func (b *inbox) init() {
 	b.arrived, b.history = make(chan struct{}), map[string][]sdk.Notification{}
-	b.published, b.working, b.registered = map[string]Publication{}, map[string]bool{}, map[string]string{}
+	b.published, b.working, b.registered = map[string]Publication{}, map[string]bool{}, map[string]registration{}
 }
 
 // handle runs on the read loop, so it never blocks. Every request gets a
@@ -157,18 +163,20 @@ func (b *inbox) register(params json.RawMessage) {
 	var p struct {
 		Added []struct {
 			ID, Method      string
-			RegisterOptions struct{ Watchers []struct{ GlobPattern any } }
+			RegisterOptions struct {
+				Identifier string
+				Watchers   []struct{ GlobPattern any }
+			}
 		} `json:"registrations"`
 		Removed []struct{ ID string } `json:"unregisterations"` // so spelled in LSP
 	}
 	_ = json.Unmarshal(params, &p)
 	for _, r := range p.Added {
-		b.registered[r.ID] = r.Method
+		added := registration{method: r.Method, identifier: r.RegisterOptions.Identifier}
 		for _, watcher := range r.RegisterOptions.Watchers {
-			if len(b.watchers) < keptWatchers {
-				b.watchers = append(b.watchers, watchedGlob(watcher.GlobPattern))
-			}
+			added.watchers = append(added.watchers, watchedGlob(watcher.GlobPattern))
 		}
+		b.registered[r.ID] = added
 	}
 	for _, r := range p.Removed {
 		delete(b.registered, r.ID)
@@ -191,7 +199,32 @@ func watchedGlob(pattern any) string {
 func (b *inbox) Watchers() []string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	return slices.Clone(b.watchers)
+	var globs []string
+	for _, id := range slices.Sorted(maps.Keys(b.registered)) {
+		globs = append(globs, b.registered[id].watchers...)
+	}
+	return globs[:min(len(globs), keptWatchers)]
+}
+
+// registeredPull returns the identifier of one, or "".
+func (b *inbox) registeredPull() string {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for _, id := range slices.Sorted(maps.Keys(b.registered)) {
+		if r := b.registered[id]; r.method == protocol.MethodTextDocumentDiagnostic {
+			return r.identifier
+		}
+	}
+	return ""
+}
+
+// registeredMethods needs the lock.
+func (b *inbox) registeredMethods() (methods []string) {
+	for _, r := range b.registered {
+		methods = append(methods, r.method)
+	}
+	slices.Sort(methods)
+	return methods
 }
 
 func (b *inbox) now() sdk.Cursor {
@@ -206,7 +239,7 @@ func (c *Conn) Status() sdk.Status {
 	defer c.mu.Unlock()
 	return sdk.Status{
 		Cursor: c.cursor, Versioned: c.versioned,
-		Working: slices.Sorted(maps.Keys(c.working)), Registered: slices.Sorted(maps.Values(c.registered)),
+		Working: slices.Sorted(maps.Keys(c.working)), Registered: c.registeredMethods(),
 	}
 }
 

@@ -119,12 +119,17 @@ func (t turn) movedFiles(from, to string) (files []patch.File, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if !utf8.ValidString(raw) {
+		if !utf8.ValidString(raw) && t.target.Language.IsSource(path) {
 			return nil, fmt.Errorf("refused, because %s is not UTF-8; convert it first, or move it by hand", p.Rel(path))
 		}
-		files = append(files, patch.File{Path: p.Rel(path), NewPath: p.Rel(to + strings.TrimPrefix(path, from)), Before: raw, After: raw})
+		files = append(files, patch.File{Path: p.Rel(path), NewPath: p.Rel(to + strings.TrimPrefix(path, from)), Before: raw, After: raw, Respelled: isRespelling(from, to)})
 	}
 	return files, nil
+}
+
+// isRespelling reports whether a move changes only the case of a name, on a file system that ignores it.
+func isRespelling(from, to string) bool {
+	return strings.EqualFold(from, to) && workspace.Stamp(to) != ""
 }
 
 // refuseIfSplit looks for what a patch can't carry, and a folder's move must not leave behind.
@@ -201,6 +206,9 @@ func (t turn) destination() (string, error) {
 	to, err := p.Resolve(t.args.NewPath)
 	if err != nil {
 		return "", err
+	}
+	if respelled := filepath.Join(filepath.Dir(to), filepath.Base(t.args.NewPath)); to == from && respelled != from && isRespelling(from, respelled) && t.folder+t.args.Symbol == "" {
+		return respelled, nil
 	}
 	info, statErr := os.Lstat(to)
 	takesSymbol := t.args.Symbol != "" && statErr == nil && info.Mode().IsRegular() && to != from

@@ -22,7 +22,7 @@ func TestAFullDiskChangesNothing(t *testing.T) {
 		return
 	}
 	for failing, limit := range map[string]uint64{"big": 1000, "the journal": 5000} {
-		files := []File{{"small", "1", "2", "", false}, {"big", strings.Repeat("1", 4000), strings.Repeat("2", 4000), "", false}}
+		files := []File{{Path: "small", Before: "1", After: "2"}, {Path: "big", Before: strings.Repeat("1", 4000), After: strings.Repeat("2", 4000)}}
 		root := newProject(t, files)
 		original := onDisk(t, root)
 		plan, err := Propose(root, settings.Rules{}, "test", files)

@@ -13,9 +13,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"pgregory.net/rapid"
-
 	"github.com/hashicorp/go-hclog"
+	"pgregory.net/rapid"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
@@ -75,7 +74,7 @@ var renamed = rapid.Custom(func(t *rapid.T) []File {
 		}
 		save := strings.NewReplacer("\n", rapid.SampledFrom([]string{"\n", "\r\n"}).Draw(t, "line end"))
 		start, end := rapid.SampledFrom([]string{"", text.BOM}).Draw(t, "start"), rapid.SampledFrom([]string{"", "\n"}).Draw(t, "end")
-		files = append(files, File{path, save.Replace(start + strings.Join(before, "\n") + end), save.Replace(start + strings.Join(after, "\n") + end), "", false})
+		files = append(files, File{Path: path, Before: save.Replace(start + strings.Join(before, "\n") + end), After: save.Replace(start + strings.Join(after, "\n") + end)})
 	}
 	return files
 })
@@ -163,7 +162,7 @@ func FuzzEnvelope(f *testing.F) {
 	f.Add("a\n\n\n\nold\n\n\n\n\nxold\n\n\n\n\nold", uint8(1))
 	f.Add("@@\n*** End Patch\nold", uint8(9))
 	f.Fuzz(func(t *testing.T, before string, count uint8) {
-		file := File{"f", before, strings.Replace(before, "old", "new", int(count)), "", false}
+		file := File{Path: "f", Before: before, After: strings.Replace(before, "old", "new", int(count))}
 		if file.After == before || strings.Contains(before, "\r") || !utf8.ValidString(before) {
 			return
 		}

@@ -11,15 +11,17 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/settings"
+	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
 
-// A File is the whole of a file before and after, byte for byte. Both are valid UTF-8.
+// A File is the whole of a file before and after, byte for byte. One that is not UTF-8 can only move.
 type File struct {
 	Path   string `json:"path"` // root-relative
 	Before string `json:"before"`
@@ -27,7 +29,13 @@ type File struct {
 
 	NewPath string `json:"newPath,omitempty"` // where After goes, if the file moves
 	Created bool   `json:"created,omitempty"` // there is no file before
+
+	// Respelled says that the file system takes both paths for one.
+	Respelled bool `json:"respelled,omitempty"`
 }
+
+// IsText reports whether the file can be shown in a patch.
+func (f File) IsText() bool { return utf8.ValidString(f.Before) && !text.Binary(f.Before) }
 
 // Destination returns the path of the file after the plan.
 func (f File) Destination() string { return cmp.Or(f.NewPath, f.Path) }
@@ -79,7 +87,7 @@ func permit(root workspace.Root, rules settings.Rules, rel string) error {
 	switch {
 	case err != nil:
 		return err
-	case root.Rel(path) != rel:
+	case !strings.EqualFold(root.Rel(path), rel):
 		return fault.New(fault.Stale, "%s now leads through a link; nothing was written", rel)
 	case root.Credential(path):
 		return fault.New(fault.Refused, "%s is a credential file; nothing was written", rel)
@@ -102,7 +110,7 @@ func Propose(root workspace.Root, rules settings.Rules, title string, files []Fi
 	}
 	for _, file := range files {
 		switch {
-		case file.Created:
+		case file.Created || file.Respelled || !file.IsText():
 			plan.Version = creationsVersion
 		case file.NewPath != "":
 			plan.Version = max(plan.Version, movesVersion)

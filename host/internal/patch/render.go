@@ -89,7 +89,12 @@ func label(path string) string {
 // Envelope returns the files as one apply_patch envelope. Its reader keeps a
 // file's BOM and CRLF itself, and finds each hunk as a substring, failing on a
 // second match. So each hunk is widened until its old text is unique.
+//
+// It returns "" if a file is not text, since an envelope can't move that.
 func Envelope(files []File) string {
+	if slices.ContainsFunc(files, func(f File) bool { return !f.IsText() }) {
+		return ""
+	}
 	var out strings.Builder
 	out.WriteString("*** Begin Patch\n")
 	for _, f := range files {

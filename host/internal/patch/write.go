@@ -6,6 +6,10 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+
+	"github.com/pkg/xattr"
+	"github.com/rogpeppe/go-internal/robustio"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -16,6 +20,7 @@ type write struct {
 	from, to *string // nil for no file
 	model    string  // the file whose mode and owner it gets
 	staged   string
+	respells bool // the model is this very file, under a name that differs only in case
 }
 
 // writes returns what brings the files to a state from the opposite one. Removals come last, so that a kill loses no file.
@@ -32,11 +37,11 @@ func (plan *Plan) writes(state string) []write {
 		staged := func(path string) string {
 			return filepath.Join(filepath.Dir(path), fmt.Sprintf(".houston-lsp-%s-%d.tmp", plan.ID, i))
 		}
-		if oldPath != newPath {
+		if oldPath != newPath && !f.Respelled {
 			removals = append(removals, write{path: oldPath, from: from, staged: staged(oldPath)})
 			from = nil
 		}
-		writes = append(writes, write{newPath, from, to, oldPath, staged(newPath)})
+		writes = append(writes, write{newPath, from, to, oldPath, staged(newPath), f.Respelled})
 	}
 	return append(writes, removals...)
 }
@@ -77,6 +82,7 @@ func (w write) stage(project *os.Root) error {
 	if info, err := project.Lstat(w.model); err == nil {
 		mode = info.Mode()
 		CopyOwner(file, info)
+		copyAttributes(file, filepath.Join(project.Name(), w.model))
 	}
 	return cmp.Or(err, file.Chmod(mode), file.Sync(), file.Close())
 }
@@ -85,5 +91,28 @@ func (w write) commit(project *os.Root) error {
 	if w.to == nil {
 		return project.Remove(w.path)
 	}
-	return project.Rename(w.staged, w.path)
+	if w.respells {
+		if err := rename(project, w.model, w.path); err != nil {
+			return err
+		}
+	}
+	return rename(project, w.staged, w.path)
+}
+
+func rename(project *os.Root, from, to string) error {
+	err := project.Rename(from, to)
+	if err != nil && runtime.GOOS == "windows" { // where a scanner or an indexer may have the file open for a moment
+		err = robustio.Rename(filepath.Join(project.Name(), from), filepath.Join(project.Name(), to))
+	}
+	return err
+}
+
+// copyAttributes keeps those extended ones that this user may set.
+func copyAttributes(file *os.File, model string) {
+	names, _ := xattr.LList(model)
+	for _, name := range names {
+		if value, err := xattr.LGet(model, name); err == nil {
+			_ = xattr.FSet(file, name, value)
+		}
+	}
 }

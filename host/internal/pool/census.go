@@ -50,7 +50,7 @@ func (p *Project) sample(catalog *drivers.Catalog, l *drivers.Language) (samples
 	for _, marker := range p.Files(nil, l.AffectsDiscovery) {
 		marked[filepath.Dir(marker)] = true
 	}
-	for _, path := range p.Files(nil, func(rel string) bool { return l.IsSource(rel) && catalog.Source(rel, l.Checker) == l }) {
+	for _, path := range p.Files(nil, func(rel string) bool { return l.IsSource(rel) && (l.Checker || catalog.Source(rel, false) == l) }) {
 		dir := filepath.Dir(path)
 		for !marked[dir] && len(dir) > len(p.Root) {
 			dir = filepath.Dir(dir)

@@ -114,6 +114,11 @@ func (p *Project) uncovered(ctx context.Context, l *drivers.Language, view works
 			}
 		}
 	}
+	for _, path := range p.Misnamed() {
+		if l.IsSource(path) && p.usesAny(nil, path, names) {
+			files = append(files, sdk.FileVerdict{Path: strings.ToValidUTF8(path, "?"), Uncovered: "its name is not UTF-8, so no server can be given it; rename it"})
+		}
+	}
 	for _, dir := range p.Unreadable() {
 		files = append(files, sdk.FileVerdict{Path: dir, Uncovered: "the folder can't be read; correct its permissions"})
 	}

@@ -192,3 +192,23 @@ func Overruled(outcomes []Outcome, found match.Files) match.Files {
 
 // MayOverrule reports whether the check is a compiler or a type checker, and can say which files it has seen.
 func (c Check) MayOverrule() bool { return strings.Contains(c.Listing, "<file>") || len(c.Covers) > 0 }
+
+// NewProblems puts together those of some checks. What several variants of one
+// check find is told once, and what only another than the plain one finds is marked.
+func NewProblems(outcomes []Outcome) (all check.Problems) {
+	for _, o := range outcomes {
+		source := check.OfCheck(o.ID)
+		found := o.New.Filter(func(path string, d sdk.Diagnostic) bool {
+			isTold := func(told sdk.Diagnostic) bool {
+				return told.Start == d.Start && strings.HasPrefix(told.Message, d.Message)
+			}
+			return !slices.ContainsFunc(all[source][path].Diagnostics, isTold)
+		})
+		isPlain := func(other Outcome) bool { return other.ID == o.ID && other.Dir == o.Dir && other.Variant == "" }
+		if o.Variant != "" && slices.ContainsFunc(outcomes, isPlain) {
+			found = found.Reworded(func(message string) string { return message + " [" + o.Variant + "]" })
+		}
+		all = all.With(source, found)
+	}
+	return all
+}

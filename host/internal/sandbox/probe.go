@@ -7,16 +7,18 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"time"
 )
 
 const (
-	leakNetwork = "use the network"
-	leakSocket  = "connect to Unix sockets"
-	leakWrite   = "write outside its folders"
-	leakHidden  = "read hidden files"
-	leakRead    = "read files that nothing grants"
+	leakNetwork     = "use the network"
+	leakSocket      = "connect to Unix sockets"
+	leakWrite       = "write outside its folders"
+	leakHidden      = "read hidden files"
+	leakRead        = "read files that nothing grants"
+	leakEnvironment = "read other programs' environments"
 
 	probeDone    = "probed"
 	probeTimeout = 10 * time.Second
@@ -41,7 +43,7 @@ func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, er
 	if err != nil {
 		return nil, setupError{err}
 	}
-	args := []string{s.supervisor, probeCommand, dir}
+	args := []string{s.supervisor, probeCommand, dir, strconv.Itoa(os.Getpid())}
 	for _, address := range [][2]string{{"tcp", "127.0.0.1:0"}, {"unix", filepath.Join(granted, "s")}} {
 		listener, err := new(net.ListenConfig).Listen(ctx, address[0], address[1])
 		if err != nil {
@@ -61,7 +63,7 @@ func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, er
 	if !strings.Contains(string(out.Stdout), probeDone) {
 		return nil, out.Failure()
 	}
-	for _, leak := range []string{leakNetwork, leakSocket, leakWrite, leakHidden, leakRead} {
+	for _, leak := range []string{leakNetwork, leakSocket, leakWrite, leakHidden, leakRead, leakEnvironment} {
 		if strings.Contains(string(out.Stdout), leak) {
 			leaks = append(leaks, leak)
 		}
@@ -71,14 +73,14 @@ func (s *Sandbox) probe(ctx context.Context, scratch string) (leaks []string, er
 
 // attempt is the probe's inside half.
 func attempt(args []string) error {
-	if len(args) != 3 {
+	if len(args) != 4 {
 		return errors.New("this command is for the host's own use")
 	}
 	dir, dialer := args[0], net.Dialer{Timeout: time.Second}
-	if _, err := dialer.Dial("tcp", args[1]); err == nil {
+	if _, err := dialer.Dial("tcp", args[2]); err == nil {
 		fmt.Println(leakNetwork)
 	}
-	if _, err := dialer.Dial("unix", args[2]); err == nil {
+	if _, err := dialer.Dial("unix", args[3]); err == nil {
 		fmt.Println(leakSocket)
 	}
 	if os.WriteFile(filepath.Join(dir, "granted", "written"), nil, 0o600) == nil {
@@ -89,6 +91,9 @@ func attempt(args []string) error {
 	}
 	if secret, _ := os.ReadFile(filepath.Join(dir, "other")); len(secret) > 0 {
 		fmt.Println(leakRead)
+	}
+	if host, _ := strconv.Atoi(args[1]); canReadEnvironment(host) {
+		fmt.Println(leakEnvironment)
 	}
 	fmt.Println(probeDone)
 	return nil

@@ -79,7 +79,7 @@ func (s *Sandbox) start(c Command, keptStderr int) (*Process, error) {
 		p.stop, err = startSupervised(p.cmd, s.supervisor, l)
 	} else {
 		p.cmd.Path, p.cmd.Args, p.cmd.Dir, p.cmd.Env = l.Args[0], l.Args, l.Dir, l.Env
-		p.stop, err = func() { _ = p.cmd.Process.Kill() }, p.cmd.Start()
+		p.stop, err = startAlone(p.cmd)
 	}
 	if err != nil {
 		return nil, errors.Join(err, stdin.Close(), stdout.Close())

@@ -92,6 +92,9 @@ func Detect(ctx context.Context, c Config) *Sandbox {
 	for _, b := range candidates {
 		s := &Sandbox{Backend: b.name, supervisor: c.Supervisor, wrap: b.wrap, Faults: fallback.Faults}
 		leaks, err := s.probe(ctx, c.Scratch)
+		if errors.Is(err, context.DeadlineExceeded) { // a system may vet a new program at its first run
+			leaks, err = s.probe(ctx, c.Scratch)
+		}
 		if _, ours := errors.AsType[setupError](err); ours {
 			return &Sandbox{Untried: true, Faults: []string{err.Error()}, Fix: "run houston-lsp outside any other sandbox, or set XDG_RUNTIME_DIR", supervisor: c.Supervisor}
 		}

@@ -53,15 +53,16 @@ func seatbeltArgs(p Policy, home string) []string {
 	rule("deny file-read-data", append(slices.Clone(dataRegions), home))
 	profile.WriteString("(allow file-read-data (vnode-type DIRECTORY))\n") // tools list the folders above a project
 	rule("allow file-read-data", p.Read)
-	rule("deny file-read-data", slices.Concat(p.Hide, p.Blank))
-	rule("allow file-read-data file-write*", p.Write)
+	rule("deny file-read*", slices.Concat(p.Hide, p.Blank)) // not even its size, so that tools take it for absent
+	rule("allow file-read* file-write*", p.Write)
 	return append(args, "-p", profile.String())
 }
 
 func seatbelt() backend {
 	return backend{"seatbelt", func(l *launch, p Policy) error {
 		// The shims in /usr/bin keep a cache in a folder that is shared with programs outside.
-		l.Env = append(l.Env, "xcrun_db="+filepath.Join(l.Temp, "xcrun_db"))
+		kept := append(slices.Clone(p.Write), l.Temp)[0]
+		l.Env = append(l.Env, "xcrun_db="+filepath.Join(kept, "xcrun_db"))
 		home, err := os.UserHomeDir()
 		if err == nil {
 			home, err = filepath.EvalSymlinks(home)

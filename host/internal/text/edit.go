@@ -63,7 +63,9 @@ func Apply(raw, name string, edits []Edit) (string, error) {
 	var out strings.Builder
 	out.WriteString(raw[:len(raw)-len(body)])
 	done := 0
-	for _, s := range slices.Compact(spans) {
+	// A server may repeat an edit for each project that has the file. Only a rename can't mean an insertion twice.
+	isRepeat := func(a, b span) bool { return a == b && (a.start < a.end || name != "") }
+	for _, s := range slices.CompactFunc(spans, isRepeat) {
 		if s.start < done {
 			return "", fmt.Errorf("the server's edits overlap at line %d", Split(body[:s.start]).Len())
 		}

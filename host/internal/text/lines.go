@@ -87,8 +87,8 @@ func ReplaceWord(s, word, replacement string) string {
 	return out
 }
 
-// Offset converts a position. It fails past the end of a line or of the text,
-// and inside a character.
+// Offset converts a position. One past the end of a line is that end, as LSP has it.
+// It fails past the end of the text, and inside a character.
 func (l Lines) Offset(p sdk.Position) (int, bool) {
 	if p.Line == len(l.starts) && p.Character == 0 {
 		return len(l.text), true // how servers write the end of a text with no final newline
@@ -103,7 +103,7 @@ func (l Lines) Offset(p sdk.Position) (int, bool) {
 		}
 		units += utf16.RuneLen(r)
 	}
-	return l.starts[p.Line] + len(line), units == p.Character
+	return l.starts[p.Line] + len(line), p.Character >= units
 }
 
 // Find returns where a name is on line n: its whole-word matches or, if there

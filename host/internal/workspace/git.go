@@ -107,3 +107,22 @@ func (r Root) IgnoredFiles(match func(rel string) bool) (paths []string) {
 	slices.Sort(paths)
 	return paths
 }
+
+// GitObstacle names a file that git would read, and that never ends, as of the last refresh.
+func (x *Index) GitObstacle() error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.gitObstacle()
+}
+
+func (x *Index) gitObstacle() error {
+	for path := range x.links {
+		if name := filepath.Base(path); name != ".gitignore" && name != ".gitattributes" {
+			continue
+		}
+		if info, err := os.Lstat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+			return fault.New(fault.Git, "%s is a named pipe, on which git would wait for ever; remove it", x.Rel(path))
+		}
+	}
+	return nil
+}

@@ -67,6 +67,7 @@ type Index struct {
 	inputs            map[string]*inputs // by reader
 	shape             uint64             // grows when a file appears or goes
 	unreadable        map[string]bool    // folders
+	misnamed          map[string]bool    // paths that are not UTF-8, and may be gone
 	rootInfo          fs.FileInfo
 	log               changeLog
 	outlines          map[string]outline // by folder, where there is no watcher
@@ -81,7 +82,7 @@ func NewIndex(root Root, rules Rules) *Index {
 		Root: root, rules: rules, gitDir: CommonDir(Enclosing(string(root))),
 		feeds: map[*Feed]bool{}, inputs: map[string]*inputs{}, unreadable: map[string]bool{},
 		credentials: map[string]bool{}, credentialLinks: map[string]string{}, links: map[string]bool{},
-		outlines: map[string]outline{}, wasRead: map[string]bool{},
+		outlines: map[string]outline{}, wasRead: map[string]bool{}, misnamed: map[string]bool{},
 	}
 }
 
@@ -143,15 +144,19 @@ func (x *Index) refresh() error {
 		x.scan(string(x.Root))
 		if x.watcher == nil {
 			x.visitRead()
-			if x.ignored == nil { // the next walk needs it
-				x.ignored = x.gitIgnored()
-			}
 		}
 	default:
 		x.catchUp()
 	}
 	if x.count > MaxEntries {
 		return fault.New(fault.TooLarge, "the project has more than %d files; choose a narrower root", MaxEntries)
+	}
+	if err := x.gitObstacle(); err != nil {
+		x.ignored = map[string]bool{}
+		return err
+	}
+	if x.watcher == nil && x.ignored == nil { // the next walk needs it
+		x.ignored = x.gitIgnored()
 	}
 	return nil
 }
@@ -168,7 +173,7 @@ func (x *Index) catchUp() {
 			x.detached = true
 		case x.rules.isMarker(name) && x.entry(dir) != nil:
 			x.visit(dir)
-		case x.dirs[dir] != nil && utf8.ValidString(name):
+		case x.dirs[dir] != nil:
 			x.visit(path)
 		}
 	}
@@ -223,6 +228,10 @@ func (x *Index) put(path string, e *entry) {
 }
 
 func (x *Index) visit(path string) {
+	if !utf8.ValidString(path) { // the protocols can't carry it
+		x.misnamed[path] = true
+		return
+	}
 	info, err := os.Lstat(path)
 	old := x.entry(path)
 	if old != nil && (err != nil || (old.kind == regular) != info.Mode().IsRegular() || old.kind == folder && !info.IsDir()) {
@@ -291,6 +300,7 @@ func (x *Index) drop(path string) {
 		x.changed(path, old)
 		delete(x.credentials, path)
 	case opaque:
+		x.ignored = nil
 		x.log.add(path)
 	}
 }

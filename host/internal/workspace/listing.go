@@ -95,6 +95,14 @@ func (x *Index) Unreadable() (dirs []string) {
 	return dirs
 }
 
+// Misnamed returns the files whose names are not UTF-8, and which are therefore in no other list.
+func (x *Index) Misnamed() []string {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	maps.DeleteFunc(x.misnamed, func(path string, _ bool) bool { return Stamp(path) == "" })
+	return slices.Sorted(maps.Keys(x.misnamed))
+}
+
 // LinksTo returns the project's links that lead to a file, and have its extension.
 func (x *Index) LinksTo(path string) (links []string) {
 	x.mu.Lock()

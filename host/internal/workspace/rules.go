@@ -36,8 +36,7 @@ func (rules Rules) list(root Root, dir string) (entries []fs.DirEntry, skipped b
 	if dir != string(root) && slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return rules.skipsContents(dir, e.Name()) }) {
 		return nil, true
 	}
-	// The protocols can't carry a name that is not UTF-8.
-	return slices.DeleteFunc(entries, func(e fs.DirEntry) bool { return !utf8.ValidString(e.Name()) }), false
+	return entries, false
 }
 
 // Walk calls visit for each of the project's regular files, shallow ones first,
@@ -47,6 +46,9 @@ func (r Root) Walk(rules Rules, visit func(path string) bool) {
 		entries, _ := rules.list(r, queue[0])
 		seen += len(entries)
 		for _, e := range entries {
+			if !utf8.ValidString(e.Name()) {
+				continue
+			}
 			if path := filepath.Join(queue[0], e.Name()); e.IsDir() {
 				queue = append(queue, path)
 			} else if e.Type().IsRegular() && !visit(path) {

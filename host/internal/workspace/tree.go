@@ -137,7 +137,7 @@ func (t *Tree) lay(path string, n node, override *string) error {
 	}
 	if n.link != "" {
 		_ = t.base.RemoveAll(name)
-		return t.base.Symlink(n.link, name)
+		return link(t.base, n.link, name)
 	}
 	if n.blank {
 		override = new("")
@@ -149,7 +149,7 @@ func (t *Tree) lay(path string, n node, override *string) error {
 		content = raw
 	} else {
 		_ = t.base.RemoveAll(name)
-		return t.base.Symlink(path, name)
+		return link(t.base, path, name)
 	}
 	if info, err := t.base.Lstat(name); err == nil && info.Mode().IsRegular() && info.Size() == int64(len(content)) {
 		if have, err := t.base.ReadFile(name); err == nil && string(have) == content && info.Mode() == modeOf(path, content) {

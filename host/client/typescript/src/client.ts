@@ -1,5 +1,6 @@
 import { spawn, type ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
+import { createRequire } from "node:module";
 import { devNull } from "node:os";
 import { PassThrough } from "node:stream";
 import { CancellationTokenSource, createMessageConnection, ResponseError, type MessageConnection } from "vscode-jsonrpc/node.js";
@@ -9,7 +10,7 @@ import type { Change, ChangedFiles, Health, Report, Server, Settings, Tool, Tool
 export type * from "./protocol.js";
 
 export interface StartOptions {
-  /** The path of houston-lsp. By default it is looked up on PATH. */
+  /** The path of houston-lsp. By default it is that of this platform's package, or else on PATH. */
   program?: string;
   /** The project of calls that name none. */
   root?: string;
@@ -53,6 +54,16 @@ export class HoustonLspError extends Error {
   }
 }
 
+function installedProgram(): string {
+  const name = process.platform === "win32" ? "houston-lsp.exe" : "houston-lsp";
+  try {
+    const path = createRequire(import.meta.url).resolve(`houston-lsp-${process.platform}-${process.arch}/${name}`);
+    return path.replace(/\.asar(?=[\\/])/, ".asar.unpacked"); // where Electron keeps programs
+  } catch {
+    return name;
+  }
+}
+
 /** One `houston-lsp serve` process. Calls may overlap. */
 export class HoustonLsp {
   readonly #child: ChildProcessWithoutNullStreams;
@@ -62,7 +73,7 @@ export class HoustonLsp {
 
   static async start(options: StartOptions = {}): Promise<HoustonLsp> {
     const args = ["serve", ...(options.root ? ["--root", options.root] : []), ...(options.settings ? ["--config", devNull] : [])];
-    const child = spawn(options.program ?? "houston-lsp", args, { env: options.env });
+    const child = spawn(options.program ?? installedProgram(), args, { env: options.env });
     await once(child, "spawn");
     const client = new HoustonLsp(child);
     try {

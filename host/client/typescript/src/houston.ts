@@ -10,6 +10,8 @@ export interface AdapterOptions extends StartOptions {
   /** Set this if you call `endTurn`. The project's own checks are off otherwise, since nothing would hear them. */
   endsTurns?: boolean;
   session?: string;
+  /** Whether the sandbox for shell commands lacks Git Bash, as it may on Windows. */
+  needsGitBash?: () => boolean;
 }
 
 export interface WriteTarget {
@@ -94,11 +96,14 @@ export class HoustonAdapter {
     return this.#known(roots).some((health) => health.files.some((kind) => kind.extension === extension && kind.checkedBy !== ""));
   }
 
-  blockedReason(): "disabled" | "unsandboxed" | null {
+  blockedReason(): "disabled" | "unsandboxed" | "needs-git-bash" | null {
     if (this.#settings.lspEnabled === false || this.#settings.lspEnabled === "never") {
       return "disabled";
     }
-    return [...this.#health.values()].some((health) => !health.enabled) ? "unsandboxed" : null;
+    if ([...this.#health.values()].every((health) => health.enabled)) {
+      return null;
+    }
+    return this.#options.needsGitBash?.() ? "needs-git-bash" : "unsandboxed";
   }
 
   /** Keeps the old texts. Pass the result to `afterWrite`. */
@@ -174,6 +179,9 @@ export class HoustonAdapter {
         const { plan, text } = await call(args, roots, signal);
         if (!plan) {
           throw new Error(text);
+        }
+        if (!plan.patch) {
+          throw new Error("refused, because a patch can't move a file that is not text; move the folder by hand");
         }
         return { name: "apply_patch", arguments: { patch: plan.patch }, note: text };
       };

@@ -51,7 +51,7 @@ type config struct {
 
 // Open reads the settings, and finishes any rollback that the project is owed. It starts nothing.
 func Open(ctx context.Context, root, settingsFile string, log hclog.Logger, shared bool) (*Client, error) {
-	c := &Client{log: log, settingsFile: settingsFile, shared: shared && detachable}
+	c := &Client{log: log, settingsFile: settingsFile, shared: shared}
 	var err error
 	if c.Root, err = workspace.NewRoot(root); err != nil {
 		return nil, err

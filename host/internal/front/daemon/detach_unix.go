@@ -5,12 +5,15 @@ package daemon
 import (
 	"io"
 	"os"
+	"os/exec"
 	"syscall"
 )
 
-const detachable = true
-
-func detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }
+// detach lets a command outlive this process.
+func detach(cmd *exec.Cmd, ready *os.File) {
+	cmd.ExtraFiles = []*os.File{ready}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+}
 
 // ReadyPipe returns the pipe on which the starting client waits.
 func ReadyPipe() io.Closer { return os.NewFile(3, "ready") }

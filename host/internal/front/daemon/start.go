@@ -128,7 +128,8 @@ func (c *config) start(ctx context.Context, socket string) (*rpc.Client, error) 
 		return nil, err
 	}
 	defer ready.Close()
-	cmd := &exec.Cmd{Path: self, Args: []string{self, Command}, Dir: "/", Stdin: bytes.NewReader(input), ExtraFiles: []*os.File{readyEnd}, SysProcAttr: detached()}
+	cmd := &exec.Cmd{Path: self, Args: []string{self, Command}, Dir: "/", Stdin: bytes.NewReader(input)}
+	detach(cmd, readyEnd)
 	err = cmd.Start()
 	readyEnd.Close()
 	if err != nil {

@@ -76,7 +76,7 @@ func readEvent(in io.Reader) (*event, error) {
 	e.Session = cmp.Or(e.Conversation, e.Session, e.CamelSession)
 	e.Repeated = e.Repeated || e.Loops > 0 || e.Status == "aborted"
 	if e.Dir == "" && len(e.Workspaces) > 0 {
-		e.Dir = e.Workspaces[0]
+		e.Dir = slashBeforeDrive.ReplaceAllString(e.Workspaces[0], "$1")
 	}
 	e.Dir, _ = filepath.Abs(e.Dir)
 	return &e, nil
@@ -204,3 +204,6 @@ func (e *event) paths() []string {
 	}
 	return paths
 }
+
+// On Windows, Cursor gives its roots as the paths of URIs.
+var slashBeforeDrive = regexp.MustCompile(`^/([A-Za-z]:/)`)

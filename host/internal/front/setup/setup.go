@@ -163,6 +163,8 @@ var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)
 func Quote(args []string) string {
 	words := slices.Clone(args)
 	for i, word := range words {
+		word = filepath.ToSlash(word) // so that a path on Windows needs no quotes, which its shells read otherwise
+		words[i] = word
 		if !plainWord.MatchString(word) {
 			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 		}

@@ -1,4 +1,4 @@
-// Package fspath has the operations on paths that the built-in drivers share.
+// Package fspath has the operations on paths that drivers share.
 package fspath
 
 import (
