@@ -9,7 +9,7 @@ LICENCES := github.com/google/go-licenses/v2@v2.0.1
 ACTIONLINT := github.com/rhysd/actionlint/cmd/actionlint@v1.7.7
 NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language-server@0.3.0 pyright@1.1.414 \
 	bash-language-server@5.8.1 yaml-language-server@1.25.0 eslint@9.39.5
-NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11
+NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11 prettier@3.6.2
 NPM_SVELTE := svelte@5.63.0 svelte-language-server@0.18.4 svelte-check@4.8.2 typescript@5.9.3 \
 	@sveltejs/kit@2.70.4 @sveltejs/vite-plugin-svelte@5.1.1 vite@6.4.6 sv@0.6.27
 PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0 mypy==2.5.0 meson==1.13.1
@@ -78,7 +78,7 @@ dist: $(TOOLS)/bin/go-licenses $(CLIENT)/node_modules
 
 # Without npm, Python or micromamba, the tests of those servers are skipped with a hint.
 servers: .tools/bin/gopls $(TOOLS)/bin/go-licenses
-servers: $(if $(shell command -v npm),.tools/npm/done .tools/vue/done .tools/svelte/done .tools/deno/done .tools/yarn/done $(CLIENT)/node_modules)
+servers: $(if $(shell command -v npm),.tools/npm/done .tools/vue/done .tools/svelte/done .tools/deno/done .tools/yarn/done .tools/sarif/done $(CLIENT)/node_modules)
 servers: $(if $(shell python3 -c 'import ensurepip' 2>/dev/null && echo yes),.tools/py/done)
 servers: $(if $(shell command -v micromamba),.tools/conda/done .tools/gradle/done)
 
@@ -118,6 +118,10 @@ $(TOOLS)/bin/go-licenses:
 	mkdir -p .tools/yarn/project && cd .tools/yarn/project && echo '{}' >package.json && touch yarn.lock && \
 		YARN_NPM_REGISTRY_SERVER=$$(npm config get registry) YARN_GLOBAL_FOLDER=../global YARN_ENABLE_TELEMETRY=0 \
 		../node_modules/.bin/yarn add ms@2.1.3 @types/ms@2.1.0 typescript@5.9.3 >/dev/null
+	touch $@
+
+.tools/sarif/done:
+	$(NPM_INSTALL) --prefix .tools/sarif --legacy-peer-deps @microsoft/jest-sarif@1.0.0-beta.0 ajv-cli@3.3.0
 	touch $@
 
 .tools/agents/done:

@@ -24,7 +24,7 @@ var ErrRestart = errors.New("the server must restart to see what changed; try ag
 
 // A Driver knows one or more languages. It may also be a [Diagnoser], a
 // [Preparer], a [Renamer], a [Mover] or a [Fixer]; where it is not, [Diagnose],
-// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [CheckLister], a [Tracer] and a [PackageLister] too.
+// [Prepare], [Rename], [Move] and [Fix] stand in. It may be a [CheckLister], a [Formatter], a [Tracer] and a [PackageLister] too.
 //
 // Operations on one server never overlap. Those on different servers do.
 type Driver interface {
@@ -68,6 +68,14 @@ type Mover interface {
 type Fixer interface {
 	// Fix answers the params of textDocument/codeAction, which have one diagnostic, about the session's view.
 	Fix(ctx context.Context, s *Session, params json.RawMessage) (actions json.RawMessage, err error)
+}
+
+// A Formatter keeps a plan from undoing what a project's formatters and import sorters want.
+// It is asked only if [Capabilities.Formats] is set. No server is connected.
+type Formatter interface {
+	// Format returns an LSP WorkspaceEdit of the view, which shows the plan. A moved file is
+	// among the edits at its new path. Leave alone what was not in order before; sdk/kit/tidy does.
+	Format(ctx context.Context, s *Session, edits []Edit) (json.RawMessage, error)
 }
 
 // A Tracer knows which files of other kinds its language's build reads.
@@ -220,8 +228,7 @@ type Capabilities struct {
 	// FolderMoves and SymbolMoves say that the driver's [Mover] takes such a [MoveRequest].
 	FolderMoves, SymbolMoves bool
 
-	// Formats says that the server's textDocument/formatting is the language's one
-	// formatter. A file that passed it before a plan then passes it after.
+	// Formats says that the driver is a [Formatter].
 	Formats bool
 }
 

@@ -163,6 +163,14 @@ func (v *service) dispatch(ctx context.Context, s *Session, start *driverpb.Star
 		actions, err := fix(ctx, s, op.FixJson)
 		result.Result = &driverpb.Result_EditJson{EditJson: actions}
 		return err
+	case *driverpb.Start_Format:
+		formatter, ok := v.driver.(Formatter)
+		if !ok {
+			return errors.New("the driver sets Capabilities.Formats, and has no method Format")
+		}
+		edit, err := formatter.Format(ctx, s, driverpb.Convert[[]Edit](op.Format.GetEdits()))
+		result.Result = &driverpb.Result_EditJson{EditJson: edit}
+		return err
 	case *driverpb.Start_Trace:
 		if d, ok := v.driver.(Tracer); ok {
 			readers, err := d.Trace(ctx, s, op.Trace.GetValues())

@@ -87,6 +87,8 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		extensions[extension] = "cpp"
 	}
 	extensions[".c"], extensions[".h"] = "c", "c"
+	vouched := queries.All(queries.Move)
+	vouched.Formats = true
 	return []sdk.Language{{
 		ID: "clangd", Extensions: extensions, InstallHint: installHint,
 		Manifests: slices.Concat(flagFiles, buildFiles), Inputs: fragmentGlobs, UsedIn: otherUsers,
@@ -95,6 +97,6 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Variables:  slices.Concat([]string{"XDG_CONFIG_HOME"}, searchVariables, buildVariables),
 		Toolchains: toolchainPlaces(), Signature: signature,
 		Silencers:    sdk.Silencers{Near: `NOLINT\w*|#\s*if 0\b`, Wide: `diagnostic ignored "[^"]*"|-Wno-[\w=-]+|-fpermissive|Suppress:.*`, Strict: `-Werror`},
-		Capabilities: queries.All(queries.Move),
+		Capabilities: vouched,
 	}}, nil
 }

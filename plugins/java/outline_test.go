@@ -7,7 +7,7 @@ import (
 )
 
 // Each edit is given with the names that it changes for other files.
-var edits = []struct{ before, after, want string }{
+var editCases = []struct{ before, after, want string }{
 	{`class A { int f() { return 1; } }`, "/** } */ class A {\r\n int f() { return \"}\" + '}'; } }", ``},
 	{`class A { int f(int a) {} void g() {} }`, `class A { int f(long a) {} void g() {} }`, `f`},
 	{`class A { void f() {} }`, `class A { void f() throws E {} }`, `f`},
@@ -31,7 +31,7 @@ var edits = []struct{ before, after, want string }{
 }
 
 func TestChangedNames(t *testing.T) {
-	for _, edit := range edits {
+	for _, edit := range editCases {
 		names := changedNames(language.Compare("", edit.before, edit.after), outlineOf("", edit.after))
 		slices.Sort(names)
 		if got := strings.Join(slices.Compact(names), " "); got != edit.want {
@@ -41,7 +41,7 @@ func TestChangedNames(t *testing.T) {
 }
 
 func FuzzOutline(f *testing.F) {
-	for _, edit := range edits {
+	for _, edit := range editCases {
 		f.Add(edit.before)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -58,7 +58,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Programs:    strings.Fields("python* *pyright* ty mypy node"),
 		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
 	}
-	server.Capabilities.Packages, server.Capabilities.FolderMoves = true, true
+	server.Capabilities.Packages, server.Capabilities.FolderMoves, server.Capabilities.Formats = true, true, true
 	server.Install = npm.Install("pyright@1.1.414")
 	server.Silencers = sdk.Silencers{
 		Near:   `#\s*(type|pyright|ty):\s*ignore|#\s*noqa|\bcast\(\s*"?(\w+\.)?Any\b|:\s*(\w+\.)?Any\b|@(\w+\.)?no_type_check`,

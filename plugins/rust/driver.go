@@ -34,6 +34,8 @@ type Driver struct{}
 
 // Describe implements [sdk.Driver].
 func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, error) {
+	vouched := queries.All(queries.Move)
+	vouched.Formats = true
 	return []sdk.Language{{
 		ID: "rust", Extensions: map[string]string{".rs": "rust"}, InstallHint: installHint,
 		Manifests:   []string{manifestName},
@@ -46,7 +48,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Variables:   append([]string{"CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN", "RUST_SRC_PATH"}, passedOn...),
 		Toolchains:  append([]string{"$CARGO_HOME", "~/.cargo", "$RUST_SRC_PATH", "$LIBCLANG_PATH", "$OPENSSL_DIR", "$PROTOC"}, toolchains.C...),
 		Silencers:   sdk.Silencers{Near: `#\[(allow|expect)\([^)]*\)\]`, Wide: `#!\[allow\([^)]*\)\]`},
-		OnlyUTF8:    true, Capabilities: queries.All(queries.Move),
+		OnlyUTF8:    true, Capabilities: vouched,
 	}}, nil
 }
 

@@ -20,6 +20,7 @@ type manifest struct {
 	Package struct {
 		Name, Workspace string
 		Build           any // a path, or a boolean
+		Edition         any // a year, or a table that refers to the workspace
 	}
 	Lib struct {
 		ProcMacro bool `toml:"proc-macro"`
@@ -34,6 +35,7 @@ type manifest struct {
 type workspaceTable struct {
 	Members, Exclude []string
 	Dependencies     map[string]any
+	Package          struct{ Edition string }
 }
 
 type dependencyTables struct {

@@ -26,7 +26,10 @@ type span struct {
 	Primary   bool   `json:"is_primary"`
 	Label     string
 	Text      []struct{ Text string }
-	Expansion struct{ Span *span }
+	Expansion struct {
+		Span  *span
+		Macro string `json:"macro_decl_name"`
+	}
 }
 
 func (m message) isError() bool { return strings.HasPrefix(m.Level, "error") }
@@ -44,6 +47,9 @@ func (m message) diagnostic(ours func(file string) bool) (d sdk.Diagnostic, at *
 	}
 	if label := m.Spans[i].Label; label != "" && !strings.Contains(m.Message, label) {
 		d.Message += ": " + label
+	}
+	if macro := m.Spans[i].Expansion.Macro; m.isError() && strings.HasSuffix(macro, "!") && !strings.HasPrefix(macro, "$") {
+		d.Message += " (from " + macro + ")"
 	}
 	var call *span
 	for s := &m.Spans[i]; s != nil; s = s.Expansion.Span {

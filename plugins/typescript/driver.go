@@ -59,7 +59,7 @@ func (Driver) Describe(context.Context, sdk.DescribeRequest) ([]sdk.Language, er
 		Toolchains:  append([]string{"$DENO_DIR", "$XDG_CACHE_HOME/deno"}, npm.Stores...),
 		Variables:   []string{"DENO_DIR", "XDG_CACHE_HOME"}, Silencers: npm.Silencers,
 		Install:      npm.Install("typescript-language-server@5.3.0", "typescript@5.9.3"),
-		Capabilities: sdk.Capabilities{Queries: queries, Packages: true, Checks: true, FolderMoves: true, SymbolMoves: true},
+		Capabilities: sdk.Capabilities{Queries: queries, Packages: true, Checks: true, FolderMoves: true, SymbolMoves: true, Formats: true},
 	}, {
 		ID: eslintID, Programs: []string{eslintID}, Extensions: scripts, InstallHint: eslintHint, SkipDirs: skipped, Checker: true, Toolchains: npm.Stores,
 		RootMarkers: []string{flatConfig, legacyConfig, "package.json"},

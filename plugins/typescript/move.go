@@ -68,6 +68,10 @@ func (v *server) editsForSymbol(ctx context.Context, req sdk.MoveRequest) (map[s
 		NotApplicableReason string
 	}
 	line, offset := req.Position.Line+1, req.Position.Character+1
+	source, _ := reach.Read(v.Session, req.Path)
+	if err := v.tsserver(ctx, "configure", object{"file": req.Path, "formatOptions": indentOf(source)}, nil); err != nil {
+		return nil, err
+	}
 	err := v.tsserver(ctx, "getEditsForRefactor", object{
 		"file": req.Path, "startLine": line, "startOffset": offset, "endLine": line, "endOffset": offset + 1,
 		"refactor": "Move to file", "action": "Move to file", "interactiveRefactorArguments": object{"targetFile": filepath.ToSlash(req.NewPath)},
@@ -156,4 +160,15 @@ func specifierFor(importer, target string) string {
 
 func spanOf(source string, start, end int) span {
 	return span{reach.Position(source, start), reach.Position(source, end)}
+}
+
+var firstIndent = regexp.MustCompile(`\{\r?\n(\t| +)`)
+
+// indentOf returns the options under which tsserver, which prints moved code anew, indents as a text does.
+func indentOf(source string) object {
+	indent := "  "
+	if m := firstIndent.FindStringSubmatch(source); m != nil {
+		indent = m[1]
+	}
+	return object{"indentSize": len(indent), "tabSize": len(indent), "convertTabsToSpaces": indent != "\t"}
 }

@@ -12,11 +12,12 @@
 package driverpb
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -231,7 +232,7 @@ func (x Open_Mode) Number() protoreflect.EnumNumber {
 
 // Deprecated: Use Open_Mode.Descriptor instead.
 func (Open_Mode) EnumDescriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{40, 0}
+	return file_driver_proto_rawDescGZIP(), []int{41, 0}
 }
 
 type DescribeRequest struct {
@@ -1059,6 +1060,7 @@ type Start struct {
 	//	*Start_Packages
 	//	*Start_Importers
 	//	*Start_Checks
+	//	*Start_Format
 	Operation     isStart_Operation `protobuf_oneof:"operation"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
@@ -1289,6 +1291,15 @@ func (x *Start) GetChecks() *Strings {
 	return nil
 }
 
+func (x *Start) GetFormat() *Edits {
+	if x != nil {
+		if x, ok := x.Operation.(*Start_Format); ok {
+			return x.Format
+		}
+	}
+	return nil
+}
+
 type isStart_Operation interface {
 	isStart_Operation()
 }
@@ -1338,6 +1349,11 @@ type Start_Checks struct {
 	Checks *Strings `protobuf:"bytes,29,opt,name=checks,proto3,oneof"`
 }
 
+type Start_Format struct {
+	// The edits of a plan, whose texts the view shows. The result is in edit_json.
+	Format *Edits `protobuf:"bytes,30,opt,name=format,proto3,oneof"`
+}
+
 func (*Start_Discover) isStart_Operation() {}
 
 func (*Start_Diagnose) isStart_Operation() {}
@@ -1357,6 +1373,8 @@ func (*Start_Packages) isStart_Operation() {}
 func (*Start_Importers) isStart_Operation() {}
 
 func (*Start_Checks) isStart_Operation() {}
+
+func (*Start_Format) isStart_Operation() {}
 
 type Result struct {
 	state protoimpl.MessageState `protogen:"open.v1"`
@@ -2489,6 +2507,50 @@ func (x *DiagnoseRequest) GetExplain() bool {
 	return false
 }
 
+type Edits struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Edits         []*Edit                `protobuf:"bytes,1,rep,name=edits,proto3" json:"edits,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Edits) Reset() {
+	*x = Edits{}
+	mi := &file_driver_proto_msgTypes[22]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Edits) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Edits) ProtoMessage() {}
+
+func (x *Edits) ProtoReflect() protoreflect.Message {
+	mi := &file_driver_proto_msgTypes[22]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Edits.ProtoReflect.Descriptor instead.
+func (*Edits) Descriptor() ([]byte, []int) {
+	return file_driver_proto_rawDescGZIP(), []int{22}
+}
+
+func (x *Edits) GetEdits() []*Edit {
+	if x != nil {
+		return x.Edits
+	}
+	return nil
+}
+
 type Edit struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Path          string                 `protobuf:"bytes,1,opt,name=path,proto3" json:"path,omitempty"`
@@ -2501,7 +2563,7 @@ type Edit struct {
 
 func (x *Edit) Reset() {
 	*x = Edit{}
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2513,7 +2575,7 @@ func (x *Edit) String() string {
 func (*Edit) ProtoMessage() {}
 
 func (x *Edit) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[22]
+	mi := &file_driver_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2526,7 +2588,7 @@ func (x *Edit) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Edit.ProtoReflect.Descriptor instead.
 func (*Edit) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{22}
+	return file_driver_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Edit) GetPath() string {
@@ -2574,7 +2636,7 @@ type Verdict struct {
 
 func (x *Verdict) Reset() {
 	*x = Verdict{}
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2586,7 +2648,7 @@ func (x *Verdict) String() string {
 func (*Verdict) ProtoMessage() {}
 
 func (x *Verdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[23]
+	mi := &file_driver_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2599,7 +2661,7 @@ func (x *Verdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Verdict.ProtoReflect.Descriptor instead.
 func (*Verdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{23}
+	return file_driver_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Verdict) GetFiles() []*FileVerdict {
@@ -2675,7 +2737,7 @@ type Later struct {
 
 func (x *Later) Reset() {
 	*x = Later{}
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2687,7 +2749,7 @@ func (x *Later) String() string {
 func (*Later) ProtoMessage() {}
 
 func (x *Later) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[24]
+	mi := &file_driver_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2700,7 +2762,7 @@ func (x *Later) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Later.ProtoReflect.Descriptor instead.
 func (*Later) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{24}
+	return file_driver_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Later) GetFiles() []string {
@@ -2732,7 +2794,7 @@ type FileVerdict struct {
 
 func (x *FileVerdict) Reset() {
 	*x = FileVerdict{}
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2744,7 +2806,7 @@ func (x *FileVerdict) String() string {
 func (*FileVerdict) ProtoMessage() {}
 
 func (x *FileVerdict) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[25]
+	mi := &file_driver_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2757,7 +2819,7 @@ func (x *FileVerdict) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FileVerdict.ProtoReflect.Descriptor instead.
 func (*FileVerdict) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{25}
+	return file_driver_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *FileVerdict) GetPath() string {
@@ -2823,7 +2885,7 @@ type Diagnostic struct {
 
 func (x *Diagnostic) Reset() {
 	*x = Diagnostic{}
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2835,7 +2897,7 @@ func (x *Diagnostic) String() string {
 func (*Diagnostic) ProtoMessage() {}
 
 func (x *Diagnostic) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[26]
+	mi := &file_driver_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2848,7 +2910,7 @@ func (x *Diagnostic) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Diagnostic.ProtoReflect.Descriptor instead.
 func (*Diagnostic) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{26}
+	return file_driver_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Diagnostic) GetStart() *Position {
@@ -2896,7 +2958,7 @@ type Position struct {
 
 func (x *Position) Reset() {
 	*x = Position{}
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2908,7 +2970,7 @@ func (x *Position) String() string {
 func (*Position) ProtoMessage() {}
 
 func (x *Position) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[27]
+	mi := &file_driver_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2921,7 +2983,7 @@ func (x *Position) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Position.ProtoReflect.Descriptor instead.
 func (*Position) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{27}
+	return file_driver_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Position) GetLine() int64 {
@@ -2948,7 +3010,7 @@ type Missing struct {
 
 func (x *Missing) Reset() {
 	*x = Missing{}
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2960,7 +3022,7 @@ func (x *Missing) String() string {
 func (*Missing) ProtoMessage() {}
 
 func (x *Missing) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[28]
+	mi := &file_driver_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2973,7 +3035,7 @@ func (x *Missing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Missing.ProtoReflect.Descriptor instead.
 func (*Missing) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{28}
+	return file_driver_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Missing) GetNames() []string {
@@ -3002,7 +3064,7 @@ type PrepareRequest struct {
 
 func (x *PrepareRequest) Reset() {
 	*x = PrepareRequest{}
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3014,7 +3076,7 @@ func (x *PrepareRequest) String() string {
 func (*PrepareRequest) ProtoMessage() {}
 
 func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[29]
+	mi := &file_driver_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3027,7 +3089,7 @@ func (x *PrepareRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use PrepareRequest.ProtoReflect.Descriptor instead.
 func (*PrepareRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{29}
+	return file_driver_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *PrepareRequest) GetMethod() string {
@@ -3069,7 +3131,7 @@ type Readiness struct {
 
 func (x *Readiness) Reset() {
 	*x = Readiness{}
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3081,7 +3143,7 @@ func (x *Readiness) String() string {
 func (*Readiness) ProtoMessage() {}
 
 func (x *Readiness) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[30]
+	mi := &file_driver_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3094,7 +3156,7 @@ func (x *Readiness) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Readiness.ProtoReflect.Descriptor instead.
 func (*Readiness) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{30}
+	return file_driver_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Readiness) GetIncomplete() string {
@@ -3131,7 +3193,7 @@ type RenameRequest struct {
 
 func (x *RenameRequest) Reset() {
 	*x = RenameRequest{}
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3143,7 +3205,7 @@ func (x *RenameRequest) String() string {
 func (*RenameRequest) ProtoMessage() {}
 
 func (x *RenameRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[31]
+	mi := &file_driver_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3156,7 +3218,7 @@ func (x *RenameRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use RenameRequest.ProtoReflect.Descriptor instead.
 func (*RenameRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{31}
+	return file_driver_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *RenameRequest) GetPath() string {
@@ -3207,7 +3269,7 @@ type MoveRequest struct {
 
 func (x *MoveRequest) Reset() {
 	*x = MoveRequest{}
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3219,7 +3281,7 @@ func (x *MoveRequest) String() string {
 func (*MoveRequest) ProtoMessage() {}
 
 func (x *MoveRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[32]
+	mi := &file_driver_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3232,7 +3294,7 @@ func (x *MoveRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MoveRequest.ProtoReflect.Descriptor instead.
 func (*MoveRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{32}
+	return file_driver_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *MoveRequest) GetPath() string {
@@ -3296,7 +3358,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3308,7 +3370,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[33]
+	mi := &file_driver_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3321,7 +3383,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{33}
+	return file_driver_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *Request) GetId() uint64 {
@@ -3579,7 +3641,7 @@ type Reply struct {
 
 func (x *Reply) Reset() {
 	*x = Reply{}
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3591,7 +3653,7 @@ func (x *Reply) String() string {
 func (*Reply) ProtoMessage() {}
 
 func (x *Reply) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[34]
+	mi := &file_driver_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3604,7 +3666,7 @@ func (x *Reply) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Reply.ProtoReflect.Descriptor instead.
 func (*Reply) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{34}
+	return file_driver_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *Reply) GetId() uint64 {
@@ -3800,7 +3862,7 @@ type Strings struct {
 
 func (x *Strings) Reset() {
 	*x = Strings{}
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3812,7 +3874,7 @@ func (x *Strings) String() string {
 func (*Strings) ProtoMessage() {}
 
 func (x *Strings) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[35]
+	mi := &file_driver_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3825,7 +3887,7 @@ func (x *Strings) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Strings.ProtoReflect.Descriptor instead.
 func (*Strings) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{35}
+	return file_driver_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Strings) GetValues() []string {
@@ -3844,7 +3906,7 @@ type Lists struct {
 
 func (x *Lists) Reset() {
 	*x = Lists{}
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3856,7 +3918,7 @@ func (x *Lists) String() string {
 func (*Lists) ProtoMessage() {}
 
 func (x *Lists) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[36]
+	mi := &file_driver_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3869,7 +3931,7 @@ func (x *Lists) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Lists.ProtoReflect.Descriptor instead.
 func (*Lists) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{36}
+	return file_driver_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Lists) GetByPath() map[string]*Strings {
@@ -3890,7 +3952,7 @@ type ReadFile struct {
 
 func (x *ReadFile) Reset() {
 	*x = ReadFile{}
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3902,7 +3964,7 @@ func (x *ReadFile) String() string {
 func (*ReadFile) ProtoMessage() {}
 
 func (x *ReadFile) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[37]
+	mi := &file_driver_proto_msgTypes[38]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3915,7 +3977,7 @@ func (x *ReadFile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReadFile.ProtoReflect.Descriptor instead.
 func (*ReadFile) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{37}
+	return file_driver_proto_rawDescGZIP(), []int{38}
 }
 
 func (x *ReadFile) GetPath() string {
@@ -3942,7 +4004,7 @@ type Search struct {
 
 func (x *Search) Reset() {
 	*x = Search{}
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[39]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -3954,7 +4016,7 @@ func (x *Search) String() string {
 func (*Search) ProtoMessage() {}
 
 func (x *Search) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[38]
+	mi := &file_driver_proto_msgTypes[39]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -3967,7 +4029,7 @@ func (x *Search) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Search.ProtoReflect.Descriptor instead.
 func (*Search) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{38}
+	return file_driver_proto_rawDescGZIP(), []int{39}
 }
 
 func (x *Search) GetWords() []string {
@@ -3994,7 +4056,7 @@ type Message struct {
 
 func (x *Message) Reset() {
 	*x = Message{}
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[40]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4006,7 +4068,7 @@ func (x *Message) String() string {
 func (*Message) ProtoMessage() {}
 
 func (x *Message) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[39]
+	mi := &file_driver_proto_msgTypes[40]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4019,7 +4081,7 @@ func (x *Message) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Message.ProtoReflect.Descriptor instead.
 func (*Message) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{39}
+	return file_driver_proto_rawDescGZIP(), []int{40}
 }
 
 func (x *Message) GetMethod() string {
@@ -4050,7 +4112,7 @@ type Open struct {
 
 func (x *Open) Reset() {
 	*x = Open{}
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[41]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4062,7 +4124,7 @@ func (x *Open) String() string {
 func (*Open) ProtoMessage() {}
 
 func (x *Open) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[40]
+	mi := &file_driver_proto_msgTypes[41]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4075,7 +4137,7 @@ func (x *Open) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Open.ProtoReflect.Descriptor instead.
 func (*Open) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{40}
+	return file_driver_proto_rawDescGZIP(), []int{41}
 }
 
 func (x *Open) GetPath() string {
@@ -4117,7 +4179,7 @@ type Document struct {
 
 func (x *Document) Reset() {
 	*x = Document{}
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[42]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4129,7 +4191,7 @@ func (x *Document) String() string {
 func (*Document) ProtoMessage() {}
 
 func (x *Document) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[41]
+	mi := &file_driver_proto_msgTypes[42]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4142,7 +4204,7 @@ func (x *Document) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Document.ProtoReflect.Descriptor instead.
 func (*Document) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{41}
+	return file_driver_proto_rawDescGZIP(), []int{42}
 }
 
 func (x *Document) GetPath() string {
@@ -4176,7 +4238,7 @@ type StatusRequest struct {
 
 func (x *StatusRequest) Reset() {
 	*x = StatusRequest{}
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[43]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4188,7 +4250,7 @@ func (x *StatusRequest) String() string {
 func (*StatusRequest) ProtoMessage() {}
 
 func (x *StatusRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[42]
+	mi := &file_driver_proto_msgTypes[43]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4201,7 +4263,7 @@ func (x *StatusRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use StatusRequest.ProtoReflect.Descriptor instead.
 func (*StatusRequest) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{42}
+	return file_driver_proto_rawDescGZIP(), []int{43}
 }
 
 func (x *StatusRequest) GetBrief() bool {
@@ -4224,7 +4286,7 @@ type Status struct {
 
 func (x *Status) Reset() {
 	*x = Status{}
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[44]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4236,7 +4298,7 @@ func (x *Status) String() string {
 func (*Status) ProtoMessage() {}
 
 func (x *Status) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[43]
+	mi := &file_driver_proto_msgTypes[44]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4249,7 +4311,7 @@ func (x *Status) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Status.ProtoReflect.Descriptor instead.
 func (*Status) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{43}
+	return file_driver_proto_rawDescGZIP(), []int{44}
 }
 
 func (x *Status) GetCursor() uint64 {
@@ -4297,7 +4359,7 @@ type Await struct {
 
 func (x *Await) Reset() {
 	*x = Await{}
-	mi := &file_driver_proto_msgTypes[44]
+	mi := &file_driver_proto_msgTypes[45]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4309,7 +4371,7 @@ func (x *Await) String() string {
 func (*Await) ProtoMessage() {}
 
 func (x *Await) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[44]
+	mi := &file_driver_proto_msgTypes[45]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4322,7 +4384,7 @@ func (x *Await) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Await.ProtoReflect.Descriptor instead.
 func (*Await) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{44}
+	return file_driver_proto_rawDescGZIP(), []int{45}
 }
 
 func (x *Await) GetAfter() uint64 {
@@ -4350,7 +4412,7 @@ type Notification struct {
 
 func (x *Notification) Reset() {
 	*x = Notification{}
-	mi := &file_driver_proto_msgTypes[45]
+	mi := &file_driver_proto_msgTypes[46]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4362,7 +4424,7 @@ func (x *Notification) String() string {
 func (*Notification) ProtoMessage() {}
 
 func (x *Notification) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[45]
+	mi := &file_driver_proto_msgTypes[46]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4375,7 +4437,7 @@ func (x *Notification) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Notification.ProtoReflect.Descriptor instead.
 func (*Notification) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{45}
+	return file_driver_proto_rawDescGZIP(), []int{46}
 }
 
 func (x *Notification) GetCursor() uint64 {
@@ -4408,7 +4470,7 @@ type Publications struct {
 
 func (x *Publications) Reset() {
 	*x = Publications{}
-	mi := &file_driver_proto_msgTypes[46]
+	mi := &file_driver_proto_msgTypes[47]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4420,7 +4482,7 @@ func (x *Publications) String() string {
 func (*Publications) ProtoMessage() {}
 
 func (x *Publications) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[46]
+	mi := &file_driver_proto_msgTypes[47]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4433,7 +4495,7 @@ func (x *Publications) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publications.ProtoReflect.Descriptor instead.
 func (*Publications) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{46}
+	return file_driver_proto_rawDescGZIP(), []int{47}
 }
 
 func (x *Publications) GetFiles() []*Publication {
@@ -4455,7 +4517,7 @@ type Publication struct {
 
 func (x *Publication) Reset() {
 	*x = Publication{}
-	mi := &file_driver_proto_msgTypes[47]
+	mi := &file_driver_proto_msgTypes[48]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4467,7 +4529,7 @@ func (x *Publication) String() string {
 func (*Publication) ProtoMessage() {}
 
 func (x *Publication) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[47]
+	mi := &file_driver_proto_msgTypes[48]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4480,7 +4542,7 @@ func (x *Publication) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Publication.ProtoReflect.Descriptor instead.
 func (*Publication) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{47}
+	return file_driver_proto_rawDescGZIP(), []int{48}
 }
 
 func (x *Publication) GetPath() string {
@@ -4527,7 +4589,7 @@ type Command struct {
 
 func (x *Command) Reset() {
 	*x = Command{}
-	mi := &file_driver_proto_msgTypes[48]
+	mi := &file_driver_proto_msgTypes[49]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4539,7 +4601,7 @@ func (x *Command) String() string {
 func (*Command) ProtoMessage() {}
 
 func (x *Command) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[48]
+	mi := &file_driver_proto_msgTypes[49]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4552,7 +4614,7 @@ func (x *Command) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Command.ProtoReflect.Descriptor instead.
 func (*Command) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{48}
+	return file_driver_proto_rawDescGZIP(), []int{49}
 }
 
 func (x *Command) GetArgs() []string {
@@ -4623,7 +4685,7 @@ type Output struct {
 
 func (x *Output) Reset() {
 	*x = Output{}
-	mi := &file_driver_proto_msgTypes[49]
+	mi := &file_driver_proto_msgTypes[50]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -4635,7 +4697,7 @@ func (x *Output) String() string {
 func (*Output) ProtoMessage() {}
 
 func (x *Output) ProtoReflect() protoreflect.Message {
-	mi := &file_driver_proto_msgTypes[49]
+	mi := &file_driver_proto_msgTypes[50]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -4648,7 +4710,7 @@ func (x *Output) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Output.ProtoReflect.Descriptor instead.
 func (*Output) Descriptor() ([]byte, []int) {
-	return file_driver_proto_rawDescGZIP(), []int{49}
+	return file_driver_proto_rawDescGZIP(), []int{50}
 }
 
 func (x *Output) GetStdout() []byte {
@@ -4761,7 +4823,7 @@ const file_driver_proto_rawDesc = "" +
 	"\arequest\x18\x01 \x01(\v2\x1d.houstonlsp.driver.v1.RequestH\x00R\arequest\x12\x18\n" +
 	"\x06cancel\x18\x02 \x01(\x04H\x00R\x06cancel\x126\n" +
 	"\x06result\x18\x03 \x01(\v2\x1c.houstonlsp.driver.v1.ResultH\x00R\x06resultB\t\n" +
-	"\amessage\"\xa0\b\n" +
+	"\amessage\"\xd7\b\n" +
 	"\x05Start\x12\x1a\n" +
 	"\blanguage\x18\x01 \x01(\tR\blanguage\x12\x18\n" +
 	"\aproject\x18\x02 \x01(\tR\aproject\x12\x16\n" +
@@ -4787,7 +4849,8 @@ const file_driver_proto_rawDesc = "" +
 	"\bfix_json\x18\x1a \x01(\fH\x00R\afixJson\x12\x1c\n" +
 	"\bpackages\x18\x1b \x01(\bH\x00R\bpackages\x12=\n" +
 	"\timporters\x18\x1c \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\timporters\x127\n" +
-	"\x06checks\x18\x1d \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x06checksB\v\n" +
+	"\x06checks\x18\x1d \x01(\v2\x1d.houstonlsp.driver.v1.StringsH\x00R\x06checks\x125\n" +
+	"\x06format\x18\x1e \x01(\v2\x1b.houstonlsp.driver.v1.EditsH\x00R\x06formatB\v\n" +
 	"\toperation\"\xcb\x03\n" +
 	"\x06Result\x123\n" +
 	"\x05error\x18\x01 \x01(\v2\x1b.houstonlsp.driver.v1.ErrorH\x00R\x05error\x12?\n" +
@@ -4905,7 +4968,9 @@ const file_driver_proto_rawDesc = "" +
 	"\x15dependents_timeout_ms\x18\x03 \x01(\x03R\x13dependentsTimeoutMs\x12\x14\n" +
 	"\x05quick\x18\x05 \x01(\bR\x05quick\x127\n" +
 	"\apurpose\x18\x06 \x01(\x0e2\x1d.houstonlsp.driver.v1.PurposeR\apurpose\x12\x18\n" +
-	"\aexplain\x18\a \x01(\bR\aexplainJ\x04\b\x04\x10\x05\"f\n" +
+	"\aexplain\x18\a \x01(\bR\aexplainJ\x04\b\x04\x10\x05\"9\n" +
+	"\x05Edits\x120\n" +
+	"\x05edits\x18\x01 \x03(\v2\x1a.houstonlsp.driver.v1.EditR\x05edits\"f\n" +
 	"\x04Edit\x12\x12\n" +
 	"\x04path\x18\x01 \x01(\tR\x04path\x12\x16\n" +
 	"\x06before\x18\x02 \x01(\fR\x06before\x12\x18\n" +
@@ -5114,7 +5179,7 @@ func file_driver_proto_rawDescGZIP() []byte {
 }
 
 var file_driver_proto_enumTypes = make([]protoimpl.EnumInfo, 4)
-var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 61)
+var file_driver_proto_msgTypes = make([]protoimpl.MessageInfo, 62)
 var file_driver_proto_goTypes = []any{
 	(Role)(0),                // 0: houstonlsp.driver.v1.Role
 	(Purpose)(0),             // 1: houstonlsp.driver.v1.Purpose
@@ -5142,139 +5207,142 @@ var file_driver_proto_goTypes = []any{
 	(*Gap)(nil),              // 23: houstonlsp.driver.v1.Gap
 	(*Server)(nil),           // 24: houstonlsp.driver.v1.Server
 	(*DiagnoseRequest)(nil),  // 25: houstonlsp.driver.v1.DiagnoseRequest
-	(*Edit)(nil),             // 26: houstonlsp.driver.v1.Edit
-	(*Verdict)(nil),          // 27: houstonlsp.driver.v1.Verdict
-	(*Later)(nil),            // 28: houstonlsp.driver.v1.Later
-	(*FileVerdict)(nil),      // 29: houstonlsp.driver.v1.FileVerdict
-	(*Diagnostic)(nil),       // 30: houstonlsp.driver.v1.Diagnostic
-	(*Position)(nil),         // 31: houstonlsp.driver.v1.Position
-	(*Missing)(nil),          // 32: houstonlsp.driver.v1.Missing
-	(*PrepareRequest)(nil),   // 33: houstonlsp.driver.v1.PrepareRequest
-	(*Readiness)(nil),        // 34: houstonlsp.driver.v1.Readiness
-	(*RenameRequest)(nil),    // 35: houstonlsp.driver.v1.RenameRequest
-	(*MoveRequest)(nil),      // 36: houstonlsp.driver.v1.MoveRequest
-	(*Request)(nil),          // 37: houstonlsp.driver.v1.Request
-	(*Reply)(nil),            // 38: houstonlsp.driver.v1.Reply
-	(*Strings)(nil),          // 39: houstonlsp.driver.v1.Strings
-	(*Lists)(nil),            // 40: houstonlsp.driver.v1.Lists
-	(*ReadFile)(nil),         // 41: houstonlsp.driver.v1.ReadFile
-	(*Search)(nil),           // 42: houstonlsp.driver.v1.Search
-	(*Message)(nil),          // 43: houstonlsp.driver.v1.Message
-	(*Open)(nil),             // 44: houstonlsp.driver.v1.Open
-	(*Document)(nil),         // 45: houstonlsp.driver.v1.Document
-	(*StatusRequest)(nil),    // 46: houstonlsp.driver.v1.StatusRequest
-	(*Status)(nil),           // 47: houstonlsp.driver.v1.Status
-	(*Await)(nil),            // 48: houstonlsp.driver.v1.Await
-	(*Notification)(nil),     // 49: houstonlsp.driver.v1.Notification
-	(*Publications)(nil),     // 50: houstonlsp.driver.v1.Publications
-	(*Publication)(nil),      // 51: houstonlsp.driver.v1.Publication
-	(*Command)(nil),          // 52: houstonlsp.driver.v1.Command
-	(*Output)(nil),           // 53: houstonlsp.driver.v1.Output
-	nil,                      // 54: houstonlsp.driver.v1.Entry.EnvEntry
-	nil,                      // 55: houstonlsp.driver.v1.Language.ExtensionsEntry
-	nil,                      // 56: houstonlsp.driver.v1.Install.EnvEntry
-	nil,                      // 57: houstonlsp.driver.v1.Check.EnvEntry
-	nil,                      // 58: houstonlsp.driver.v1.Check.HomeFilesEntry
-	nil,                      // 59: houstonlsp.driver.v1.Server.EnvEntry
-	nil,                      // 60: houstonlsp.driver.v1.Server.HomeFilesEntry
-	nil,                      // 61: houstonlsp.driver.v1.Server.HomeLinksEntry
-	nil,                      // 62: houstonlsp.driver.v1.Lists.ByPathEntry
-	nil,                      // 63: houstonlsp.driver.v1.Command.EnvEntry
-	nil,                      // 64: houstonlsp.driver.v1.Command.HomeFilesEntry
+	(*Edits)(nil),            // 26: houstonlsp.driver.v1.Edits
+	(*Edit)(nil),             // 27: houstonlsp.driver.v1.Edit
+	(*Verdict)(nil),          // 28: houstonlsp.driver.v1.Verdict
+	(*Later)(nil),            // 29: houstonlsp.driver.v1.Later
+	(*FileVerdict)(nil),      // 30: houstonlsp.driver.v1.FileVerdict
+	(*Diagnostic)(nil),       // 31: houstonlsp.driver.v1.Diagnostic
+	(*Position)(nil),         // 32: houstonlsp.driver.v1.Position
+	(*Missing)(nil),          // 33: houstonlsp.driver.v1.Missing
+	(*PrepareRequest)(nil),   // 34: houstonlsp.driver.v1.PrepareRequest
+	(*Readiness)(nil),        // 35: houstonlsp.driver.v1.Readiness
+	(*RenameRequest)(nil),    // 36: houstonlsp.driver.v1.RenameRequest
+	(*MoveRequest)(nil),      // 37: houstonlsp.driver.v1.MoveRequest
+	(*Request)(nil),          // 38: houstonlsp.driver.v1.Request
+	(*Reply)(nil),            // 39: houstonlsp.driver.v1.Reply
+	(*Strings)(nil),          // 40: houstonlsp.driver.v1.Strings
+	(*Lists)(nil),            // 41: houstonlsp.driver.v1.Lists
+	(*ReadFile)(nil),         // 42: houstonlsp.driver.v1.ReadFile
+	(*Search)(nil),           // 43: houstonlsp.driver.v1.Search
+	(*Message)(nil),          // 44: houstonlsp.driver.v1.Message
+	(*Open)(nil),             // 45: houstonlsp.driver.v1.Open
+	(*Document)(nil),         // 46: houstonlsp.driver.v1.Document
+	(*StatusRequest)(nil),    // 47: houstonlsp.driver.v1.StatusRequest
+	(*Status)(nil),           // 48: houstonlsp.driver.v1.Status
+	(*Await)(nil),            // 49: houstonlsp.driver.v1.Await
+	(*Notification)(nil),     // 50: houstonlsp.driver.v1.Notification
+	(*Publications)(nil),     // 51: houstonlsp.driver.v1.Publications
+	(*Publication)(nil),      // 52: houstonlsp.driver.v1.Publication
+	(*Command)(nil),          // 53: houstonlsp.driver.v1.Command
+	(*Output)(nil),           // 54: houstonlsp.driver.v1.Output
+	nil,                      // 55: houstonlsp.driver.v1.Entry.EnvEntry
+	nil,                      // 56: houstonlsp.driver.v1.Language.ExtensionsEntry
+	nil,                      // 57: houstonlsp.driver.v1.Install.EnvEntry
+	nil,                      // 58: houstonlsp.driver.v1.Check.EnvEntry
+	nil,                      // 59: houstonlsp.driver.v1.Check.HomeFilesEntry
+	nil,                      // 60: houstonlsp.driver.v1.Server.EnvEntry
+	nil,                      // 61: houstonlsp.driver.v1.Server.HomeFilesEntry
+	nil,                      // 62: houstonlsp.driver.v1.Server.HomeLinksEntry
+	nil,                      // 63: houstonlsp.driver.v1.Lists.ByPathEntry
+	nil,                      // 64: houstonlsp.driver.v1.Command.EnvEntry
+	nil,                      // 65: houstonlsp.driver.v1.Command.HomeFilesEntry
 }
 var file_driver_proto_depIdxs = []int32{
 	6,  // 0: houstonlsp.driver.v1.DescribeRequest.entries:type_name -> houstonlsp.driver.v1.Entry
 	7,  // 1: houstonlsp.driver.v1.DescribeResponse.languages:type_name -> houstonlsp.driver.v1.Language
-	54, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
-	55, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
+	55, // 2: houstonlsp.driver.v1.Entry.env:type_name -> houstonlsp.driver.v1.Entry.EnvEntry
+	56, // 3: houstonlsp.driver.v1.Language.extensions:type_name -> houstonlsp.driver.v1.Language.ExtensionsEntry
 	10, // 4: houstonlsp.driver.v1.Language.capabilities:type_name -> houstonlsp.driver.v1.Capabilities
 	8,  // 5: houstonlsp.driver.v1.Language.silencers:type_name -> houstonlsp.driver.v1.Silencers
 	9,  // 6: houstonlsp.driver.v1.Language.install:type_name -> houstonlsp.driver.v1.Install
-	56, // 7: houstonlsp.driver.v1.Install.env:type_name -> houstonlsp.driver.v1.Install.EnvEntry
+	57, // 7: houstonlsp.driver.v1.Install.env:type_name -> houstonlsp.driver.v1.Install.EnvEntry
 	13, // 8: houstonlsp.driver.v1.HostMessage.start:type_name -> houstonlsp.driver.v1.Start
-	38, // 9: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
-	37, // 10: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
+	39, // 9: houstonlsp.driver.v1.HostMessage.reply:type_name -> houstonlsp.driver.v1.Reply
+	38, // 10: houstonlsp.driver.v1.DriverMessage.request:type_name -> houstonlsp.driver.v1.Request
 	14, // 11: houstonlsp.driver.v1.DriverMessage.result:type_name -> houstonlsp.driver.v1.Result
 	24, // 12: houstonlsp.driver.v1.Start.server:type_name -> houstonlsp.driver.v1.Server
 	19, // 13: houstonlsp.driver.v1.Start.overrides:type_name -> houstonlsp.driver.v1.Text
 	20, // 14: houstonlsp.driver.v1.Start.changes:type_name -> houstonlsp.driver.v1.Change
 	21, // 15: houstonlsp.driver.v1.Start.discover:type_name -> houstonlsp.driver.v1.DiscoverRequest
 	25, // 16: houstonlsp.driver.v1.Start.diagnose:type_name -> houstonlsp.driver.v1.DiagnoseRequest
-	33, // 17: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
-	35, // 18: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
-	39, // 19: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
-	36, // 20: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
-	39, // 21: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
-	39, // 22: houstonlsp.driver.v1.Start.checks:type_name -> houstonlsp.driver.v1.Strings
-	18, // 23: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
-	22, // 24: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
-	27, // 25: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
-	34, // 26: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
-	40, // 27: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
-	39, // 28: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
-	15, // 29: houstonlsp.driver.v1.Result.checks:type_name -> houstonlsp.driver.v1.Checks
-	16, // 30: houstonlsp.driver.v1.Checks.checks:type_name -> houstonlsp.driver.v1.Check
-	0,  // 31: houstonlsp.driver.v1.Check.role:type_name -> houstonlsp.driver.v1.Role
-	17, // 32: houstonlsp.driver.v1.Check.steps:type_name -> houstonlsp.driver.v1.Step
-	57, // 33: houstonlsp.driver.v1.Check.env:type_name -> houstonlsp.driver.v1.Check.EnvEntry
-	58, // 34: houstonlsp.driver.v1.Check.home_files:type_name -> houstonlsp.driver.v1.Check.HomeFilesEntry
-	6,  // 35: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
-	24, // 36: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
-	23, // 37: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
-	59, // 38: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
-	60, // 39: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
-	61, // 40: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
-	26, // 41: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
-	1,  // 42: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
-	29, // 43: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
-	2,  // 44: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
-	32, // 45: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
-	28, // 46: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
-	2,  // 47: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
-	30, // 48: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
-	31, // 49: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
-	31, // 50: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
-	32, // 51: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
-	31, // 52: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
-	31, // 53: houstonlsp.driver.v1.MoveRequest.position:type_name -> houstonlsp.driver.v1.Position
-	43, // 54: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
-	43, // 55: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
-	44, // 56: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
-	46, // 57: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
-	48, // 58: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
-	39, // 59: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
-	39, // 60: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
-	52, // 61: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
-	42, // 62: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
-	39, // 63: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
-	41, // 64: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
-	39, // 65: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
-	39, // 66: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
-	18, // 67: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
-	45, // 68: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
-	47, // 69: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
-	49, // 70: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
-	50, // 71: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
-	39, // 72: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
-	53, // 73: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
-	40, // 74: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
-	39, // 75: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
-	62, // 76: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
-	3,  // 77: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
-	45, // 78: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
-	51, // 79: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
-	63, // 80: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
-	64, // 81: houstonlsp.driver.v1.Command.home_files:type_name -> houstonlsp.driver.v1.Command.HomeFilesEntry
-	39, // 82: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
-	4,  // 83: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
-	11, // 84: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
-	5,  // 85: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
-	12, // 86: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
-	85, // [85:87] is the sub-list for method output_type
-	83, // [83:85] is the sub-list for method input_type
-	83, // [83:83] is the sub-list for extension type_name
-	83, // [83:83] is the sub-list for extension extendee
-	0,  // [0:83] is the sub-list for field type_name
+	34, // 17: houstonlsp.driver.v1.Start.prepare:type_name -> houstonlsp.driver.v1.PrepareRequest
+	36, // 18: houstonlsp.driver.v1.Start.rename:type_name -> houstonlsp.driver.v1.RenameRequest
+	40, // 19: houstonlsp.driver.v1.Start.trace:type_name -> houstonlsp.driver.v1.Strings
+	37, // 20: houstonlsp.driver.v1.Start.move:type_name -> houstonlsp.driver.v1.MoveRequest
+	40, // 21: houstonlsp.driver.v1.Start.importers:type_name -> houstonlsp.driver.v1.Strings
+	40, // 22: houstonlsp.driver.v1.Start.checks:type_name -> houstonlsp.driver.v1.Strings
+	26, // 23: houstonlsp.driver.v1.Start.format:type_name -> houstonlsp.driver.v1.Edits
+	18, // 24: houstonlsp.driver.v1.Result.error:type_name -> houstonlsp.driver.v1.Error
+	22, // 25: houstonlsp.driver.v1.Result.discovery:type_name -> houstonlsp.driver.v1.Discovery
+	28, // 26: houstonlsp.driver.v1.Result.verdict:type_name -> houstonlsp.driver.v1.Verdict
+	35, // 27: houstonlsp.driver.v1.Result.readiness:type_name -> houstonlsp.driver.v1.Readiness
+	41, // 28: houstonlsp.driver.v1.Result.readers:type_name -> houstonlsp.driver.v1.Lists
+	40, // 29: houstonlsp.driver.v1.Result.names:type_name -> houstonlsp.driver.v1.Strings
+	15, // 30: houstonlsp.driver.v1.Result.checks:type_name -> houstonlsp.driver.v1.Checks
+	16, // 31: houstonlsp.driver.v1.Checks.checks:type_name -> houstonlsp.driver.v1.Check
+	0,  // 32: houstonlsp.driver.v1.Check.role:type_name -> houstonlsp.driver.v1.Role
+	17, // 33: houstonlsp.driver.v1.Check.steps:type_name -> houstonlsp.driver.v1.Step
+	58, // 34: houstonlsp.driver.v1.Check.env:type_name -> houstonlsp.driver.v1.Check.EnvEntry
+	59, // 35: houstonlsp.driver.v1.Check.home_files:type_name -> houstonlsp.driver.v1.Check.HomeFilesEntry
+	6,  // 36: houstonlsp.driver.v1.DiscoverRequest.entry:type_name -> houstonlsp.driver.v1.Entry
+	24, // 37: houstonlsp.driver.v1.Discovery.server:type_name -> houstonlsp.driver.v1.Server
+	23, // 38: houstonlsp.driver.v1.Discovery.gaps:type_name -> houstonlsp.driver.v1.Gap
+	60, // 39: houstonlsp.driver.v1.Server.env:type_name -> houstonlsp.driver.v1.Server.EnvEntry
+	61, // 40: houstonlsp.driver.v1.Server.home_files:type_name -> houstonlsp.driver.v1.Server.HomeFilesEntry
+	62, // 41: houstonlsp.driver.v1.Server.home_links:type_name -> houstonlsp.driver.v1.Server.HomeLinksEntry
+	27, // 42: houstonlsp.driver.v1.DiagnoseRequest.edits:type_name -> houstonlsp.driver.v1.Edit
+	1,  // 43: houstonlsp.driver.v1.DiagnoseRequest.purpose:type_name -> houstonlsp.driver.v1.Purpose
+	27, // 44: houstonlsp.driver.v1.Edits.edits:type_name -> houstonlsp.driver.v1.Edit
+	30, // 45: houstonlsp.driver.v1.Verdict.files:type_name -> houstonlsp.driver.v1.FileVerdict
+	2,  // 46: houstonlsp.driver.v1.Verdict.rest:type_name -> houstonlsp.driver.v1.State
+	33, // 47: houstonlsp.driver.v1.Verdict.missing:type_name -> houstonlsp.driver.v1.Missing
+	29, // 48: houstonlsp.driver.v1.Verdict.later:type_name -> houstonlsp.driver.v1.Later
+	2,  // 49: houstonlsp.driver.v1.FileVerdict.state:type_name -> houstonlsp.driver.v1.State
+	31, // 50: houstonlsp.driver.v1.FileVerdict.diagnostics:type_name -> houstonlsp.driver.v1.Diagnostic
+	32, // 51: houstonlsp.driver.v1.Diagnostic.start:type_name -> houstonlsp.driver.v1.Position
+	32, // 52: houstonlsp.driver.v1.PrepareRequest.position:type_name -> houstonlsp.driver.v1.Position
+	33, // 53: houstonlsp.driver.v1.Readiness.missing:type_name -> houstonlsp.driver.v1.Missing
+	32, // 54: houstonlsp.driver.v1.RenameRequest.position:type_name -> houstonlsp.driver.v1.Position
+	32, // 55: houstonlsp.driver.v1.MoveRequest.position:type_name -> houstonlsp.driver.v1.Position
+	44, // 56: houstonlsp.driver.v1.Request.call:type_name -> houstonlsp.driver.v1.Message
+	44, // 57: houstonlsp.driver.v1.Request.notify:type_name -> houstonlsp.driver.v1.Message
+	45, // 58: houstonlsp.driver.v1.Request.open:type_name -> houstonlsp.driver.v1.Open
+	47, // 59: houstonlsp.driver.v1.Request.status:type_name -> houstonlsp.driver.v1.StatusRequest
+	49, // 60: houstonlsp.driver.v1.Request.await:type_name -> houstonlsp.driver.v1.Await
+	40, // 61: houstonlsp.driver.v1.Request.published:type_name -> houstonlsp.driver.v1.Strings
+	40, // 62: houstonlsp.driver.v1.Request.files:type_name -> houstonlsp.driver.v1.Strings
+	53, // 63: houstonlsp.driver.v1.Request.run:type_name -> houstonlsp.driver.v1.Command
+	43, // 64: houstonlsp.driver.v1.Request.search:type_name -> houstonlsp.driver.v1.Search
+	40, // 65: houstonlsp.driver.v1.Request.track:type_name -> houstonlsp.driver.v1.Strings
+	42, // 66: houstonlsp.driver.v1.Request.read_file:type_name -> houstonlsp.driver.v1.ReadFile
+	40, // 67: houstonlsp.driver.v1.Request.grant:type_name -> houstonlsp.driver.v1.Strings
+	40, // 68: houstonlsp.driver.v1.Request.trust:type_name -> houstonlsp.driver.v1.Strings
+	18, // 69: houstonlsp.driver.v1.Reply.error:type_name -> houstonlsp.driver.v1.Error
+	46, // 70: houstonlsp.driver.v1.Reply.document:type_name -> houstonlsp.driver.v1.Document
+	48, // 71: houstonlsp.driver.v1.Reply.status:type_name -> houstonlsp.driver.v1.Status
+	50, // 72: houstonlsp.driver.v1.Reply.notification:type_name -> houstonlsp.driver.v1.Notification
+	51, // 73: houstonlsp.driver.v1.Reply.published:type_name -> houstonlsp.driver.v1.Publications
+	40, // 74: houstonlsp.driver.v1.Reply.files:type_name -> houstonlsp.driver.v1.Strings
+	54, // 75: houstonlsp.driver.v1.Reply.output:type_name -> houstonlsp.driver.v1.Output
+	41, // 76: houstonlsp.driver.v1.Reply.mentions:type_name -> houstonlsp.driver.v1.Lists
+	40, // 77: houstonlsp.driver.v1.Reply.tracked:type_name -> houstonlsp.driver.v1.Strings
+	63, // 78: houstonlsp.driver.v1.Lists.by_path:type_name -> houstonlsp.driver.v1.Lists.ByPathEntry
+	3,  // 79: houstonlsp.driver.v1.Open.mode:type_name -> houstonlsp.driver.v1.Open.Mode
+	46, // 80: houstonlsp.driver.v1.Status.open:type_name -> houstonlsp.driver.v1.Document
+	52, // 81: houstonlsp.driver.v1.Publications.files:type_name -> houstonlsp.driver.v1.Publication
+	64, // 82: houstonlsp.driver.v1.Command.env:type_name -> houstonlsp.driver.v1.Command.EnvEntry
+	65, // 83: houstonlsp.driver.v1.Command.home_files:type_name -> houstonlsp.driver.v1.Command.HomeFilesEntry
+	40, // 84: houstonlsp.driver.v1.Lists.ByPathEntry.value:type_name -> houstonlsp.driver.v1.Strings
+	4,  // 85: houstonlsp.driver.v1.Driver.Describe:input_type -> houstonlsp.driver.v1.DescribeRequest
+	11, // 86: houstonlsp.driver.v1.Driver.Operate:input_type -> houstonlsp.driver.v1.HostMessage
+	5,  // 87: houstonlsp.driver.v1.Driver.Describe:output_type -> houstonlsp.driver.v1.DescribeResponse
+	12, // 88: houstonlsp.driver.v1.Driver.Operate:output_type -> houstonlsp.driver.v1.DriverMessage
+	87, // [87:89] is the sub-list for method output_type
+	85, // [85:87] is the sub-list for method input_type
+	85, // [85:85] is the sub-list for extension type_name
+	85, // [85:85] is the sub-list for extension extendee
+	0,  // [0:85] is the sub-list for field type_name
 }
 
 func init() { file_driver_proto_init() }
@@ -5302,6 +5370,7 @@ func file_driver_proto_init() {
 		(*Start_Packages)(nil),
 		(*Start_Importers)(nil),
 		(*Start_Checks)(nil),
+		(*Start_Format)(nil),
 	}
 	file_driver_proto_msgTypes[10].OneofWrappers = []any{
 		(*Result_Error)(nil),
@@ -5314,7 +5383,7 @@ func file_driver_proto_init() {
 		(*Result_Checks)(nil),
 	}
 	file_driver_proto_msgTypes[14].OneofWrappers = []any{}
-	file_driver_proto_msgTypes[33].OneofWrappers = []any{
+	file_driver_proto_msgTypes[34].OneofWrappers = []any{
 		(*Request_Call)(nil),
 		(*Request_Notify)(nil),
 		(*Request_Open)(nil),
@@ -5330,7 +5399,7 @@ func file_driver_proto_init() {
 		(*Request_Grant)(nil),
 		(*Request_Trust)(nil),
 	}
-	file_driver_proto_msgTypes[34].OneofWrappers = []any{
+	file_driver_proto_msgTypes[35].OneofWrappers = []any{
 		(*Reply_Error)(nil),
 		(*Reply_ResultJson)(nil),
 		(*Reply_Document)(nil),
@@ -5349,7 +5418,7 @@ func file_driver_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_driver_proto_rawDesc), len(file_driver_proto_rawDesc)),
 			NumEnums:      4,
-			NumMessages:   61,
+			NumMessages:   62,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -97,6 +97,14 @@ func (p *Process) Fix(ctx context.Context, s *Session, params json.RawMessage) (
 	return result.GetEditJson(), err
 }
 
+// Format runs [sdk.Formatter.Format].
+func (p *Process) Format(ctx context.Context, s *Session, edits []sdk.Edit) (json.RawMessage, error) {
+	start := s.start()
+	start.Operation = &driverpb.Start_Format{Format: &driverpb.Edits{Edits: driverpb.Convert[[]*driverpb.Edit](edits)}}
+	result, err := p.operate(ctx, s, start)
+	return result.GetEditJson(), err
+}
+
 // Trace runs [sdk.Tracer.Trace].
 func (p *Process) Trace(ctx context.Context, s *Session, paths []string) (map[string][]string, error) {
 	start := s.start()

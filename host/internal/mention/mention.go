@@ -28,7 +28,7 @@ type Match struct {
 	sdk.Position
 	Kind     Kind
 	Argument bool // it has the form of a named argument
-	InPath   bool // it is part of a relative path, and so names a file
+	InPath   bool // it is part of a relative or aliased path, and so names a file
 }
 
 var (
@@ -93,7 +93,7 @@ var (
 	mdxImport = regexp.MustCompile(`^(import|export) .* from ["']`)
 	template  = regexp.MustCompile(`\{\{|\{%|\$\{|<\w[^>]*=|^\W*(import \w|from [\w.]+ import )`)
 
-	relativePath = regexp.MustCompile(`["'\x60]\.\.?/[\w./-]*$`)
+	relativePath = regexp.MustCompile(`["'\x60](\.\.?|[@~#$][\w-]*)/[\w./-]*$`)
 
 	dataComment      = regexp.MustCompile(`(^|\s)(#|//|<!--)(\s|$)`)
 	dataKey          = regexp.MustCompile(`^["']?\s*[:=]`)
@@ -177,6 +177,24 @@ func inData(before, after string) Kind {
 func FollowsDot(lines text.Lines, at sdk.Position) bool {
 	at.Character--
 	return at.Character >= 0 && strings.HasPrefix(lines.From(at, at.Line), ".")
+}
+
+var openExpression = regexp.MustCompile(`[$*#]\{[^}]*$`)
+
+// IsInExpression reports whether a position lies in a template's ${...}.
+func IsInExpression(lines text.Lines, at sdk.Position) bool {
+	return openExpression.MatchString(strings.TrimSuffix(lines.Line(at.Line), lines.From(at, at.Line)))
+}
+
+// WithoutImport takes a name out of a line of an import. It returns "" if nothing else is left there.
+func WithoutImport(line, name string) (rest string, ok bool) {
+	name = regexp.QuoteMeta(name)
+	alone := regexp.MustCompile(`^\s*(import (type )?\{\s*` + name + `,?\s*\} from .*|from \S+ import ` + name + `|` + name + `,?)\s*$`)
+	if alone.MatchString(line) {
+		return "", true
+	}
+	inList := regexp.MustCompile(`^(\s*(?:import|from) .*?)(?:\b` + name + `, *|, *` + name + `(\s*(?:\}.*|\)|)$))`)
+	return inList.ReplaceAllString(line, "$1$2"), inList.MatchString(line)
 }
 
 var pathCharacters = regexp.MustCompile(`[\pL\pN_@~$./-]+`)

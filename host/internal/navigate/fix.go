@@ -65,7 +65,12 @@ func (t turn) fix(ctx context.Context) (*Plan, error) {
 				break
 			}
 			tried[key(f.errors[i])] = true
-			if err := f.try(ctx, f.errors[i], importsOnly); err != nil {
+			d := f.errors[i]
+			err := f.try(ctx, d, importsOnly)
+			if err == nil && importsOnly && slices.Contains(f.errors, d) {
+				err = f.reimport(ctx, d)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -209,7 +214,7 @@ func (f *fixer) actions(ctx context.Context, d sdk.Diagnostic) (actions []action
 func (f *fixer) importsByCompletion(ctx context.Context, d sdk.Diagnostic) (actions []action) {
 	lines := f.lines(f.plan)
 	end := lines.WordEnd(d.Start)
-	word := strings.TrimSuffix(lines.From(d.Start, end.Line), lines.From(end, end.Line))
+	word := wordAt(lines, d.Start)
 	if word == "" || !strings.Contains(d.Message, word) || !f.Server.Offers("completionProvider", "textDocument/completion") {
 		return nil
 	}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -47,7 +49,7 @@ func (t turn) leftovers(ctx context.Context, known []spot) (left leftovers) {
 		for _, match := range mention.Find(p.Rel(path), content, name, isSource || t.isCode(path)) {
 			s := spot{path, match.Position}
 			switch {
-			case isKnown[s] || !inScope(s, match) || match.Kind == mention.Code && isResolved:
+			case isKnown[s] || !inScope(s, match) || match.Kind == mention.Code && (isResolved || !t.canUse(path)):
 			case match.Kind == mention.Prose || match.InPath || !t.canUse(path):
 				left.prose = append(left.prose, s)
 			case match.Kind == mention.Code && isSource:
@@ -187,4 +189,41 @@ func section(x *workspace.Index, spots []spot, heading string, limit int) string
 		out = append(out, "… and "+text.Count(len(spots)-limit, "more line"))
 	}
 	return strings.Join(out, "\n")
+}
+
+var (
+	exports  = regexp.MustCompile(`^\s*export\b`)
+	accessor = regexp.MustCompile(`^(?:get|set|is)(\p{Lu})(\w*)$`)
+)
+
+// standIns returns what goes with a renamed symbol by convention alone: its namesake in
+// a file for another platform, such as price.web.ts, and an accessor's property in a template.
+func (t turn) standIns(edited map[string][]text.Edit) (spots []spot) {
+	p, name := t.project, t.args.Symbol
+	family := func(path string) string {
+		first, _, _ := strings.Cut(filepath.Base(path), ".")
+		return filepath.Join(filepath.Dir(path), first)
+	}
+	families := map[string]bool{}
+	for path := range edited {
+		families[family(path)] = true
+	}
+	find := func(word string, inFile func(rel string) bool, accept func(text.Lines, mention.Match) bool) {
+		for _, path := range slices.Sorted(maps.Keys(p.Search(nil, []string{longestWord(word)}, inFile))) {
+			content, _ := p.Read(path)
+			lines := text.Split(content)
+			for _, match := range mention.Find(p.Rel(path), content, word, t.isCode(path)) {
+				if match.Kind != mention.Prose && edited[path] == nil && accept(lines, match) {
+					spots = append(spots, spot{path, match.Position})
+				}
+			}
+		}
+	}
+	isTwin := func(rel string) bool { return families[family(p.Abs(rel))] && t.target.Language.IsSource(rel) }
+	find(name, isTwin, func(lines text.Lines, m mention.Match) bool { return exports.MatchString(lines.Line(m.Line)) })
+	if m := accessor.FindStringSubmatch(name); m != nil {
+		isTemplate := func(rel string) bool { return mention.Searched(rel) && !t.isCode(rel) }
+		find(strings.ToLower(m[1])+m[2], isTemplate, func(lines text.Lines, m mention.Match) bool { return mention.IsInExpression(lines, m.Position) })
+	}
+	return spots
 }

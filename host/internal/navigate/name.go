@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
@@ -42,7 +43,7 @@ func (n *Navigator) byName(ctx context.Context, p *pool.Project, args Arguments)
 	doubts := &Result{}
 	var all []candidate
 	if len(files) > 0 {
-		groups, err := n.byServer(ctx, p, args, files, doubts)
+		groups, err := n.byServer(ctx, p, args, inLanguagesOf(p, wanted, files), doubts)
 		if err != nil {
 			return nil, err
 		}
@@ -344,4 +345,23 @@ func misspellings(name string) (words []string) {
 		}
 	}
 	return slices.DeleteFunc(words, func(word string) bool { return word == name || word == "" })
+}
+
+// inLanguagesOf drops the files of the languages in which a name's qualifier stands nowhere, so that their servers need not start.
+func inLanguagesOf(p *pool.Project, wanted, files []string) []string {
+	if len(wanted) < 2 {
+		return files
+	}
+	qualifier := longestWord(wanted[len(wanted)-2])
+	mentions, catalog := p.Search(nil, []string{qualifier}, isSource(p)), p.Config().Catalog()
+	languages := map[*drivers.Language]bool{}
+	for _, path := range files {
+		if mentions[path] != nil || strings.Contains(p.Rel(path), qualifier) {
+			languages[catalog.Source(path, false)] = true
+		}
+	}
+	if len(languages) == 0 {
+		return files
+	}
+	return slices.DeleteFunc(slices.Clone(files), func(path string) bool { return !languages[catalog.Source(path, false)] })
 }

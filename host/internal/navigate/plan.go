@@ -68,7 +68,7 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 	err = q.use(ctx, method, func(ctx context.Context, t turn) (err error) {
 		plan, err = draft(t, ctx)
 		if err == nil {
-			t.keepFormatted(ctx, plan)
+			err = t.keepFormatted(ctx, plan)
 		}
 		return err
 	})

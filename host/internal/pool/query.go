@@ -177,3 +177,15 @@ func (s *Server) Warm(ctx context.Context, path string) {
 	s.run.trim()
 	_ = s.Show(ctx, nil, path)
 }
+
+// Format asks a driver to keep the texts of a plan as the project's formatters want them.
+func (p *Project) Format(ctx context.Context, t *Target, view workspace.View, edits []sdk.Edit) (json.RawMessage, error) {
+	driver, err := t.Language.Driver.Hold(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Language.Driver.Release()
+	at := p.newSite(t.Language, p.grantsFor(t))
+	defer at.close()
+	return driver.Format(ctx, at.session(t.Root, t.Server, view), edits)
+}

@@ -147,6 +147,9 @@ func (n *namer) list(problems []Problem) string {
 }
 
 func headline(severity, code, message string) string {
+	if bareNumber.MatchString(code) {
+		code = ""
+	}
 	return plain(strings.TrimSpace(severity+" "+code) + ": " + gist(message))
 }
 
@@ -188,3 +191,6 @@ func innermost(message string) string {
 	}
 	return strings.Join(kept, "\n")
 }
+
+// Such a code is a compiler's inner constant, which no manual explains.
+var bareNumber = regexp.MustCompile(`^\d{6,}$`)

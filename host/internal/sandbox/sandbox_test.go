@@ -234,9 +234,9 @@ func TestSeatbeltProfile(t *testing.T) {
 	const rules = `(deny file-read-data (subpath /data/x))
 (allow file-read-data (vnode-type DIRECTORY))
 (allow file-read-data (subpath /Users/x/p))
-(deny file-read-data (subpath /Users/x/.ssh))
-(deny file-read-data (subpath /p/.env))
-(allow file-read-data file-write* (subpath AWKWARD))
+(deny file-read* (subpath /Users/x/.ssh))
+(deny file-read* (subpath /p/.env))
+(allow file-read* file-write* (subpath AWKWARD))
 `
 	if !strings.HasPrefix(profile, "(version 1)\n(deny default)\n") || !strings.HasSuffix(profile, rules) || strings.Contains(profile, "network") ||
 		strings.Count(profile, "(") != strings.Count(profile, ")") || strings.Count(profile, "file-write*") != 1 {

@@ -29,7 +29,7 @@ func TestRename(t *testing.T) {
 		"the same edit twice":            {"old", []Edit{edit(0, 0, 3, "new"), edit(0, 0, 3, "new")}, "new"},
 		"the whole text, with LF":        {"old\r\nb\r\n", []Edit{{Range{End: sdk.Position{Line: 2}}, "new\nb\n"}}, "new\r\nb\r\n"},
 		"overlapping edits":              {"old", []Edit{edit(0, 0, 3, "a"), edit(0, 1, 3, "b")}, "!overlap"},
-		"past the end of the line":       {"old\nb", []Edit{edit(0, 0, 9, "new")}, "!out of range"},
+		"past the end of the line":       {"old\nb", []Edit{edit(0, 0, 9, "new")}, "new\nb"},
 		"past the end of the text":       {"old", []Edit{edit(5, 0, 3, "new")}, "!out of range"},
 		"inside a character":             {"😀old", []Edit{edit(0, 1, 5, "new")}, "!out of range"},
 		"a stale place":                  {"one old", []Edit{edit(0, 0, 3, "new")}, "!is not on"},

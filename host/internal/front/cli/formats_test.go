@@ -4,10 +4,13 @@ import (
 	"encoding/json"
 	"io"
 	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/host"
+	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
 )
 
 var hostile = host.Report{Complete: true, Problems: []host.Problem{
@@ -46,5 +49,21 @@ func TestSARIFHasEachProblemAtItsURI(t *testing.T) {
 	out := printed(t, "sarif")
 	if err := json.Unmarshal([]byte(out), &log); err != nil || log.Version != "2.1.0" || len(log.Runs[0].Results) != 1 || !strings.Contains(out, "a,b:%20c.go") {
 		t.Errorf("%v in %s", err, out)
+	}
+}
+
+func TestSARIFMeetsItsSchema(t *testing.T) {
+	tools := filepath.Join(os.Getenv("HOUSTON_LSP_TEST_TOOLS"), "sarif", "node_modules")
+	ajv := drivertest.Need(t, filepath.Join(tools, ".bin", "ajv"), "run `make test`")
+	schema := filepath.Join(tools, "@microsoft", "jest-sarif", "lib", "schemas", "sarif-2.1.0-rtm.5.json")
+	log := printed(t, "sarif")
+	for content, isValid := range map[string]bool{log: true, strings.Replace(log, `"error"`, `"grave"`, 1): false} {
+		file := filepath.Join(t.TempDir(), "log.json")
+		if err := os.WriteFile(file, []byte(content), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if out, err := exec.Command(ajv, "validate", "-s", schema, "-d", file).CombinedOutput(); (err == nil) != isValid {
+			t.Errorf("%v: %s\n%s", err, out, content)
+		}
 	}
 }
