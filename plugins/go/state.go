@@ -24,7 +24,7 @@ type state struct {
 	graph      *reach.Graph
 	overridden set // the files whose text is not the disk's
 
-	health map[string]health // by module folder, until something changes
+	health map[string]health // by module folder, until an import, a manifest or the layout changes
 	cgo    map[string]cgoInputs
 
 	findings
@@ -69,7 +69,6 @@ func update(ctx context.Context, s *sdk.Session) (*state, error) {
 	st.session = s
 	before := map[string]header{}
 	for _, change := range s.Changes {
-		st.health = nil
 		st.overridden[change.Path] = true
 		switch {
 		case isGo(change.Path) && change.Kind == sdk.Changed && st.layout != nil:
@@ -92,6 +91,12 @@ func update(ctx context.Context, s *sdk.Session) (*state, error) {
 		if !sameLayout(h, st.header(s, path)) {
 			st.layout = nil
 		}
+		if !slices.Equal(h.imports, st.header(s, path).imports) {
+			st.health = nil
+		}
+	}
+	if st.layout == nil && len(s.Changes) > 0 {
+		st.health = nil
 	}
 	st.graph.Update(s)
 	if st.modules != nil {

@@ -97,11 +97,15 @@ func (s *Server) OwnDiagnostic(ctx context.Context, path string, d sdk.Diagnosti
 		}
 		return nil
 	}
-	if s.Offers("diagnosticProvider", "textDocument/diagnostic") {
+	// A server may answer a pull that it does not offer. One that has a driver is sure to answer somehow.
+	isOffered := s.Offers("diagnosticProvider", "textDocument/diagnostic")
+	if isOffered || s.target.Language.VouchesFor("textDocument/codeAction") {
 		params, _ := json.Marshal(map[string]any{"textDocument": map[string]string{"uri": sdk.URI(path)}})
-		answer, _ := s.Call(ctx, "", "textDocument/diagnostic", params)
+		answer, err := s.Call(ctx, "", "textDocument/diagnostic", params)
 		_ = json.Unmarshal(answer, &report)
-		return find()
+		if own := find(); own != nil || isOffered && err == nil {
+			return own
+		}
 	}
 	var asked struct {
 		TextDocument struct{ PublishDiagnostics json.RawMessage }
