@@ -16,7 +16,8 @@ PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0 mypy==2.5.0 meson==1.13.1
 # These two have no package on npm or PyPI from their makers.
 CONDA_SERVERS := jdtls=1.57.0 lua-language-server=3.17.1
 # The agents need a newer Node.js than the servers do, so they get their own.
-NPM_AGENTS := node@22.22.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5
+NPM_AGENTS := node@22.22.0 @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3 @google/gemini-cli@0.72.0 opencode-ai@1.19.5 \
+	@github/copilot@1.0.102
 CLIENT := host/client/typescript
 PLUGIN := host/internal/front/setup/opencode.ts
 SCRIPTS := $(wildcard plugins/*/*.js plugins/*/*.cjs testdata/*/*.cjs)
@@ -31,7 +32,7 @@ EDITS ?= 48
 RENAMES ?= 30
 ROUNDS ?= 10
 
-.PHONY: build demo test lint servers agents accuracy bench soak fuzz dist
+.PHONY: build demo test test-unwatched lint servers agents accuracy bench soak fuzz dist
 
 build:
 	go build -o bin/ ./...
@@ -44,8 +45,12 @@ demo: build
 test: servers
 	go test $(if $(filter 1,$(shell go env CGO_ENABLED)),-race) -count=1 -p=1 -timeout=60m ./...
 
+# As on a system that does not report changes to files.
+test-unwatched: servers
+	HOUSTON_LSP_WATCH=off go test -count=1 -run '^Test(Conformance|Hooks)$$' ./host/e2e ./plugins/go ./plugins/python ./plugins/clangd
+
 lint: .tools/bin/golangci-lint .tools/bin/actionlint $(CLIENT)/node_modules
-	golangci-lint run ./... ./testdata/example-driver ./plugins/go/testdata/*
+	golangci-lint run ./... ./testdata/example-* ./plugins/go/testdata/*
 	GOOS=darwin go vet ./...
 	GOOS=windows go build ./...
 	GOOS=windows go vet ./...

@@ -78,6 +78,30 @@ func TestTheHostKnowsNoLanguage(t *testing.T) {
 	}
 }
 
+// outsideModule returns the files of an example driver, as a module of its own beside the project.
+func outsideModule(t *testing.T, example, name string) map[string]string {
+	clone, err := filepath.Abs(checkout)
+	must(t, err)
+	dir := "../houston-lsp-driver-" + name + "/"
+	return map[string]string{
+		dir + "main.go": contentOf(t, example+"/main.go"), dir + "main_test.go": contentOf(t, example+"/main_test.go"),
+		dir + "go.sum": contentOf(t, "go.sum"),
+		// Our own requirements stand in for `go mod tidy`, which would need the network.
+		dir + "go.mod": strings.Replace(contentOf(t, "go.mod"), module, "example.com/driver", 1) +
+			"\nrequire " + module + " v0.0.0\n\nreplace " + module + ` => "` + clone + "\"\n",
+	}
+}
+
+func TestADriverWithPruningAndACheck(t *testing.T) {
+	t.Parallel()
+	drivertest.Need(t, "lua-language-server", "run `make test`")
+	if !strings.Contains(contentOf(t, "docs/writing-a-driver.md"), contentOf(t, "testdata/example-lua/main.go")) {
+		t.Error("the manual's example differs from testdata/example-lua")
+	}
+	w := newWorld(t, outsideModule(t, "testdata/example-lua", "lua"))
+	wantText(t, tool(t, w.path("../houston-lsp-driver-lua"), nil, "go", "test", "-v", "."), "--- PASS: TestDriver")
+}
+
 func TestAThirdPartyDriver(t *testing.T) {
 	t.Parallel()
 	drivertest.Need(t, "yaml-language-server", "run `make test`")
@@ -86,16 +110,8 @@ func TestAThirdPartyDriver(t *testing.T) {
 	if manual := contentOf(t, "docs/writing-a-driver.md"); !strings.Contains(manual, source) || !strings.Contains(manual, testBody) {
 		t.Error("the manual's example differs from testdata/example-driver")
 	}
-	clone, err := filepath.Abs(checkout)
-	must(t, err)
-	w := newWorld(t, map[string]string{
-		"a.yaml": "name: a\nname: b\n", "a.go": "package a\n",
-		"../houston-lsp-driver-yaml/main.go": source, "../houston-lsp-driver-yaml/main_test.go": test,
-		"../houston-lsp-driver-yaml/go.sum": contentOf(t, "go.sum"),
-		// Our own requirements stand in for `go mod tidy`, which would need the network.
-		"../houston-lsp-driver-yaml/go.mod": strings.Replace(contentOf(t, "go.mod"), module, "example.com/driver", 1) +
-			"\nrequire " + module + " v0.0.0\n\nreplace " + module + ` => "` + clone + "\"\n",
-	})
+	w := newWorld(t, outsideModule(t, "testdata/example-driver", "yaml"))
+	w.write(map[string]string{"a.yaml": "name: a\nname: b\n", "a.go": "package a\n"})
 	dir, plugins := w.path("../houston-lsp-driver-yaml"), filepath.Join(w.dir, "config/houston-lsp/plugins")
 	wantText(t, tool(t, dir, nil, "go", "test", "-v", "."), "--- PASS: TestDriver/break_and_fix")
 	tool(t, dir, nil, "go", "build", "-o", plugins+"/houston-lsp-driver-yaml", ".")
@@ -119,5 +135,5 @@ func TestTheTypeScriptClients(t *testing.T) {
 	w := goWorld(t)
 	path := "PATH=" + filepath.Dir(program(t)) + string(filepath.ListSeparator) + os.Getenv("PATH")
 	out := tool(t, client, append(slices.Clone(w.env), path), "npm", "test")
-	wantText(t, out, "a whole turn", "the official MCP client", "pass 5")
+	wantText(t, out, "a whole turn", "the official MCP client", "pass 11", "fail 0")
 }

@@ -67,7 +67,7 @@ func cmark() testrig.Corpus {
 
 // inih is a Meson project with no database.
 func inih() testrig.Corpus {
-	r := release{"libinih", "55", "bookworm"}
+	r := release{"libinih", "59", "trixie"}
 	c := corpusOf(r)
 	c.Install = func(t testing.TB, to string) {
 		drivertest.Need(t, "meson", "pip install meson")

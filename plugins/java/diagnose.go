@@ -159,6 +159,18 @@ func (st *state) notePOMs(ctx context.Context, s *sdk.Session) error {
 // The compiler numbers captured wildcards through the file, so any edit above one would make its problem seem new.
 var captureNumber = regexp.MustCompile(`capture#\d+-of`)
 
+var missingType = regexp.MustCompile(`(?:from the type|The constructor) (\w+).* refers to the missing type`)
+
+// isEcho reports whether a problem only repeats, at a call, that a source of the project names an unknown type. javac says that once.
+func isEcho(ctx context.Context, s *sdk.Session, d sdk.Diagnostic) bool {
+	m := missingType.FindStringSubmatch(d.Message)
+	if m == nil {
+		return false
+	}
+	declarers, _ := s.Files(ctx, m[1]+".java")
+	return len(declarers) > 0
+}
+
 func diagnoseFile(ctx context.Context, s *sdk.Session, path string, isDependent bool) (sdk.FileVerdict, error) {
 	file := sdk.FileVerdict{Path: path}
 	if filepath.Base(path) == moduleInfo {
@@ -185,7 +197,8 @@ func diagnoseFile(ctx context.Context, s *sdk.Session, path string, isDependent 
 		file.Reason = fmt.Sprintf("%s gave no verdict on it", s.Server.Name)
 		return file, err
 	}
-	file.State, file.Diagnostics = sdk.Final, published[path].Diagnostics
+	file.State = sdk.Final
+	file.Diagnostics = slices.DeleteFunc(published[path].Diagnostics, func(d sdk.Diagnostic) bool { return isEcho(ctx, s, d) })
 	for i, d := range file.Diagnostics {
 		file.Diagnostics[i].Message = captureNumber.ReplaceAllString(d.Message, "capture of")
 		code, _ := strconv.Atoi(d.Code)

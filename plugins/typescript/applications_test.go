@@ -29,6 +29,7 @@ func application(name string, generator ...string) testrig.Corpus {
 			testrig.Must(t, err)
 			testrig.Must(t, os.CopyFS(to, files))
 			npm(t, to, "install", "--ignore-scripts", "--no-audit", "--legacy-peer-deps", "--prefer-offline")
+			judge(t, to, "git", "init", "--quiet") // so that its .gitignore counts
 			if generator != nil {
 				own(t, to, generator...)
 			}

@@ -70,12 +70,12 @@ func describeCoverage(ctx context.Context, s *sdk.Session, d *sdk.Discovery) err
 		d.Gaps = append(d.Gaps, sdk.Gap{Problem: "nothing checks the Vue components " + brief(vue), Fix: vueHint})
 	}
 	d.Coverage = strings.Join(depths, "; ")
-	d.Gaps = append(d.Gaps, p.gaps(d.Root)...)
+	d.Gaps = append(d.Gaps, p.gaps(s, d.Root)...)
 	return nil
 }
 
 // gaps lists the configurations that don't load, and the packages that are not connected to their users.
-func (p *plan) gaps(root string) (gaps []sdk.Gap) {
+func (p *plan) gaps(s *sdk.Session, root string) (gaps []sdk.Gap) {
 	for _, program := range p.programs {
 		if !program.guessed && program.config.failure != "" && fspath.Within(root, program.dir) {
 			gaps = append(gaps, sdk.Gap{Problem: program.config.failure, Fix: "fix that, or install the project's dependencies"})
@@ -90,8 +90,8 @@ func (p *plan) gaps(root string) (gaps []sdk.Gap) {
 			})
 		}
 	}
-	if isFile(filepath.Join(root, ".pnp.cjs")) {
-		gaps = append(gaps, sdk.Gap{Problem: "the server can't find packages through Yarn Plug'n'Play", Fix: "set nodeLinker: node-modules in .yarnrc.yml, and run `yarn install`"})
+	if isFile(filepath.Join(root, pnpLoader)) && pnpVersion(s) == "" {
+		gaps = append(gaps, sdk.Gap{Problem: "only the project's own TypeScript can read packages through Yarn Plug'n'Play", Fix: "run `yarn add --dev typescript@5`"})
 	}
 	return gaps
 }

@@ -62,6 +62,17 @@ projects."PROJECT".trust_level = "trusted"
 		shell: func(command string) *call { return &call{"exec_command", object{"cmd": command, "login": false}} },
 		mcp:   "mcp__houston_lsp.",
 	},
+	"copilot": {
+		encode: chatCompletions, args: "-p Work. --allow-all-tools",
+		env:   []string{"COPILOT_OFFLINE=true", "COPILOT_AUTO_UPDATE=false", "COPILOT_PROVIDER_BASE_URL=URL/v1", "COPILOT_MODEL=scripted"},
+		files: map[string]string{".copilot/config.json": `{"trustedFolders": ["PROJECT"]}`},
+		read:  func(path string) *call { return &call{"view", object{"path": path}} },
+		replace: func(path, line, by string) *call {
+			return &call{"edit", object{"path": path, "old_str": line, "new_str": by}}
+		},
+		shell: func(command string) *call { return &call{"bash", object{"command": command, "description": "Run it"}} },
+		mcp:   "houston-lsp-",
+	},
 	"gemini": {
 		encode: google, args: "-m gemini-2.5-pro --approval-mode yolo -p Work.", env: []string{"GOOGLE_GEMINI_BASE_URL=URL", "GEMINI_API_KEY=none"},
 		files: map[string]string{

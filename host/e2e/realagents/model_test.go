@@ -105,6 +105,16 @@ func openAI(id string, c *call) []object {
 	}
 }
 
+func chatCompletions(id string, c *call) []object {
+	delta, reason := object{"role": "assistant", "content": "Finished."}, "stop"
+	if c != nil {
+		function := object{"name": c.tool, "arguments": toJSON(c.arguments)}
+		delta = object{"role": "assistant", "tool_calls": []object{{"index": 0, "id": "call_" + id, "type": "function", "function": function}}}
+		reason = "tool_calls"
+	}
+	return []object{{"id": id, "object": "chat.completion.chunk", "model": "scripted", "choices": []object{{"index": 0, "delta": delta, "finish_reason": reason}}}}
+}
+
 func google(_ string, c *call) []object {
 	part := object{"text": "Finished."}
 	if c != nil {

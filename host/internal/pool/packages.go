@@ -51,7 +51,7 @@ func (p *Project) Notice(t *Target, m sdk.Missing) string {
 		where = p.Rel(t.Root)
 	}
 	return text.OneLine(fmt.Sprintf("missing dependencies, which can cause false errors and hide real ones: %s. Servers have no network; run `%s` in %s",
-		text.List(m.Names, 10), m.Fix, where), 1000)
+		text.List(m.Names, 3), m.Fix, where), 1000)
 }
 
 // An Inventory holds the packages that each server had at some time.
