@@ -189,10 +189,14 @@ func diagnoseFile(ctx context.Context, s *sdk.Session, path string, isDependent 
 	if err != nil {
 		return file, err
 	}
-	if err := compile(ctx, s, path); err != nil {
-		return file, err
+	// jdtls may not yet have taken in a document that has just been opened, and then pushes nothing.
+	const tries = 3
+	var published map[string]sdk.Publication
+	for try := 0; try < tries && err == nil && published[path].Cursor <= before.Cursor; try++ {
+		if err = compile(ctx, s, path); err == nil {
+			published, err = s.Published(ctx, path)
+		}
 	}
-	published, err := s.Published(ctx, path)
 	if err != nil || published[path].Cursor <= before.Cursor {
 		file.Reason = fmt.Sprintf("%s gave no verdict on it", s.Server.Name)
 		return file, err

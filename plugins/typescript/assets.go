@@ -14,7 +14,12 @@ import (
 // This file is about imports of files that only a bundler reads. A wildcard
 // declaration makes the compiler accept any such path, whether or not it leads anywhere.
 
-var assetGlobs = []string{"*.{css,scss,sass,less,styl,svg,png,jpg,jpeg,gif,webp,avif,ico,woff,woff2,ttf,mp3,mp4,webm,wasm,html,txt,md,csv,yaml,yml,graphql,gql,glsl}"}
+var (
+	// The server never reads these. YAML is not among them, since it may be a lock file.
+	unreadGlobs = []string{"*.{css,scss,sass,less,styl,svg,png,jpg,jpeg,gif,webp,avif,ico,woff,woff2,ttf,mp3,mp4,webm,wasm,html,txt,md,csv,graphql,gql,glsl}"}
+
+	assetGlobs = append([]string{"*.{yaml,yml}"}, unreadGlobs...)
+)
 
 func isAsset(path string) bool { return matchesAny(assetGlobs, path) }
 

@@ -171,7 +171,7 @@ func try(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequest, place str
 		used, server.HomeFiles = pnpStandIn(s, version)
 	}
 	server.Command = append(server.Command, "--stdio")
-	server.SeesUnsaved, server.DriverHides, server.DriverShows = true, true, assetGlobs
+	server.SeesUnsaved, server.DriverHides, server.DriverShows = true, true, unreadGlobs
 	server.Env = map[string]string{compilerVar: used.dir, "NODE_COMPILE_CACHE": filepath.Join(s.Cache, "node")}
 	server.HomeFiles["node_modules/"+pluginName+"/index.js"] = plugin
 	plugins := []object{{"name": pluginName, "location": s.Home, "enableForWorkspaceTypeScriptVersions": true}}

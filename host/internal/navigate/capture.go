@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/houstonlsp/houston-lsp/host/internal/check"
+	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/mention"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
@@ -19,7 +21,7 @@ func (t turn) captured(caller context.Context, plan *Plan) string {
 	before, after := map[string]string{}, map[string]string{}
 	for _, file := range plan.Files {
 		old := text.Decode(file.Before)
-		if text.ReplaceWord(old, t.args.NewName, "") != old {
+		if t.target.Language.IsSource(file.Path) && text.ReplaceWord(old, t.args.NewName, "") != old {
 			path := t.project.Abs(file.Path)
 			before[path], after[path] = old, text.Decode(file.After)
 		}
@@ -39,6 +41,14 @@ func (t turn) captured(caller context.Context, plan *Plan) string {
 		}
 	}
 	return ""
+}
+
+// refuseIfCaptured leaves a clash that the check has found to stand beside the diff.
+func (plan *Plan) refuseIfCaptured() error {
+	if plan.captured == "" || plan.Check.Problems[check.Servers].Errors() > 0 {
+		return nil
+	}
+	return fault.New(fault.Refused, "%w", refusal(fmt.Sprintf("refused, because %s; choose another new_name", plan.captured)))
 }
 
 // homesByLine returns, for each line of some texts, the lines at which the old and the new name in it are declared.

@@ -1,6 +1,7 @@
 package navigate
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -35,6 +36,8 @@ type Plan struct {
 	Doubtful   bool     // they list possible uses
 	Incomplete []string // why the server may have missed something
 	Notices    []string
+
+	captured string // where a rename changes what a name means
 }
 
 // Plan runs a tool that changes files, on the current text. An error is for the agent to read.
@@ -76,7 +79,7 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 		err = q.check(ctx, plan, began)
 	}
 	if err == nil && args.Tool.Name == Rename {
-		err = q.refuseIfGarbled(plan)
+		err = cmp.Or(plan.refuseIfCaptured(), q.refuseIfGarbled(plan))
 	}
 	if err != nil {
 		return nil, err

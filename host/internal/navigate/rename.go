@@ -55,9 +55,7 @@ func (t turn) rename(ctx context.Context) (*Plan, error) {
 	left := t.leftovers(ctx, t.renamed(byPath))
 	left.possible = t.atRisk(ctx, t.view(plan.Files), left.possible)
 	left.possible = append(left.possible, t.standIns(byPath)...)
-	if cause := t.captured(ctx, plan); cause != "" {
-		return nil, fmt.Errorf("refused, because %s; choose another new_name", cause)
-	}
+	plan.captured = t.captured(ctx, plan)
 	plan.Doubtful = len(left.possible) > 0
 	plan.Details = left.possibleText(t.project.Index) + left.proseText(t.project.Index, listedProse)
 	return plan, nil

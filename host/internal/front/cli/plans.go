@@ -110,6 +110,9 @@ func (r run) checkWritten(id string, reverted bool) error {
 	if err != nil {
 		return err
 	}
+	if reverted && strings.HasPrefix(plan.Title, "Fix ") { // its errors come back, as the user means them to
+		return nil
+	}
 	req := host.CheckRequest{Scope: r.scope(), WaitAll: true, Outside: true}
 	for _, f := range plan.Files {
 		oldPath, newPath, old := f.Path, f.Destination(), f.Before
