@@ -178,6 +178,29 @@ func TestReadsWarmAndIdleServersStop(t *testing.T) {
 	wantText(t, p.Tool("lsp_hover", atName).Text, "a scripted hover")
 }
 
+func TestServersAreWarmedStoppedAndHeldToTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, map[string]string{"a.s1": "name\n", "a.s2": "name\n"})
+	w.settings["lspServers"] = []object{w.entry("first", ".s1"), w.entry("second", ".s2")}
+	p := w.serve()
+	running := func(count int) func() bool {
+		return func() bool { return len(w.processes("server")) == count }
+	}
+	must(t, p.Call("servers/warm", object{"path": "a.s1"}, nil))
+	w.eventually("the first server starts", running(1))
+	must(t, p.Call("servers/stop", object{}, nil))
+	w.eventually("it stops", running(0))
+
+	p.Tool("lsp_hover", atName)
+	older := w.processes("server")[0]
+	p.Tool("lsp_hover", with(atName, "path", "a.s2"))
+	w.update(p, "memoryLimit", "1MB")
+	w.eventually("one server is left", running(1))
+	if slices.Contains(w.processes("server"), older) {
+		t.Error("the server that was used last was stopped")
+	}
+}
+
 func (w *world) update(p *drivertest.Project, key string, value any) {
 	w.settings[key] = value
 	must(w.t, p.Call("settings/update", object{"settings": with(w.settings, "pluginDirs", []string{filepath.Dir(drivertest.Build(w.t, driverPackage("generic")))})}, nil))

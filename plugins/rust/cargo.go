@@ -151,7 +151,7 @@ func (b *build) read(out sdk.Output) {
 			c.messages = append(c.messages, *event.Message)
 		} else if len(event.Filenames) > 0 {
 			c.built, c.tested = c.built || !event.Profile.Test, c.tested || event.Profile.Test
-			c.depInfo = append(c.depInfo, c.depInfoBeside(event.Filenames[0]))
+			c.depInfo = append(c.depInfo, c.depInfoBeside(event.Filenames[0])...)
 		}
 	}
 	b.packages = map[string]localPackage{}
@@ -169,13 +169,24 @@ func (c *crate) is(kinds ...string) bool {
 
 func (c *crate) stem() string { return strings.ReplaceAll(c.Name, "-", "_") }
 
-// depInfoBeside names the file in which rustc listed the sources of an artifact.
-func (c *crate) depInfoBeside(artifact string) string {
-	dir, hashed := filepath.Dir(artifact), strings.TrimSuffix(artifact, filepath.Ext(artifact))
-	if c.is("custom-build") {
-		hashed = dir
+// depInfoBeside finds the file in which rustc listed the sources of an artifact.
+func (c *crate) depInfoBeside(artifact string) []string {
+	dir := filepath.Dir(artifact)
+	// A build script has a folder to itself. In cargo's newer layout every crate has.
+	if c.is("custom-build") || filepath.Base(dir) == "out" {
+		return glob(dir, c.stem()+"*.d")
 	}
-	return filepath.Join(dir, c.stem()+"-"+hashed[strings.LastIndex(hashed, "-")+1:]+".d")
+	hashed := strings.TrimSuffix(artifact, filepath.Ext(artifact))
+	hash := hashed[strings.LastIndex(hashed, "-")+1:]
+	return []string{filepath.Join(dir, c.stem()+"-"+hash+".d")}
+}
+
+func glob(dir, pattern string) (paths []string) {
+	names, _ := fs.Glob(os.DirFS(dir), pattern)
+	for _, name := range names {
+		paths = append(paths, filepath.Join(dir, name))
+	}
+	return paths
 }
 
 // sources returns the files that rustc read for a crate. There are none if it could not parse them.
@@ -205,9 +216,9 @@ func (b *build) freshDepInfo(c *crate) (files []string) {
 		folder = "examples"
 	}
 	for _, profile := range []string{"debug/", "*/debug/"} {
-		names, _ := fs.Glob(os.DirFS(b.targetDir), profile+folder+"/"+c.stem()+"-*.d")
-		for _, name := range names {
-			path := filepath.Join(b.targetDir, name)
+		shared := glob(b.targetDir, profile+folder+"/"+c.stem()+"-*.d")
+		own := glob(b.targetDir, profile+"build/*/*/out/"+c.stem()+"*.d")
+		for _, path := range slices.Concat(shared, own) {
 			if info, err := os.Stat(path); err == nil && !info.ModTime().Before(b.began) {
 				files = append(files, path)
 			}

@@ -113,7 +113,10 @@ func (b *build) inputs() (paths []string) {
 			continue
 		}
 		// Cargo keeps what a build script printed beside its OUT_DIR.
-		printed, _ := b.session.ReadFile(filepath.Join(filepath.Dir(p.outDir), "output"))
+		printed, err := b.session.ReadFile(filepath.Join(filepath.Dir(p.outDir), "output"))
+		if err != nil {
+			printed, _ = b.session.ReadFile(filepath.Join(filepath.Dir(p.outDir), "run", "stdout")) // in its newer layout
+		}
 		for line := range strings.Lines(string(printed)) {
 			_, named, ok := strings.Cut(strings.TrimSpace(line), rerunIfChanged)
 			// A folder that holds the package holds its build output too.

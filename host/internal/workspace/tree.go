@@ -42,6 +42,7 @@ type node struct {
 const (
 	mostNeighbours = 2000
 	linkFarmDepth  = 2
+	manyLinks      = 100
 )
 
 // NewTree returns a tree in base, which may hold one from an earlier run.
@@ -82,7 +83,43 @@ func (t *Tree) Read(path string) (string, error) {
 
 // Show makes the tree match a view. A file whose text stays keeps its time
 // stamp, and any other gets a new one, which is what build tools go by.
-func (t *Tree) Show(view View) error { return t.apply(t.plan(view), view) }
+func (t *Tree) Show(view View) error {
+	want := t.plan(view)
+	t.linkLargeFolders(want, view)
+	return t.apply(want, view)
+}
+
+// linkLargeFolders replaces a folder that would hold many links and nothing else, such as one of images, by one link.
+func (t *Tree) linkLargeFolders(want map[string]node, view View) {
+	root := string(t.index.Root)
+	links, differs := map[string]int{}, map[string]bool{}
+	eachFolderOf := func(path string, do func(dir string)) {
+		for dir := filepath.Dir(path); len(dir) > len(root); dir = filepath.Dir(dir) {
+			do(dir)
+		}
+	}
+	for path := range view {
+		eachFolderOf(path, func(dir string) { differs[dir] = true })
+	}
+	for path, n := range want {
+		if n.link == path {
+			eachFolderOf(path, func(dir string) { links[dir]++ })
+		} else if !n.folder {
+			eachFolderOf(path, func(dir string) { differs[dir] = true })
+		}
+	}
+	isLinked := func(dir string) bool { return links[dir] >= manyLinks && !differs[dir] && Within(root, dir) }
+	for path := range want {
+		if isLinked(path) {
+			want[path] = node{link: path}
+		}
+		eachFolderOf(path, func(dir string) {
+			if isLinked(dir) {
+				delete(want, path)
+			}
+		})
+	}
+}
 
 // Index returns that of the project.
 func (t *Tree) Index() *Index { return t.index }

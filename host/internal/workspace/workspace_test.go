@@ -3,6 +3,7 @@ package workspace
 import (
 	"errors"
 	"flag"
+	"fmt"
 	"maps"
 	"os"
 	"os/exec"
@@ -199,6 +200,31 @@ func TestGitRunsNoProgramOfTheRepository(t *testing.T) {
 	}
 	if Stamp(program+".ran") != "" {
 		t.Error("git ran the repository's program")
+	}
+}
+
+func TestTreeLinksALargeFolderOnce(t *testing.T) {
+	files := map[string]string{}
+	for n := range manyLinks {
+		files[fmt.Sprint("images/small/", n)] = "pixels"
+	}
+	x := newIndex(t, files)
+	base, err := os.OpenRoot(t.TempDir())
+	must(t, errors.Join(err, x.Refresh()))
+	defer base.Close()
+	tree := x.NewTree(base, func(string) bool { return false }, func(string) bool { return false })
+	first := x.Abs("images/small/0")
+
+	for _, view := range []View{nil, {first: nil}, nil} {
+		must(t, tree.Show(view))
+		_, notLink := os.Readlink(tree.In(x.Abs("images")))
+		_, missing := os.Stat(tree.In(first))
+		if deleted := view != nil; (notLink != nil) != deleted || (missing != nil) != deleted {
+			t.Errorf("with %v: the link gives %v, and the file %v", view, notLink, missing)
+		}
+	}
+	if entries, _ := os.ReadDir(x.Abs("images/small")); len(entries) != manyLinks {
+		t.Errorf("the project has %d images left", len(entries))
 	}
 }
 
