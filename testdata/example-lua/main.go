@@ -74,6 +74,8 @@ func (driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	return verdict, err
 }
 
+var _ sdk.CheckLister = driver{}
+
 // Checks catches what the pruning can't see, such as a global.
 func (driver) Checks(_ context.Context, s *sdk.Session, _ []string) ([]sdk.Check, error) {
 	program := fspath.FirstProgram(sdk.OnPath(server)...)

@@ -235,7 +235,7 @@ func (c *Conn) withIdentifier(params any) any {
 	if identifier == "" || json.Unmarshal(raw(params), &members) != nil || members == nil {
 		return params
 	}
-	members["identifier"] = json.RawMessage(raw(identifier))
+	members["identifier"] = raw(identifier)
 	return raw(members)
 }
 
