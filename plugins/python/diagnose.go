@@ -45,7 +45,7 @@ func (Driver) Diagnose(ctx context.Context, s *sdk.Session, req sdk.DiagnoseRequ
 	if err := errors.Join(v.addFailingCycles(ctx, req, &verdict), v.addTOMLErrors(ctx, verdict.Files)); err != nil {
 		return sdk.Verdict{}, err
 	}
-	if err := v.excuseMissing(ctx, &verdict); err != nil {
+	if err := v.excuseMissing(ctx, req, &verdict); err != nil {
 		return sdk.Verdict{}, err
 	}
 	v.graph.Explain(s, req, verdict.Files)

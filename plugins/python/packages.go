@@ -161,12 +161,15 @@ func dependencies(ctx context.Context, s *sdk.Session) (sdk.Readiness, error) {
 var unresolvedImport = regexp.MustCompile(`^(?:Import "|Cannot resolve imported module .)(\w+)[\w.]*.(?: could not be resolved|$)`)
 
 // excuseMissing makes a warning of the import of a package that is declared but not installed, and names what is missing.
-func (v server) excuseMissing(ctx context.Context, verdict *sdk.Verdict) error {
-	unresolved := map[*sdk.Diagnostic]string{}
+func (v server) excuseMissing(ctx context.Context, req sdk.DiagnoseRequest, verdict *sdk.Verdict) error {
+	unresolved, inEdited := map[*sdk.Diagnostic]string{}, set{}
 	for _, file := range verdict.Files {
 		for i, d := range file.Diagnostics {
 			if match := unresolvedImport.FindStringSubmatch(d.Message); match != nil {
 				unresolved[&file.Diagnostics[i]] = match[1]
+				if req.Purpose != sdk.ForDependents && slices.Contains(req.Files, file.Path) {
+					inEdited.add(match[1])
+				}
 			}
 		}
 	}
@@ -192,7 +195,7 @@ func (v server) excuseMissing(ctx context.Context, verdict *sdk.Verdict) error {
 			}
 			if !r.optional {
 				names.add(r.name)
-			} else if matches {
+			} else if matches && inEdited[module] { // an extra that only a dependent lacks has no bearing on the edit
 				optional.add(r.name)
 			}
 		}

@@ -185,8 +185,20 @@ func Overruled(outcomes []Outcome, found match.Files) match.Files {
 		}
 	}
 	return found.Filter(func(path string, d sdk.Diagnostic) bool {
-		objects := func(o Outcome) bool { return o.now.Problems[path].Errors() > 0 }
+		objects := func(o Outcome) bool { return o.mayShare(path, d) }
 		return d.Severity == sdk.Error && d.Source != sdk.OwnFinding && hasPassed[path] && !slices.ContainsFunc(judges, objects)
+	})
+}
+
+// mayShare reports whether the check may be objecting to the same thing as a server's error.
+// An error that it had before the edits, elsewhere in the file, is another matter.
+func (o Outcome) mayShare(path string, d sdk.Diagnostic) bool {
+	isCompared := o.State == Passed || o.State == Failed
+	if !isCompared || o.New[path].Errors() > 0 {
+		return o.now.Problems[path].Errors() > 0
+	}
+	return slices.ContainsFunc(o.now.Problems[path].Diagnostics, func(own sdk.Diagnostic) bool {
+		return own.Severity == sdk.Error && own.Start.Line == d.Start.Line
 	})
 }
 

@@ -52,6 +52,11 @@ func TestOnlyACompilerThatHasPassedAFileOverrulesAServer(t *testing.T) {
 	}
 	compiler := Check{Check: sdk.Check{Covers: []string{"*"}, Hides: "syntax"}}
 	passed := Outcome{Check: compiler, State: Passed, now: &verdict{Covered: []string{"a"}}}
+	withOldError := func(line int) []Outcome {
+		old := sdk.Diagnostic{Severity: sdk.Error, Start: sdk.Position{Line: line}, Message: "no stubs"}
+		now := &verdict{Problems: match.Files{"a": {Diagnostics: []sdk.Diagnostic{old}}}, Covered: []string{"a"}}
+		return []Outcome{{Check: compiler, State: Passed, now: now}}
+	}
 	for name, c := range map[string]struct {
 		outcomes []Outcome
 		found    match.Files
@@ -60,6 +65,8 @@ func TestOnlyACompilerThatHasPassedAFileOverrulesAServer(t *testing.T) {
 		"passed":               {[]Outcome{passed}, errorIn("a", ""), 1},
 		"not among its files":  {[]Outcome{passed}, errorIn("b", ""), 0},
 		"our own finding":      {[]Outcome{passed}, errorIn("a", sdk.OwnFinding), 0},
+		"old error elsewhere":  {withOldError(7), errorIn("a", ""), 1},
+		"old error there":      {withOldError(0), errorIn("a", ""), 0},
 		"a linter":             {[]Outcome{{State: Passed, now: passed.now}}, errorIn("a", ""), 0},
 		"another is pending":   {[]Outcome{passed, Unasked(compiler)}, errorIn("a", ""), 0},
 		"another objects":      {[]Outcome{passed, {Check: compiler, now: &verdict{Problems: errorIn("a", "")}}}, errorIn("a", ""), 0},

@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 )
@@ -36,18 +37,33 @@ func (w *writer) addChecks() {
 }
 
 func (w *writer) openChecks() (sentences []string) {
+	var unfinished, commands []string
 	for _, c := range w.Checks {
-		if !w.findings.AwaitsChecks || !c.IsOpen() || len(sentences) == 2*namedCauses {
-			continue
+		switch {
+		case !w.findings.AwaitsChecks || !c.IsOpen() || len(sentences)+len(commands) == 2*namedCauses:
+		case c.Reason != "":
+			sentences = append(sentences, fmt.Sprintf("%s is unavailable, so these edits are unverified (%s)", c.ID, c.Reason)+settledBy(c.Command))
+		default:
+			unfinished, commands = append(unfinished, c.ID), append(commands, c.Command)
 		}
-		sentence := c.ID + " has not finished, so these edits are unverified"
-		if c.Reason != "" {
-			sentence = fmt.Sprintf("%s is unavailable, so these edits are unverified (%s)", c.ID, c.Reason)
-		}
-		if c.Command != "" {
-			sentence += "; `" + c.Command + "` settles it"
-		}
-		sentences = append(sentences, sentence)
 	}
-	return sentences
+	if unfinished = slices.Compact(unfinished); len(unfinished) == 0 {
+		return sentences
+	}
+	verb := " has"
+	if len(unfinished) > 1 {
+		verb = " have"
+	}
+	return append(sentences, strings.Join(unfinished, ", ")+verb+" not finished, so these edits are unverified"+settledBy(commands...))
+}
+
+func settledBy(commands ...string) string {
+	commands = slices.DeleteFunc(commands, func(command string) bool { return command == "" })
+	switch len(commands) {
+	case 0:
+		return ""
+	case 1:
+		return "; `" + commands[0] + "` settles it"
+	}
+	return "; `" + strings.Join(commands, "`, `") + "` settle it"
 }
