@@ -131,11 +131,11 @@ func TestChecksThroughTheHookAndTheCommandLine(t *testing.T) {
 	wantText(t, w.expect(0, "PROJECT CHECK", "doctor").stdout, "./verify")
 }
 
-func TestWhatACheckFindsAfterTheStopComesWithTheNextTurn(t *testing.T) {
-	t.Parallel()
-	w := scriptedWorld(t, map[string]string{"a.s1": "fine\n"})
+// lateCheckWorld has ended a turn that broke a.s1, and only then lets its check finish. It passes if b.s1 says so.
+func lateCheckWorld(t *testing.T) *world {
+	w := scriptedWorld(t, map[string]string{"a.s1": "fine\n", "b.s1": "fine\n"})
 	w.settings["checkTimeout"] = "3s"
-	script := `until test -e "$0/open"; do sleep 0.05; done; ! grep -Hn bad a.s1 | sed 's/:bad/:1: error: bad/' | grep .`
+	script := `until test -e "$0/open"; do sleep 0.05; done; grep -q allowed b.s1 || ! grep -Hn bad a.s1 | sed 's/:bad/:1: error: bad/' | grep .`
 	w.settings["checkCommands"] = []object{{"id": "gated", "command": "sh", "args": []string{"-c", script, w.dir + "/gate"}, "extensions": []string{"s1"}}}
 	w.settings["sandboxRead"] = []string{w.dir + "/gate"}
 	w.write(map[string]string{"../gate/closed": ""})
@@ -143,6 +143,20 @@ func TestWhatACheckFindsAfterTheStopComesWithTheNextTurn(t *testing.T) {
 	w.around(editOf("a.s1"), w.writing("a.s1", "bad\n"))
 	wantText(t, w.hook("Stop", object{}), "!sent back", "gated has not finished")
 	w.write(map[string]string{"../gate/open": ""})
+	return w
+}
+
+func TestWhatACheckFindsAfterTheStopIsNotToldOnceItIsMended(t *testing.T) {
+	t.Parallel()
+	w := lateCheckWorld(t)
+	w.expect(1, "a.s1:1", "check") // the late result is in by now
+	wantText(t, w.around(editOf("b.s1"), w.writing("b.s1", "allowed\n")), "!a.s1")
+	wantText(t, w.hook("Stop", object{}), "!a.s1")
+}
+
+func TestWhatACheckFindsAfterTheStopComesWithTheNextTurn(t *testing.T) {
+	t.Parallel()
+	w := lateCheckWorld(t)
 	var said string
 	w.eventually("it is told", func() bool {
 		said = w.around(aCommand, func() {})

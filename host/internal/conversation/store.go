@@ -12,8 +12,8 @@ import (
 	"github.com/gofrs/flock"
 	"github.com/hashicorp/golang-lru/v2/simplelru"
 
-	"github.com/houstonlsp/houston-lsp/host/internal/check"
 	"github.com/houstonlsp/houston-lsp/host/internal/pool"
+	"github.com/houstonlsp/houston-lsp/host/internal/projectcheck"
 	"github.com/houstonlsp/houston-lsp/host/internal/userdir"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -47,7 +47,7 @@ func (s *store) get(name string) *conversation {
 	}
 	c = &conversation{
 		name: name, record: newRecord(), running: map[string]*work{}, packages: map[workspace.Root]pool.Inventory{},
-		lateChecks: map[workspace.Root]check.Problems{}, earlyChecks: map[workspace.Root]*time.Timer{},
+		lateChecks: map[workspace.Root][]projectcheck.Outcome{}, earlyChecks: map[workspace.Root]*time.Timer{},
 		texts: &texts{inMemory: map[textKey]string{}, known: map[textKey]bool{}},
 	}
 	if s.dir != "" && name != "" {
@@ -73,7 +73,7 @@ type conversation struct {
 	running  map[string]*work // by the ID of the change
 	packages map[workspace.Root]pool.Inventory
 
-	lateChecks map[workspace.Root]check.Problems // what project checks found after a stop
+	lateChecks map[workspace.Root][]projectcheck.Outcome // what project checks found after a stop
 
 	inboxMu     sync.Mutex // taken last
 	inbox       []delivery

@@ -2,7 +2,6 @@ package conversation
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -187,21 +186,23 @@ func (s *Session) awaitLate(c projectcheck.Check, edits []check.Edit) {
 	o := s.service.Checks.Judge(s.service.life, s.Project, c, edits, projectcheck.Background)
 	if o.State == projectcheck.Failed && len(o.Doubts) == 0 {
 		s.update(func(book) {
-			s.conversation.lateChecks[s.Root] = s.conversation.lateChecks[s.Root].With(check.OfCheck(o.ID), o.New)
+			s.conversation.lateChecks[s.Root] = append(s.conversation.lateChecks[s.Root], o)
 		})
 	}
 }
 
-// takeLateChecks returns those findings, for the files that still have the same text. It needs the lock.
-func (s *Session) takeLateChecks(b book) check.Problems {
-	late := s.conversation.lateChecks[s.Root]
-	delete(s.conversation.lateChecks, s.Root)
-	for _, files := range late {
-		maps.DeleteFunc(files, func(path string, file match.Known) bool {
-			content, _ := s.Read(path)
-			return content != file.Text || len(b.shelf(check.Servers, told).in(path)) > 0
-		})
+// takeLateChecks returns those findings that no server has told. It needs the lock.
+func (s *Session) takeLateChecks(b book) (late check.Problems) {
+	for _, o := range s.conversation.lateChecks[s.Root] {
+		// An edit since then, of any file that the check reads, may have mended them.
+		if !o.IsCurrent(s.Project) {
+			s.service.Go(func() { s.awaitLate(o.Check, s.unproven()) })
+			continue
+		}
+		isUntold := func(path string, _ sdk.Diagnostic) bool { return len(b.shelf(check.Servers, told).in(path)) == 0 }
+		late = late.With(check.OfCheck(o.ID), o.New.Filter(isUntold))
 	}
+	delete(s.conversation.lateChecks, s.Root)
 	return late
 }
 

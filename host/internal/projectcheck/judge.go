@@ -38,7 +38,13 @@ type Outcome struct {
 	New    match.Files
 	Doubts []check.Doubt
 
-	now *verdict // nil if there is none
+	now      *verdict // nil if there is none
+	revision revision // which that is on
+}
+
+// IsCurrent reports whether the check's inputs are as they were for this outcome.
+func (o Outcome) IsCurrent(p *pool.Project) bool {
+	return p.Refresh() == nil && o.revision == revisionOf(p, o.Check, nil)
 }
 
 // Unasked returns the outcome of a check that has not been run.
@@ -76,7 +82,8 @@ func (r *Runner) ask(ctx context.Context, p *pool.Project, c Check, before works
 		err := p.Refresh()
 		if err == nil {
 			baseline = revisionOf(p, c, before)
-			o.now, err = r.verdictOn(ctx, p, c, nil, revisionOf(p, c, nil), urgency)
+			o.revision = revisionOf(p, c, nil)
+			o.now, err = r.verdictOn(ctx, p, c, nil, o.revision, urgency)
 		}
 		if err == nil {
 			break
