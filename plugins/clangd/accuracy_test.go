@@ -75,6 +75,10 @@ func inih() testrig.Corpus {
 		for _, unbuilt := range []string{"examples", "tests", "fuzzing"} {
 			testrig.Must(t, os.RemoveAll(filepath.Join(to, unbuilt)))
 		}
+		for _, subdir := range []string{"examples", "tests"} { // its build file enters these
+			testrig.Must(t, os.Mkdir(filepath.Join(to, subdir), 0o755))
+			testrig.Must(t, os.WriteFile(filepath.Join(to, subdir, "meson.build"), nil, 0o644))
+		}
 	}
 	c.Source, c.Judge = regexp.MustCompile(`\.(c|cpp|h)$`).MatchString, judgeByMeson
 	c.Mutations = map[string]testrig.Mutation{

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
 	"github.com/houstonlsp/houston-lsp/sdk/reach"
@@ -101,10 +102,20 @@ func (o *outline) mayDefine(name string, isHeader bool) bool {
 		return directive == "define" && firstWord(rest) == name
 	}
 	isMadeByMacro := func(d reach.Declaration) bool {
-		return slices.Contains(d.Names, reach.All) && d.Text[0] != '#' && reach.Occurrences(d.Text, name) != nil
+		return slices.Contains(d.Names, reach.All) && d.Text[0] != '#' && reach.Occurrences(withoutBody(d.Text), name) != nil
 	}
 	return !o.certain || slices.ContainsFunc(o.entities, defines) || slices.ContainsFunc(o.tokens, isMacro) ||
 		!isHeader && slices.ContainsFunc(o.declarations, isMadeByMacro)
+}
+
+// withoutBody cuts the braces from a function that a macro heads, as in TEST(name) { … }. What stands in them is only used.
+func withoutBody(declaration string) string {
+	head, _, _ := strings.Cut(declaration, "{")
+	isClosed := strings.HasSuffix(strings.TrimSpace(head), ")") && strings.Count(head, "(") == strings.Count(head, ")")
+	if isClosed {
+		return head
+	}
+	return declaration
 }
 
 // firstUse returns the first place that needs a name from the linker, and that stands under no #if.
