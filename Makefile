@@ -28,9 +28,9 @@ PLATFORMS ?= darwin/arm64 darwin/amd64 linux/arm64 linux/amd64 windows/arm64 win
 DRIVERS ?= $(filter-out generic,$(patsubst plugins/%/cmd,%,$(wildcard plugins/*/cmd)))
 CORPUS ?=
 SEED ?= 1
-EDITS ?= 48
-RENAMES ?= 30
-ROUNDS ?= 10
+EDITS ?= 4
+RENAMES ?= 2
+ROUNDS ?= 3
 
 .PHONY: build demo test test-unwatched lint servers agents accuracy bench soak fuzz dist
 

@@ -113,7 +113,9 @@ func (c workCopy) references(host *drivertest.Project) drivertest.Result {
 func (c workCopy) serveIndexed(env ...string) *drivertest.Project {
 	host := c.corpus().Serve(c.b, c.root, env...)
 	for range 50 {
-		if c.references(host).Complete {
+		// An answer stays incomplete for good where an #if leaves out a use.
+		found := c.references(host)
+		if found.Complete || strings.Contains(found.Text, "an #if leaves out") && !strings.Contains(found.Text, "index") {
 			return host
 		}
 	}
