@@ -55,6 +55,7 @@ lint: .tools/bin/golangci-lint .tools/bin/actionlint $(CLIENT)/node_modules
 	GOOS=windows go build ./...
 	GOOS=windows go vet ./...
 	shellcheck .ci/run .ci/dist testdata/demo/run
+	javac -Xlint:all,-path -Werror -d .tools/javac -cp "$$(mvn --batch-mode --version | sed -n 's/^Maven home: //p')/lib/*" plugins/java/*.java
 	actionlint
 	npm --prefix $(CLIENT) run --silent lint
 	$(CLIENT)/node_modules/.bin/tsc --project $(CLIENT)/tsconfig.embedded.json

@@ -77,7 +77,7 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 	switch reactor := reactorOf(s, req.Path); {
 	case reactor != nil:
 		d.Root, d.Coverage = reactor[0].dir, "with Maven's class paths"
-		modules, err = loadMaven(ctx, s, reactor, tools.project, chosen)
+		modules, err = loadMaven(ctx, s, d.Root, tools.project, chosen)
 	case gradleTop(s, req.Path) != "" && chosen.Classpath == nil:
 		d.Root, d.Coverage = gradleTop(s, req.Path), "with Gradle's class paths"
 		modules, err = newGradle(s, d.Root, tools.project).load(ctx)
@@ -98,6 +98,17 @@ func (Driver) Discover(ctx context.Context, s *sdk.Session, req sdk.DiscoverRequ
 		d.Server.Env = map[string]string{noticeVariable: gaps[0].Problem + "; " + gaps[0].Fix}
 	}
 	return d, configure(s, d.Server, tools, library, modules)
+}
+
+// textsOf returns those of the files that match some globs, by path.
+func textsOf(ctx context.Context, s *sdk.Session, globs ...string) (map[string]string, error) {
+	files, err := s.Files(ctx, globs...)
+	texts := map[string]string{}
+	for _, file := range files {
+		content, _ := s.ReadFile(file)
+		texts[file] = string(content)
+	}
+	return texts, err
 }
 
 func sourceFolders(modules []module) (dirs []string) {

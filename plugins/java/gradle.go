@@ -78,16 +78,11 @@ func (g gradle) command(ctx context.Context, args ...string) (sdk.Command, error
 // load returns the modules of the build. Discovery runs for every folder, so Gradle's answer is kept in the cache.
 func (g gradle) load(ctx context.Context) ([]module, error) {
 	s := g.session
-	files, err := s.Files(ctx, gradleInputs...)
+	inputs, err := textsOf(ctx, s, gradleInputs...)
 	if err != nil {
 		return nil, err
 	}
-	inputs := []any{g.dir, g.java, classPathScript}
-	for _, file := range files {
-		content, _ := s.ReadFile(file)
-		inputs = append(inputs, file, string(content))
-	}
-	answer := checks.Cache(s, "gradle", inputs...)
+	answer := checks.Cache(s, "gradle", g.dir, g.java, classPathScript, inputs)
 	if modules := g.modules(answer); modules != nil {
 		return modules, nil
 	}

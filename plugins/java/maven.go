@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/checks"
 	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 )
 
@@ -31,26 +32,20 @@ func (a artifact) path(repository string) string {
 	if a.classifier != "" {
 		file += "-" + a.classifier
 	}
-	extension := ".jar"
-	if a.kind == "pom" {
-		extension = ".pom"
-	}
-	return filepath.Join(repository, strings.ReplaceAll(a.group, ".", "/"), a.name, a.version, file+extension)
+	return filepath.Join(repository, strings.ReplaceAll(a.group, ".", "/"), a.name, a.version, file+".jar")
 }
 
 // loadMaven returns the modules of a reactor. Discovery runs for every folder, so Maven's answer is kept in the cache.
-func loadMaven(ctx context.Context, s *sdk.Session, reactor []*pom, java jdk, chosen options) ([]module, error) {
-	m := maven{session: s, reactor: reactor, java: java, repository: localRepository(s, chosen)}
+func loadMaven(ctx context.Context, s *sdk.Session, dir string, java jdk, chosen options) ([]module, error) {
+	m := maven{session: s, dir: dir, java: java, repository: localRepository(s, chosen)}
 	if err := s.Trust(ctx, m.repository); err != nil {
 		return nil, err
 	}
-	config, _ := s.ReadFile(filepath.Join(reactor[0].dir, ".mvn", "maven.config"))
-	inputs := []any{java, m.repository, string(config)}
-	for _, p := range reactor {
-		p.inherit(s, m.repository)
-		inputs = append(inputs, string(p.content), p.parents)
+	inputs, err := textsOf(ctx, s, pomName, "maven.config")
+	if err != nil {
+		return nil, err
 	}
-	log := filepath.Join(s.Cache, "maven-"+digest(fmt.Sprint(inputs...))+".log")
+	log := checks.Cache(s, "maven", dir, java, m.repository, extensionSource, inputs)
 	if modules, err := m.modules(log); err == nil {
 		return modules, nil
 	}
@@ -70,7 +65,7 @@ func localRepository(s *sdk.Session, chosen options) string {
 
 type maven struct {
 	session    *sdk.Session
-	reactor    []*pom
+	dir        string // of the reactor
 	java       jdk
 	repository string
 }
@@ -91,7 +86,7 @@ func (m maven) command(args ...string) (sdk.Command, error) {
 	}, nil
 }
 
-// run has Maven log the dependencies of each module. It runs no phase, since the
+// run has Maven log the model and the dependencies of each module. It runs no phase, since the
 // plugins of a phase write to the project, and asks only for a plugin that every build has fetched.
 func (m maven) run(ctx context.Context, log string) error {
 	plugins := glob(filepath.Dir(filepath.Dir(artifact{group: pluginGroup, name: compilerPlugin, version: "any"}.path(m.repository))), "*/*.jar")
@@ -99,11 +94,15 @@ func (m maven) run(ctx context.Context, log string) error {
 		return missing([]string{compilerPlugin})
 	}
 	goal := strings.Join([]string{pluginGroup, compilerPlugin, filepath.Base(filepath.Dir(plugins[0])), "testCompile"}, ":")
-	command, err := m.command("-X", "--fail-never", "--threads=1", "--log-file", log, goal, "-Dmaven.test.skip")
+	extension, err := m.compileExtension(ctx)
 	if err != nil {
 		return err
 	}
-	command.Dir, command.Lasting = m.reactor[0].dir, true
+	command, err := m.command("-X", "--fail-never", "--threads=1", "--log-file", log, goal, "-Dmaven.test.skip", "-Dmaven.ext.class.path="+extension)
+	if err != nil {
+		return err
+	}
+	command.Dir, command.Lasting, command.HomeFiles = m.dir, true, extensionIndex
 	out, err := m.session.Run(ctx, command)
 	if err == nil && !fspath.Exists(log) {
 		return fmt.Errorf("mvn does not run: %w", out.Failure())
@@ -156,9 +155,13 @@ func parseTrees(log string) map[string][]artifact {
 // modules reads Maven's log. It fails unless every class path is whole.
 func (m maven) modules(log string) ([]module, error) {
 	content, _ := m.session.ReadLargeFile(log)
-	trees := parseTrees(string(content))
-	_, loaded := trees[m.reactor[0].id()]
-	if failure := loadFailure.FindSubmatch(content); failure != nil || !loaded || !strings.Contains(string(content), "[INFO] Total time") {
+	models, trees := parseModels(content), parseTrees(string(content))
+	lacksTree := func(p model) bool {
+		_, logged := trees[p.id()]
+		return !logged
+	}
+	isWhole := len(models) > 0 && !slices.ContainsFunc(models, lacksTree) && strings.Contains(string(content), "[INFO] Total time")
+	if failure := loadFailure.FindSubmatch(content); failure != nil || !isWhole {
 		if failure == nil {
 			failure = anyFailure.FindSubmatch(content)
 		}
@@ -166,19 +169,14 @@ func (m maven) modules(log string) ([]module, error) {
 	}
 	var modules []module
 	var absent []string
-	for _, p := range m.reactor {
-		dependencies, active := trees[p.id()]
-		if !active { // its profile is off
-			continue
-		}
-		made := m.module(p)
-		for _, a := range dependencies {
+	for _, p := range models {
+		made := p.module(m.session)
+		for _, a := range trees[p.id()] {
 			e := entry{test: a.scope == "test" || a.scope == "runtime", withTests: a.classifier == "tests"}
-			_, isModule := trees[a.id()]
 			switch {
 			case a.kind != "jar" && a.kind != "test-jar" && a.kind != "bundle" && a.kind != "maven-plugin", a.scope == "system":
 				continue
-			case isModule && slices.ContainsFunc(m.reactor, func(other *pom) bool { return other.id() == a.id() }):
+			case slices.ContainsFunc(models, func(other model) bool { return other.id() == a.id() }):
 				e.module = projectName(a.id())
 			case fspath.Exists(a.path(m.repository)):
 				e.jar = a.path(m.repository)
@@ -217,39 +215,4 @@ func (m *module) add(e entry) {
 	}
 	m.classpath[i].test = m.classpath[i].test && e.test
 	m.classpath[i].withTests = m.classpath[i].withTests || e.withTests
-}
-
-var mayGenerate = regexp.MustCompile(`(?i)generate|processor|protobuf|antlr|avro|xjc`)
-
-// module returns all but the class path.
-func (m maven) module(p *pom) module {
-	release := p.compilerOption("release")
-	made := module{name: projectName(p.id()), level: cmp.Or(release, p.compilerOption("source"), leastLevel), release: release > 0}
-	made.preview = p.hasPreview()
-	roots := p.declaredRoots()
-	// Generators can't run here, so what they made in the user's last build stands in.
-	for _, generated := range []root{{"target/generated-sources", false}, {"target/generated-test-sources", true}} {
-		dir := filepath.Join(p.dir, generated.dir)
-		files := glob(dir, "**/*.java")
-		// Every clean build makes this folder anew, which is worth a restart only if it may get sources.
-		if len(files) > 0 || mayGenerate.Match(p.content) {
-			made.watched = append(made.watched, dir)
-		}
-		for _, found := range rootsOf(m.session, files) {
-			roots = append(roots, root{found, generated.test})
-		}
-	}
-	for _, r := range roots {
-		if !fspath.Exists(r.dir) {
-			made.watched = append(made.watched, r.dir)
-		} else if !slices.ContainsFunc(made.roots, func(other root) bool { return other.dir == r.dir }) {
-			made.roots = append(made.roots, r)
-		}
-	}
-	for _, dependency := range p.all("dependencies/dependency") {
-		if jar := p.expand(dependency.text("systemPath")); jar != "" {
-			made.add(entry{jar: jar})
-		}
-	}
-	return made
 }

@@ -2,14 +2,10 @@ package java
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/xml"
-	"fmt"
 	"io"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
@@ -54,12 +50,10 @@ func (e element) text(path string) string {
 	return ""
 }
 
-// A pom is a Maven project.
+// A pom is a pom.xml as it is written. It only tells in which folder to run Maven.
 type pom struct {
 	element
-	dir     string
-	content []byte
-	parents []element // nearest first
+	dir string
 }
 
 func readPOM(s *sdk.Session, path string) *pom {
@@ -67,7 +61,7 @@ func readPOM(s *sdk.Session, path string) *pom {
 	if err != nil {
 		return nil
 	}
-	return &pom{element: parseXML(content), dir: filepath.Dir(path), content: content}
+	return &pom{element: parseXML(content), dir: filepath.Dir(path)}
 }
 
 // reactorOf returns the widest set of modules that holds a file, its top first, or nil if there is no pom.xml above it.
@@ -105,98 +99,4 @@ func (p *pom) modules() (paths []string) {
 		return glob(p.dir, "*/"+pomName)
 	}
 	return paths
-}
-
-// inherit reads the parents, from beside the project or else from the repository.
-func (p *pom) inherit(s *sdk.Session, repository string) {
-	const most = 20 // they may form a cycle
-	for child := p; len(p.parents) < most && child.text("parent/artifactId") != ""; {
-		named := artifact{group: child.text("parent/groupId"), name: child.text("parent/artifactId"), kind: "pom", version: child.text("parent/version")}
-		beside := fspath.Resolve(child.dir, strings.TrimSuffix(cmp.Or(child.text("parent/relativePath"), ".."), pomName))
-		child = readPOM(s, filepath.Join(beside, pomName))
-		if child == nil || child.text("artifactId") != named.name {
-			child = readPOM(s, named.path(repository))
-		}
-		if child == nil {
-			return
-		}
-		p.parents = append(p.parents, child.element)
-	}
-}
-
-var placeholder = regexp.MustCompile(`\$\{([^}]+)\}`)
-
-// expand fills in the properties that a value mentions.
-func (p *pom) expand(value string) string {
-	const deepest, longest = 5, 4096
-	for i := 0; i < deepest && len(value) < longest; i++ {
-		value = placeholder.ReplaceAllStringFunc(value, func(mention string) string {
-			switch name := mention[2 : len(mention)-1]; name {
-			case "basedir", "project.basedir":
-				return p.dir
-			case "project.build.directory":
-				return filepath.Join(p.dir, "target")
-			default:
-				return p.inherited("properties/" + name)
-			}
-		})
-	}
-	return strings.TrimSpace(value)
-}
-
-// inherited returns the text at a path in the project, or in the nearest parent that has it.
-func (p *pom) inherited(path string) string {
-	value := p.text(path)
-	for _, parent := range p.parents {
-		value = cmp.Or(value, parent.text(path))
-	}
-	return value
-}
-
-func (p *pom) id() string { return p.expand(p.inherited("groupId") + ":" + p.text("artifactId")) }
-
-// plugins returns the declarations of one, nearest first.
-func (p *pom) plugins(name string) (found []element) {
-	for _, e := range append([]element{p.element}, p.parents...) {
-		for _, plugin := range append(e.all("build/plugins/plugin"), e.all("build/pluginManagement/plugins/plugin")...) {
-			if plugin.text("artifactId") == name {
-				found = append(found, plugin)
-			}
-		}
-	}
-	return found
-}
-
-// compilerOption returns a version of Java that the compiler's plugin is given, or 0.
-func (p *pom) compilerOption(name string) int {
-	var value string
-	for _, plugin := range p.plugins(compilerPlugin) {
-		value = cmp.Or(value, plugin.text("executions/execution/configuration/"+name), plugin.text("configuration/"+name))
-	}
-	version, _ := strconv.Atoi(strings.TrimPrefix(p.expand(cmp.Or(value, "${maven.compiler."+name+"}")), "1."))
-	return version
-}
-
-// hasPreview reports whether the compiler's plugin is told to take the language's preview features.
-func (p *pom) hasPreview() bool {
-	isOn := p.expand("${maven.compiler.enablePreview}") == "true"
-	for _, plugin := range p.plugins(compilerPlugin) {
-		isOn = isOn || plugin.text("configuration/enablePreview") == "true" || strings.Contains(fmt.Sprint(plugin), "--enable-preview")
-	}
-	return isOn
-}
-
-// declaredRoots returns the folders of sources, which need not exist.
-func (p *pom) declaredRoots() (roots []root) {
-	add := func(dir string, test bool) { roots = append(roots, root{fspath.Resolve(p.dir, p.expand(dir)), test}) }
-	add(cmp.Or(p.inherited("build/sourceDirectory"), "src/main/java"), false)
-	add(cmp.Or(p.inherited("build/testSourceDirectory"), "src/test/java"), true)
-	for _, plugin := range p.plugins("build-helper-maven-plugin") {
-		for _, execution := range plugin.all("executions/execution") {
-			for _, source := range execution.all("configuration/sources/source") {
-				add(source.Text, execution.text("goals/goal") == "add-test-source")
-			}
-		}
-	}
-	return roots
 }
