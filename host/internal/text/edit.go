@@ -80,13 +80,15 @@ func Apply(raw, name string, edits []Edit) (string, error) {
 // touches reports whether a span holds the name, is a part of it, or is an
 // insertion on a line that has it, as when a shorthand is spelled out.
 func touches(body string, start, end int, name string) bool {
+	// Case is ignored, since a field's accessors are renamed with it: getSize with size.
+	hasName := func(text string) bool { return strings.Contains(strings.ToLower(text), strings.ToLower(name)) }
 	if start == end {
 		before := body[strings.LastIndexAny(body[:start], "\r\n")+1:]
 		line, _, _ := strings.Cut(before, "\n")
-		return strings.Contains(line, name)
+		return hasName(line)
 	}
-	if strings.Contains(body[start:end], name) {
+	if hasName(body[start:end]) {
 		return true
 	}
-	return end-start < len(name) && strings.Contains(body[max(0, end-len(name)):min(len(body), start+len(name))], name)
+	return end-start < len(name) && hasName(body[max(0, end-len(name)):min(len(body), start+len(name))])
 }
