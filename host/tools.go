@@ -141,7 +141,7 @@ func (c call) plan(ctx context.Context, args navigate.Arguments, result *ToolRes
 		return err
 	}
 	rules := c.Config().ApplyPatch
-	stored, err := patch.Propose(c.Root, rules, draft.Title, draft.Files)
+	stored, err := patch.Propose(c.Root, rules, draft.Title, draft.OldName, draft.Files)
 	if err != nil {
 		return err
 	}
@@ -193,13 +193,32 @@ type PatchResult struct {
 }
 
 // Apply writes all the files of a plan, or none. Calling it is the approval. It
-// refuses if a file has changed since the plan, or the rules now deny one.
+// refuses if a file has changed since the plan, if the rules now deny one, or
+// if code that was written since mentions what the plan renames or moves.
 func (h *Host) Apply(ctx context.Context, req PatchRequest) (PatchResult, error) {
-	return h.write(ctx, req, patch.Apply)
+	return h.write(ctx, req, func(ctx context.Context, root workspace.Root, rules settings.Rules, id string) (*patch.Plan, error) {
+		if err := h.refuseIfOutgrown(root, id); err != nil {
+			return nil, err
+		}
+		return patch.Apply(ctx, root, rules, id)
+	})
 }
 
-// Revert undoes all of an applied plan, or none of it, on the same conditions
-// as [Host.Apply]. An empty ID means the project's last applied plan.
+func (h *Host) refuseIfOutgrown(root workspace.Root, id string) error {
+	plan, err := patch.Load(root, id)
+	if err != nil || plan.OldName == "" {
+		return err
+	}
+	project, err := h.pool.Open(root)
+	if err != nil {
+		return err
+	}
+	defer project.Release()
+	return navigate.RefuseIfOutgrown(project, plan)
+}
+
+// Revert undoes all of an applied plan, or none of it. It refuses if a file has changed
+// since, or the rules now deny one. An empty ID means the project's last applied plan.
 func (h *Host) Revert(ctx context.Context, req PatchRequest) (PatchResult, error) {
 	return h.write(ctx, req, patch.Revert)
 }

@@ -29,6 +29,8 @@ type Plan struct {
 	Files []patch.File
 	Edits int
 
+	OldName string // as in [patch.Plan]
+
 	Check   *check.Result
 	Backlog queue.Backlog // what the check had no time for
 
@@ -88,6 +90,7 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 		return nil, fmt.Errorf("files changed while the %s was planned; try again", plan.Noun)
 	}
 	plan.Incomplete, plan.Notices = q.Incomplete, q.Notices
+	plan.OldName = q.args.oldName()
 	return plan, nil
 }
 

@@ -46,6 +46,8 @@ type Plan struct {
 	Time    time.Time `json:"time"` // of the last change of state
 	Files   []File    `json:"files"`
 	Folders []string  `json:"folders,omitempty"` // those that it makes or may empty, innermost first
+
+	OldName string `json:"oldName,omitempty"` // of what it renames or moves
 }
 
 // An intent is stored while files are being replaced. If it is found with the
