@@ -23,13 +23,14 @@ type impact struct {
 	doubtful []string // files that are affected only if an installed package declares globals
 	global   set      // the edited files that declare globals, or did
 	settled  set      // the files that count as wholly changed
+	asked    set      // those whose importers the compiler has named
 	relinked bool     // a file, an import or an export has come or gone
 }
 
 // addDependents lists the files that some edits can affect, likeliest and nearest
 // first. Garbled files have had syntax errors, so the compiler may read them otherwise than we do.
 func (v *server) addDependents(ctx context.Context, verdict *sdk.Verdict, req sdk.DiagnoseRequest, garbled set) error {
-	im := &impact{server: v, global: set{}, settled: set{}}
+	im := &impact{server: v, global: set{}, settled: set{}, asked: set{}}
 	done := setOf(req.Files...)
 	for _, edit := range req.Edits {
 		done[edit.Path] = true
@@ -159,10 +160,38 @@ func (im *impact) follow(ctx context.Context) ([]string, error) {
 				changes = append(changes, users...)
 			}
 		}
+		changes = append(changes, im.hiddenImporters(ctx, changes, files)...)
 		if len(changes) == known {
 			return files, nil
 		}
 	}
+}
+
+// hiddenImporters asks the compiler who imports the changed and the reached files. Those that the graph lacks count as wholly changed.
+func (im *impact) hiddenImporters(ctx context.Context, changes []reach.Change, reached []string) (hidden []reach.Change) {
+	paths := slices.Clone(reached)
+	for _, c := range changes {
+		if !c.Empty() {
+			paths = append(paths, c.Path)
+		}
+	}
+	paths = keep(distinct(paths), func(path string) bool { return im.index.graph.Has(path) && !im.asked[path] })
+	var importers map[string][]string
+	if im.Server.Name == native || len(paths) == 0 || im.tsserver(ctx, "_houston-lsp-importers", object{"files": paths}, &importers) != nil {
+		return nil
+	}
+	for _, path := range paths {
+		im.asked[path] = true
+		known := im.index.graph.Importers(path)
+		for _, importer := range importers[path] {
+			importer = filepath.FromSlash(importer)
+			if known[importer] == nil && importer != path && im.index.graph.Has(importer) && !slices.Contains(im.certain, importer) {
+				im.certain = append(im.certain, importer)
+				hidden = append(hidden, reach.Change{Path: importer, Changed: []string{reach.All}})
+			}
+		}
+	}
+	return hidden
 }
 
 // importsFrom returns what some files take from the edited and the reached ones.

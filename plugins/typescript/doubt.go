@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/houstonlsp/houston-lsp/sdk"
+	"github.com/houstonlsp/houston-lsp/sdk/kit/fspath"
 	"github.com/houstonlsp/houston-lsp/sdk/kit/npm"
 )
 
@@ -53,7 +54,9 @@ func (x *index) isPackage(s *sdk.Session, path, specifier string) bool {
 	}
 	key := [2]string{nearest(x.packages, path), name}
 	if _, known := x.knownPackages[key]; !known {
-		x.knownPackages[key] = nodeModules[name] || x.byName[name] != nil || installed(filepath.Dir(path), name) != "" || isDeclared(s, path, name)
+		dir := installed(filepath.Dir(path), name)
+		isOwnFolder := dir != "" && fspath.Within(s.Project, dir) && !isInstalled(dir) // a link that serves as an alias
+		x.knownPackages[key] = nodeModules[name] || x.byName[name] != nil || !isOwnFolder && (dir != "" || isDeclared(s, path, name))
 	}
 	return x.knownPackages[key]
 }

@@ -1,6 +1,6 @@
 // A plugin for tsserver, which takes no configuration from an open document.
 // It shows the files that the driver sends in place of the disk's, widens two searches to all projects,
-// and says whether an edit has changed a file's declarations.
+// and says whether an edit has changed a file's declarations, and who imports a file.
 'use strict';
 
 /** @import ts from 'typescript' */
@@ -41,6 +41,10 @@ function install(host, session, projects) {
   }
   session.addProtocolHandler('_houston-lsp-declarations', (request) => ({
     response: { same: declaresTheSame(request.arguments, projects) },
+    responseRequired: true,
+  }));
+  session.addProtocolHandler('_houston-lsp-importers', (request) => ({
+    response: Object.fromEntries(request.arguments.files.map((/** @type {string} */ file) => [file, importersOf(file, projects)])),
     responseRequired: true,
   }));
   const { executeCommand } = session;
@@ -106,6 +110,37 @@ function declaresTheSame({ file, projectFileName, before }, projects) {
   } finally {
     script.editContent(0, before.length, text);
   }
+}
+
+/**
+ * importersOf returns the files that bring one into the loaded programs, looking through installed packages.
+ * The public getFileReferences would resolve every import of the program again for each file.
+ * @param {string} file
+ * @param {ts.server.ProjectService} projects
+ * @returns {string[]}
+ */
+function importersOf(file, projects) {
+  const script = projects.getScriptInfo(file);
+  /** @type {Set<string>} */
+  const found = new Set();
+  for (const project of script?.containingProjects ?? []) {
+    /** @type {ts.Program | undefined} */
+    const program = Reflect.get(project, 'program'); // as it stands, so that none is built for this
+    /** @type {Map<string, {file?: ts.Path}[]> | undefined} */
+    const reasons = program && Reflect.get(program, 'getFileIncludeReasons')?.();
+    const paths = new Set([String(script?.path)]);
+    for (const path of paths) {
+      for (const reason of reasons?.get(path) ?? []) {
+        const importer = reason.file && program?.getSourceFileByPath(reason.file)?.fileName;
+        if (importer?.includes('/node_modules/')) {
+          paths.add(String(reason.file));
+        } else if (importer) {
+          found.add(importer);
+        }
+      }
+    }
+  }
+  return [...found];
 }
 
 /**
