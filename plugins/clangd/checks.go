@@ -24,6 +24,8 @@ var buildPatterns = []string{
 	`^CMake Error at (?P<file>.+?):(?P<line>\d+).*:\n(?P<message>(?:  .*\n+){1,2})`,
 	`^(?P<file>.+?):(?P<line>\d+):\d+: ERROR: (?P<message>.*)`,
 	`^ninja: error: (?P<message>.*)`,
+	`^cc1\w*: fatal error: (?:\S*/)?(?P<message>.*)`, // a source that the build lists is gone
+	`^clang\S*: error: (?P<message>no such file or directory: .*)`,
 }
 
 // Projects in other languages have makefiles too, for tasks that are not ours to run.

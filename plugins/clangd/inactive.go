@@ -240,8 +240,12 @@ func (d *diagnosis) isInBuild(path string) bool {
 	return unit == "" || !d.db.isLeftOut(unit)
 }
 
-// mayBeInBuild also takes a source that is newer than the database, which can't list it yet.
+// mayBeInBuild also takes a source that the commands can't list yet: one that is newer than
+// the database, or whose build now fails to configure.
 func (d *diagnosis) mayBeInBuild(path string) bool {
+	if b := d.db.buildOf(path); b != nil && b.failure != nil {
+		return true
+	}
 	isOlder := func(database string) bool { return modified(database) < modified(path) }
 	return d.isInBuild(path) || slices.ContainsFunc(d.db.used, isOlder)
 }

@@ -80,9 +80,15 @@ func (d *diagnosis) linkProblems(ctx context.Context, files []sdk.FileVerdict) e
 		if file.State == sdk.Unreached || outlines[file.Path] == nil {
 			continue
 		}
-		for _, name := range mentions[file.Path] {
-			use, isUsed := outlines[file.Path].firstUse(name)
-			if !isUsed || mayBeDefined[name] || d.outside.mentions(d.s, name) {
+		isDefined := func(name string) bool { return mayBeDefined[name] || d.outside.mentions(d.s, name) }
+		undefined := slices.DeleteFunc(slices.Clone(mentions[file.Path]), isDefined)
+		inactive, err := d.inactiveUses(ctx, file.Path, outlines[file.Path], undefined)
+		if err != nil {
+			return err
+		}
+		for _, name := range undefined {
+			use, isUsed := outlines[file.Path].firstUse(name, inactive)
+			if !isUsed {
 				continue
 			}
 			files[i].Diagnostics = append(files[i].Diagnostics, sdk.Diagnostic{
@@ -92,6 +98,15 @@ func (d *diagnosis) linkProblems(ctx context.Context, files []sdk.FileVerdict) e
 		}
 	}
 	return err
+}
+
+// inactiveUses returns the lines that the flags leave out, if one of some names stands under an #if. Only then is clangd asked.
+func (d *diagnosis) inactiveUses(ctx context.Context, path string, o *outline, names []string) (map[int]bool, error) {
+	hasUse := func(b block) bool { return b.uses(names, nil) != "" }
+	if !slices.ContainsFunc(blocksOf(o.tokens), hasUse) {
+		return map[int]bool{}, nil
+	}
+	return d.inactiveLines(ctx, path)
 }
 
 // mayDefine reports whether other files may get a name from this text. A header shares even what it keeps private.
@@ -118,8 +133,9 @@ func withoutBody(declaration string) string {
 	return declaration
 }
 
-// firstUse returns the first place that needs a name from the linker, and that stands under no #if.
-func (o *outline) firstUse(name string) (use token, found bool) {
+// firstUse returns the first place that needs a name from the linker, on a line that the flags leave in.
+// If it is not known which those are, inactive is nil, and nothing under an #if counts.
+func (o *outline) firstUse(name string, inactive map[int]bool) (use token, found bool) {
 	skipped := map[int]bool{} // by offset
 	for _, e := range o.entities {
 		if e.name == name && e.defined {
@@ -131,7 +147,9 @@ func (o *outline) firstUse(name string) (use token, found bool) {
 	}
 	for _, b := range blocksOf(o.tokens) {
 		for _, t := range b.tokens {
-			skipped[t.offset] = true
+			if inactive == nil || inactive[t.line] {
+				skipped[t.offset] = true
+			}
 		}
 	}
 	for i := 1; i+1 < len(o.tokens); i++ {

@@ -110,7 +110,7 @@ func FuzzOutline(f *testing.F) {
 		blocksOf(tokensOf(text))
 		commandsInDryRun("/", text, func(string) (string, bool) { return "", false })
 		o := outlineOf(text)
-		o.firstUse("f")
+		o.firstUse("f", nil)
 		commented := "// A comment.\n" + text
 		if templateUses(text) != templateUses(commented) {
 			t.Error("a comment can instantiate a template")
