@@ -89,6 +89,28 @@ func BenchmarkHook(b *testing.B) {
 	})
 }
 
+// BenchmarkFirstEditAfterARead lets the server start on the model's read. Compare waits until it has.
+func BenchmarkFirstEditAfterARead(b *testing.B) {
+	for _, l := range soakLanguages {
+		b.Run(l.id, func(b *testing.B) {
+			rel := own(l.lib, 0)
+			var w *world
+			read := func(int) {
+				w = polyglot(b, 0)
+				w.settings["projectChecks"] = false
+				w.silentHook("PostToolUse", object{"tool_name": "Read", "tool_use_id": "1", "tool_input": object{"file_path": rel}})
+			}
+			edit := func(suffix string) func(int) {
+				return func(int) { w.around(editOf(rel), w.writing(rel, strings.TrimSuffix(l.libText, "\n")+suffix)) }
+			}
+			drivertest.Compare(b,
+				drivertest.Runner{Name: "the first edit", Before: read, Run: edit("1\n")},
+				drivertest.Runner{Name: "the second", Run: edit("2\n")},
+			)
+		})
+	}
+}
+
 func BenchmarkCommandThatChangesNothing(b *testing.B) {
 	w := polyglot(b, 50_000)
 	w.commit()

@@ -167,6 +167,15 @@ func BenchmarkNewExport(b *testing.B) {
 	})
 }
 
+func BenchmarkNewImport(b *testing.B) {
+	added := func(original string, round int) string {
+		return "import { noop } from './noop';\n" + inBody("noop(); void %d;")(original, round)
+	}
+	eachServer(b, func(b bench) {
+		drivertest.Compare(b.B, b.runner(edit{"new import", edited, "clean", added}), b.runner(bodyEdit))
+	})
+}
+
 func BenchmarkBreakingEdit(b *testing.B) {
 	eachServer(b, func(b bench) {
 		drivertest.Compare(b.B, b.runner(edit{"breaking edit", edited, "problems", inBody("missing%d;")}), b.runner(bodyEdit))
