@@ -299,6 +299,10 @@ type Server struct {
 	// discovery and restarts the server.
 	Watch []string
 
+	// Markers are like Watch, but the server restarts only if discovery then
+	// describes another one. They are for what each build touches.
+	Markers []string
+
 	// HomeFiles and HomeLinks are laid in [Session.Home], by relative path.
 	HomeFiles map[string][]byte
 	HomeLinks map[string]string

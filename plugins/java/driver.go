@@ -130,6 +130,7 @@ func configure(s *sdk.Session, server *sdk.Server, tools tools, library jdk, mod
 	server.Read = []string{tools.jdtls, tools.runtime.home, library.home}
 	for _, m := range modules {
 		server.Watch = append(server.Watch, m.watched...)
+		server.Markers = append(server.Markers, m.markers...)
 		for _, entry := range m.classpath {
 			// A project can name any file as a dependency.
 			if filepath.Ext(entry.jar) == ".jar" && !slices.Contains(server.Read, entry.jar) {

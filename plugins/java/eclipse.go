@@ -23,6 +23,8 @@ type module struct {
 	roots     []root
 	classpath []entry
 	watched   []string // paths whose coming or going changes all that
+	markers   []string // paths that a build touches when it may have generated sources
+	generated string   // a digest of those, which the server reads only at its start
 }
 
 // A root is a folder of packages.

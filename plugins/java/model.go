@@ -127,29 +127,12 @@ func (p model) declaredRoots() []root {
 	return roots
 }
 
-var generatorWords = regexp.MustCompile(`(?i)generate|processor|protobuf|antlr|avro|xjc`)
-
-func (p model) mayGenerate() bool {
-	return generatorWords.MatchString(fmt.Sprint(p.all("build/plugins"), p.all("dependencies")))
-}
-
 // module returns all but the class path.
 func (p model) module(s *sdk.Session) module {
 	release := p.javaVersion("release")
 	made := module{name: projectName(p.id()), level: cmp.Or(release, p.javaVersion("source"), leastLevel), release: release > 0, preview: p.hasPreview()}
 	roots := p.declaredRoots()
-	// Generators can't run here, so what they made in the user's last build stands in.
-	for _, generated := range []root{{"generated-sources", false}, {"generated-test-sources", true}} {
-		dir := filepath.Join(p.text("build/directory"), generated.dir)
-		files := glob(dir, "**/*.java")
-		// Every clean build makes this folder anew, which is worth a restart only if it may get sources.
-		if len(files) > 0 || p.mayGenerate() {
-			made.watched = append(made.watched, dir)
-		}
-		for _, found := range rootsOf(s, files) {
-			roots = append(roots, root{found, generated.test})
-		}
-	}
+	roots = append(roots, p.generatedRoots(s, &made)...)
 	for _, r := range roots {
 		if !fspath.Exists(r.dir) {
 			made.watched = append(made.watched, r.dir)
@@ -163,4 +146,26 @@ func (p model) module(s *sdk.Session) module {
 		}
 	}
 	return made
+}
+
+// generatedRoots returns the folders that the user's last build generated. Generators can't run here, so these stand in.
+func (p model) generatedRoots(s *sdk.Session, m *module) (roots []root) {
+	build := p.text("build/directory")
+	for _, generated := range []root{{"generated-sources", false}, {"generated-test-sources", true}} {
+		dir := filepath.Join(build, generated.dir)
+		m.markers = append(m.markers, dir)
+		files := glob(dir, "**/*.java")
+		for _, file := range files {
+			content, _ := s.ReadFile(file)
+			m.generated = digest(m.generated + file + string(content))
+		}
+		for _, found := range rootsOf(s, files) {
+			roots = append(roots, root{found, generated.test})
+		}
+	}
+	// A generator may rewrite a file in place. The compiler then rewrites these lists.
+	for _, execution := range []string{"compile/default-compile", "testCompile/default-testCompile"} {
+		m.markers = append(m.markers, filepath.Join(build, "maven-status", compilerPlugin, execution, "createdFiles.lst"))
+	}
+	return roots
 }

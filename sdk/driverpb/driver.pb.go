@@ -12,12 +12,11 @@
 package driverpb
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -2270,6 +2269,7 @@ type Server struct {
 	AsksForSettings           bool                   `protobuf:"varint,15,opt,name=asks_for_settings,json=asksForSettings,proto3" json:"asks_for_settings,omitempty"`
 	DriverShows               []string               `protobuf:"bytes,16,rep,name=driver_shows,json=driverShows,proto3" json:"driver_shows,omitempty"`
 	DriverHides               bool                   `protobuf:"varint,17,opt,name=driver_hides,json=driverHides,proto3" json:"driver_hides,omitempty"`
+	Markers                   []string               `protobuf:"bytes,18,rep,name=markers,proto3" json:"markers,omitempty"`
 	unknownFields             protoimpl.UnknownFields
 	sizeCache                 protoimpl.SizeCache
 }
@@ -2421,6 +2421,13 @@ func (x *Server) GetDriverHides() bool {
 		return x.DriverHides
 	}
 	return false
+}
+
+func (x *Server) GetMarkers() []string {
+	if x != nil {
+		return x.Markers
+	}
+	return nil
 }
 
 type DiagnoseRequest struct {
@@ -4929,7 +4936,7 @@ const file_driver_proto_rawDesc = "" +
 	"configured\"1\n" +
 	"\x03Gap\x12\x18\n" +
 	"\aproblem\x18\x01 \x01(\tR\aproblem\x12\x10\n" +
-	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xe4\x06\n" +
+	"\x03fix\x18\x02 \x01(\tR\x03fix\"\xfe\x06\n" +
 	"\x06Server\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\tR\aversion\x12\x18\n" +
@@ -4952,7 +4959,8 @@ const file_driver_proto_rawDesc = "" +
 	"\ttombstone\x18\x0e \x01(\tR\ttombstone\x12*\n" +
 	"\x11asks_for_settings\x18\x0f \x01(\bR\x0fasksForSettings\x12!\n" +
 	"\fdriver_shows\x18\x10 \x03(\tR\vdriverShows\x12!\n" +
-	"\fdriver_hides\x18\x11 \x01(\bR\vdriverHides\x1a6\n" +
+	"\fdriver_hides\x18\x11 \x01(\bR\vdriverHides\x12\x18\n" +
+	"\amarkers\x18\x12 \x03(\tR\amarkers\x1a6\n" +
 	"\bEnvEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\tR\x05value:\x028\x01\x1a<\n" +

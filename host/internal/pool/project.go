@@ -102,7 +102,7 @@ type Target struct {
 
 	path     string // the file that it was discovered for
 	config   *Config
-	stamps   []string // of Server.Watch
+	stamps   []string // of Server.Watch and Server.Markers
 	identity text.Hash
 }
 
@@ -115,9 +115,9 @@ func (t *Target) Key() Key { return Key{t.Language.ID, t.Root} }
 // Same reports whether two targets are served by one server.
 func (t *Target) Same(other *Target) bool { return t.Key() == other.Key() }
 
-func stamps(paths []string) []string {
+func stamps(paths ...[]string) []string {
 	var list []string
-	for _, path := range paths {
+	for _, path := range slices.Concat(paths...) {
 		list = append(list, workspace.Stamp(path))
 	}
 	return list
@@ -145,7 +145,7 @@ func (p *Project) Find(ctx context.Context, l *drivers.Language, path string) (*
 	if len(known.markers.Take()) > 0 {
 		clear(known.byFolder)
 	}
-	if t := known.byFolder[filepath.Dir(path)]; t != nil && t.config == config && slices.Equal(t.stamps, stamps(t.Server.Watch)) {
+	if t := known.byFolder[filepath.Dir(path)]; t != nil && t.config == config && slices.Equal(t.stamps, stamps(t.Server.Watch, t.Server.Markers)) {
 		return t, nil
 	}
 	d, err := p.Discover(ctx, l, path, known.verify)
@@ -200,7 +200,7 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 	case len(d.Server.Command) == 0 || l.Checker && !d.Server.Standalone:
 		return nil, fmt.Errorf("the %s driver described a server that can't be run", l.ID)
 	}
-	t := &Target{Language: l, Root: filepath.Clean(d.Root), Server: *d.Server, path: path, config: p.Config(), stamps: stamps(d.Server.Watch)}
+	t := &Target{Language: l, Root: filepath.Clean(d.Root), Server: *d.Server, path: path, config: p.Config(), stamps: stamps(d.Server.Watch, d.Server.Markers)}
 	if !workspace.Within(string(p.Root), t.Root) {
 		t.Root = string(p.Root)
 	}
@@ -209,7 +209,8 @@ func (p *Project) Target(l *drivers.Language, path string, d sdk.Discovery) (*Ta
 	t.Ignore, t.Configured = chosen.Ignore, d.Configured
 	launch := t.Server
 	launch.Version = ""
-	description, err := json.Marshal([]any{launch, t.stamps, l.Driver.Path, chosen, t.config.SandboxRead(string(p.Root))})
+	watched := t.stamps[:len(launch.Watch)]
+	description, err := json.Marshal([]any{launch, watched, l.Driver.Path, chosen, t.config.SandboxRead(string(p.Root))})
 	if err != nil {
 		return nil, fmt.Errorf("the %s driver gave options that are not JSON: %w", l.ID, err)
 	}
