@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/houstonlsp/houston-lsp/sdk/drivertest"
@@ -169,8 +170,9 @@ func (r *run) editAndUndo(kind string, beside bool) {
 	}
 	if i := slices.IndexFunc(r.errors, inSource); beside && i >= 0 {
 		rel := r.errors[i].Path
-		r.score("edit beside an old error", r.write(map[string]string{rel: "\n" + r.read(rel)}), r.errors)
-		r.score("undo an edit beside an old error", r.write(map[string]string{rel: r.read(rel)[1:]}), r.errors)
+		text := r.read(rel)
+		r.score("edit beside an old error", r.write(map[string]string{rel: shiftedDown(text)}), r.errors)
+		r.score("undo an edit beside an old error", r.write(map[string]string{rel: text}), r.errors)
 	}
 	old := map[string]string{}
 	for _, change := range changes {
@@ -180,6 +182,14 @@ func (r *run) editAndUndo(kind string, beside bool) {
 		}
 	}
 	r.score("undo: "+kind, r.write(old), original)
+}
+
+// shiftedDown adds a blank line at the top, but after a #! line, which must stay the first.
+func shiftedDown(text string) string {
+	if strings.HasPrefix(text, "#!") {
+		return strings.Replace(text, "\n", "\n\n", 1)
+	}
+	return "\n" + text
 }
 
 // upgrade replays real changes: up to so many of the files that differ in the later release.
