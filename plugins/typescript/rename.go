@@ -68,6 +68,9 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	if err == nil && r.leavesAlias(edits) {
 		edits, err = r.fromOrigin(ctx, asked, edits)
 	}
+	if err == nil {
+		err = r.followAutoImports(ctx, edits)
+	}
 	changes := map[string][]textEdit{}
 	for at, edit := range edits {
 		changes[sdk.URI(at.path)] = append(changes[sdk.URI(at.path)], edit)
@@ -124,15 +127,11 @@ func (r renaming) leavesAlias(edits map[spot]textEdit) bool {
 // in an `export { a as name }`. Failing both, it returns the local edits.
 func (r renaming) fromOrigin(ctx context.Context, asked spot, local map[spot]textEdit) (map[spot]textEdit, error) {
 	for _, method := range []string{"textDocument/definition", "textDocument/references"} {
-		var found []struct {
-			URI, TargetURI              string
-			Range, TargetSelectionRange span
-		}
-		if err := r.callAt(ctx, method, asked, object{"context": object{"includeDeclaration": true}}, &found); err != nil {
+		origins, err := r.locate(ctx, method, asked)
+		if err != nil {
 			return nil, err
 		}
-		for _, location := range found {
-			origin := spot{sdk.Path(cmp.Or(location.TargetURI, location.URI)), cmp.Or(location.TargetSelectionRange, location.Range).Start}
+		for _, origin := range origins {
 			before, after := r.around(origin)
 			if after[:wordLength(after)] != r.old || method == "textDocument/references" && !strings.HasSuffix(strings.TrimSpace(before), "as") {
 				continue
@@ -144,6 +143,19 @@ func (r renaming) fromOrigin(ctx context.Context, asked spot, local map[spot]tex
 		}
 	}
 	return local, nil
+}
+
+// locate asks for the definitions or the references of a name.
+func (r renaming) locate(ctx context.Context, method string, at spot) (spots []spot, err error) {
+	var found []struct {
+		URI, TargetURI              string
+		Range, TargetSelectionRange span
+	}
+	err = r.callAt(ctx, method, at, object{"context": object{"includeDeclaration": true}}, &found)
+	for _, location := range found {
+		spots = append(spots, spot{sdk.Path(cmp.Or(location.TargetURI, location.URI)), cmp.Or(location.TargetSelectionRange, location.Range).Start})
+	}
+	return spots, err
 }
 
 func (r renaming) callAt(ctx context.Context, method string, at spot, params object, answer any) error {
