@@ -12,7 +12,7 @@ NPM_SERVERS := typescript-language-server@5.3.0 typescript@5.9.3 @vtsls/language
 NPM_VUE := vue@3.5.48 vue-tsc@3.4.4 typescript@5.9.3 @biomejs/biome@2.6.11 prettier@3.6.2
 NPM_SVELTE := svelte@5.63.0 svelte-language-server@0.18.4 svelte-check@4.8.2 typescript@5.9.3 \
 	@sveltejs/kit@2.70.4 @sveltejs/vite-plugin-svelte@5.1.1 vite@6.4.6 sv@0.6.27
-PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0 mypy==2.5.0 meson==1.13.1
+PIP_CHECKERS := ruff==0.17.8 pyflakes==4.1.0 mypy==2.5.0 meson==1.13.1 black==26.12.0 isort==9.0.2
 # These two have no package on npm or PyPI from their makers.
 CONDA_SERVERS := jdtls=1.57.0 lua-language-server=3.17.1
 # The agents need a newer Node.js than the servers do, so they get their own.
