@@ -3,9 +3,14 @@
 package e2e
 
 import (
+	"bufio"
+	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -67,23 +72,47 @@ func (c caseless) Rename(from, to string, ctx *fuse.Context) fuse.Status {
 	return c.FileSystem.Rename(c.find(from), to, ctx)
 }
 
-// ignoreCase puts the project on such a file system.
+// serveCaseless mounts disk at root, says so, and unmounts it when its input ends.
+func serveCaseless(disk, root string) {
+	tree := pathfs.NewPathNodeFs(caseless{pathfs.NewLoopbackFileSystem(disk), disk}, nil)
+	connector := nodefs.NewFileSystemConnector(tree.Root(), &nodefs.Options{AttrTimeout: time.Nanosecond})
+	server, err := fuse.NewServer(connector.RawFS(), root, &fuse.MountOptions{DirectMount: true, AllowOther: true})
+	if err == nil {
+		go server.Serve()
+		err = server.WaitMount()
+	}
+	if err != nil {
+		fmt.Println(err)
+		return
+	}
+	fmt.Println("mounted")
+	_, _ = io.Copy(io.Discard, os.Stdin)
+	if server.Unmount() != nil {
+		_ = syscall.Unmount(root, syscall.MNT_DETACH)
+	}
+}
+
+// ignoreCase puts the project on such a file system. Another process serves it: one that starts
+// a program inside its own mount can deadlock with that child, and then neither can be killed.
 func (w *world) ignoreCase() {
 	disk := filepath.Join(w.dir, "disk")
 	must(w.t, os.Rename(w.root, disk))
 	must(w.t, os.Mkdir(w.root, 0o755))
-	tree := pathfs.NewPathNodeFs(caseless{pathfs.NewLoopbackFileSystem(disk), disk}, nil)
-	connector := nodefs.NewFileSystemConnector(tree.Root(), &nodefs.Options{AttrTimeout: time.Nanosecond})
-	server, err := fuse.NewServer(connector.RawFS(), w.root, &fuse.MountOptions{DirectMount: true, AllowOther: true})
-	if err != nil {
-		w.t.Skipf("FUSE is not to be had here: %v", err)
-	}
-	go server.Serve()
-	must(w.t, server.WaitMount())
+
+	server := exec.Command(os.Args[0], "caseless", disk, w.root)
+	input, err := server.StdinPipe()
+	must(w.t, err)
+	output, err := server.StdoutPipe()
+	must(w.t, err)
+	must(w.t, server.Start())
 	w.t.Cleanup(func() {
 		w.run("", "stop")
-		w.eventually("the project is unmounted", func() bool { return server.Unmount() == nil })
+		input.Close()
+		must(w.t, server.Wait())
 	})
+	if answer, _ := bufio.NewReader(output).ReadString('\n'); answer != "mounted\n" {
+		w.t.Skipf("FUSE is not to be had here: %s", answer)
+	}
 }
 
 // Neither test is parallel: another one's sandbox would inherit the mount, and keep it busy.

@@ -34,6 +34,10 @@ func TestMain(m *testing.M) {
 		runScripted(os.Args[2:])
 		syscall.Exit(0)
 	}
+	if len(os.Args) == 4 && os.Args[1] == "caseless" {
+		serveCaseless(os.Args[2], os.Args[3])
+		syscall.Exit(0)
+	}
 	var err error
 	if installed.dir, err = os.MkdirTemp("", "installed"); err != nil {
 		panic(err)
