@@ -17,6 +17,7 @@ var editCases = []struct{ before, after, want string }{
 	{`abstract class A { void f() {} }`, `abstract class A { abstract void f(); }`, `A f`},
 	{`class A extends B { B f() {} }`, `class A { B f() {} }`, `A`},
 	{`enum A { X(1) { }, @Old Y; }`, `enum A { X(1) { }, @Old Y, Z; }`, `A Z`},
+	{`sealed interface A {}`, `sealed interface A { record B() implements A {} }`, `A B`},
 	{`record A(int x) {}`, `record A(long x) {}`, `A`},
 	{`class A { @B.C(d = {1}) Map<K, V> x = f(1), y; }`, `class A { }`, `x y`},
 	{`class A { String[] x; int y[]; }`, `class A { }`, `x y`},
