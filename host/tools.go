@@ -206,7 +206,7 @@ func (h *Host) Apply(ctx context.Context, req PatchRequest) (PatchResult, error)
 
 func (h *Host) refuseIfOutgrown(root workspace.Root, id string) error {
 	plan, err := patch.Load(root, id)
-	if err != nil || plan.OldName == "" {
+	if err != nil || plan.OldName == nil {
 		return err
 	}
 	project, err := h.pool.Open(root)

@@ -49,6 +49,8 @@ type soak struct {
 	host                     *host.Host
 	begun, answered, refused atomic.Int64
 
+	patchesBegun, patchesEnded atomic.Int64
+
 	// Held shared by each operation, so that a measurement sees a host at rest.
 	resting sync.RWMutex
 	samples [][3]int
@@ -186,12 +188,11 @@ func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 		s.judge(result.IsError, right, "references in %s: %s", user, result.Text)
 		awaitRestart(result.Text)
 	case roll < 160:
+		settled := s.patchesEnded.Load()
 		result := call("lsp_rename", "bulk")
-		if s.judge(result.IsError, result.Plan != nil && len(result.Plan.Files) == 2, "rename in %s: %s", user, result.Text); result.Plan != nil {
-			for _, write := range []func(context.Context, host.PatchRequest) (host.PatchResult, error){s.host.Apply, s.host.Revert} {
-				_, err := write(ctx, host.PatchRequest{ID: result.Plan.ID})
-				s.judge(false, err == nil, "writing %s: %v", user, err)
-			}
+		s.judge(result.IsError, result.Plan != nil && len(result.Plan.Files) == 2, "rename in %s: %s", user, result.Text)
+		if result.Plan != nil {
+			s.applyAndRevert(ctx, host.PatchRequest{ID: result.Plan.ID}, settled)
 		}
 	case roll < 180:
 		must(s.t, s.host.Read(ctx, host.ReadRequest{Scope: scope, Path: user}))
@@ -201,5 +202,19 @@ func (s *soak) operate(ctx context.Context, random *rand.Rand, client int) {
 		if victims := slices.Concat(s.processes("gopls"), s.processes("node"), s.processes("houston-lsp-driver-"+l.id)); len(victims) > 0 {
 			_ = syscall.Kill(victims[random.IntN(len(victims))], syscall.SIGKILL)
 		}
+	}
+}
+
+// applyAndRevert wants both to work. But another client's revert brings the old name back, and so
+// outgrows a plan. That excuses a refusal only if more patches have begun than had settled before the plan.
+func (s *soak) applyAndRevert(ctx context.Context, req host.PatchRequest, settled int64) {
+	s.patchesBegun.Add(1)
+	defer s.patchesEnded.Add(1)
+	_, err := s.host.Apply(ctx, req)
+	overlapped := s.patchesBegun.Load() > settled+1
+	s.judge(overlapped && strings.Contains(fmt.Sprint(err), "size is mentioned in"), err == nil, "applying: %v", err)
+	if err == nil {
+		_, err = s.host.Revert(ctx, req)
+		s.judge(false, err == nil, "reverting: %v", err)
 	}
 }

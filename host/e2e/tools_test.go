@@ -225,3 +225,17 @@ func TestKilledOrFrozenInTheMiddleOfAnApply(t *testing.T) {
 	w.signal("__daemon", syscall.SIGKILL)
 	w.expect(0, "Applied", "apply", id)
 }
+
+func TestANamesakeInAnotherLanguageDoesNotOutgrowAPlan(t *testing.T) {
+	t.Parallel()
+	w := goWorld(t)
+	w.write(map[string]string{"tank/tank.go": "package tank\n\nconst Size = 1\n"})
+	p := w.serve("go", "python")
+	result := p.Tool("lsp_rename", object{"path": "tank/tank.go", "symbol": "Size", "new_name": "Bulk"})
+	if result.Plan == nil {
+		t.Fatal(result.Text)
+	}
+	w.write(map[string]string{"shirt.py": "Size = 2\n"})
+	must(t, p.Call("patch/apply", object{"id": result.Plan.ID}, nil))
+	wantText(t, w.read("tank/tank.go"), "const Bulk")
+}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/houstonlsp/houston-lsp/host/internal/drivers"
 	"github.com/houstonlsp/houston-lsp/host/internal/mention"
+	"github.com/houstonlsp/houston-lsp/host/internal/pool"
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 	"github.com/houstonlsp/houston-lsp/host/internal/workspace"
 )
@@ -67,13 +68,17 @@ func (t turn) isCode(path string) bool {
 	return t.project.Config().Catalog().Source(path, false) != nil
 }
 
-// canUse is false for the sources of a language that has no way to this one's names.
 func (t turn) canUse(path string) bool {
-	other, own := t.project.Config().Catalog().Source(path, false), t.target.Language
-	if other == nil || other.ID == own.ID || other.FromSettings {
+	return canUse(t.project, t.project.Rel(path), t.project.Rel(t.at.path), t.target.Language)
+}
+
+// canUse is false if user is a source of a language that has no way to the names in home, whose language is own.
+func canUse(p *pool.Project, user, home string, own *drivers.Language) bool {
+	other := p.Config().Catalog().Source(user, false)
+	if own == nil || other == nil || other.ID == own.ID || other.FromSettings {
 		return true
 	}
-	return drivers.Match(own.UsedIn, t.project.Rel(path)) || drivers.Match(other.UsedIn, t.project.Rel(t.at.path))
+	return drivers.Match(own.UsedIn, user) || drivers.Match(other.UsedIn, home)
 }
 
 // scope returns a test for the matches that can be the symbol. One that is declared and

@@ -1,9 +1,7 @@
 package navigate
 
 import (
-	"os"
 	"slices"
-	"time"
 
 	"github.com/houstonlsp/houston-lsp/host/internal/fault"
 	"github.com/houstonlsp/houston-lsp/host/internal/mention"
@@ -12,45 +10,56 @@ import (
 	"github.com/houstonlsp/houston-lsp/host/internal/text"
 )
 
-// oldName returns the word by which other files use what a plan renames or moves, or "".
-func (args Arguments) oldName() string {
-	if args.Tool.Name == Move && args.Symbol == "" {
-		return stem(args.Path)
+// This file finds the uses that a stored plan can't know of, because they were written after it.
+
+// oldName returns what a plan takes away, or nil for a fix.
+func (q *query) oldName(files []patch.File) *patch.OldName {
+	if q.args.Tool.Name == Fix {
+		return nil
 	}
-	if args.Tool.Name == Fix {
-		return ""
+	word := q.args.Symbol
+	if word == "" {
+		word = stem(q.args.Path)
 	}
-	return args.Symbol
+	return &patch.OldName{Word: word, Mentions: countMentions(q.project, word, files)}
 }
 
-// RefuseIfOutgrown looks for uses that a stored plan can't know of: its old name, in code that has been written since.
+// countMentions counts a word outside prose, in each file that a plan leaves alone and that can use one of its files.
+func countMentions(p *pool.Project, word string, files []patch.File) map[string]int {
+	catalog, planned := p.Config().Catalog(), patch.Paths(files)
+	counts := map[string]int{}
+	for path := range p.Search(nil, []string{longestWord(word)}, mention.Searched) {
+		rel := p.Rel(path)
+		isUsable := func(home string) bool { return canUse(p, rel, home, catalog.Source(home, false)) }
+		if slices.Contains(planned, rel) || !slices.ContainsFunc(planned, isUsable) {
+			continue
+		}
+		content, _ := p.Read(path)
+		isCode := catalog.Source(path, false) != nil
+		for _, match := range mention.Find(rel, content, word, isCode) {
+			if match.Kind != mention.Prose {
+				counts[rel]++
+			}
+		}
+	}
+	return counts
+}
+
+// RefuseIfOutgrown fails if a file mentions a plan's old name more often than when the plan was made.
 func RefuseIfOutgrown(p *pool.Project, plan *patch.Plan) error {
 	if err := p.Refresh(); err != nil {
 		return err
 	}
 	var users []string
-	planned := patch.Paths(plan.Files)
-	for _, path := range p.Files(nil, mention.Searched) {
-		rel := p.Rel(path)
-		if slices.Contains(planned, rel) || !isWrittenSince(path, plan.Time) {
-			continue
-		}
-		content, _ := p.Read(path)
-		isCode := p.Config().Catalog().Source(path, false) != nil
-		matches := mention.Find(rel, content, plan.OldName, isCode)
-		if slices.ContainsFunc(matches, func(m mention.Match) bool { return m.Kind != mention.Prose }) {
+	for rel, count := range countMentions(p, plan.OldName.Word, plan.Files) {
+		if count > plan.OldName.Mentions[rel] {
 			users = append(users, rel)
 		}
 	}
 	if len(users) == 0 {
 		return nil
 	}
+	slices.Sort(users)
 	return fault.New(fault.Stale, "%s is mentioned in %s, which changed after the plan was made; nothing was written, so make the plan again",
-		plan.OldName, text.List(users, 10))
-}
-
-// isWrittenSince is false for a time stamp in the future, which would refuse every plan.
-func isWrittenSince(path string, since time.Time) bool {
-	info, err := os.Stat(path)
-	return err == nil && info.ModTime().After(since) && info.ModTime().Before(time.Now())
+		plan.OldName.Word, text.List(users, 10))
 }

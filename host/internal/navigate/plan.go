@@ -29,7 +29,7 @@ type Plan struct {
 	Files []patch.File
 	Edits int
 
-	OldName string // as in [patch.Plan]
+	OldName *patch.OldName
 
 	Check   *check.Result
 	Backlog queue.Backlog // what the check had no time for
@@ -86,11 +86,11 @@ func (n *Navigator) Plan(ctx context.Context, p *pool.Project, args Arguments) (
 	if err != nil {
 		return nil, err
 	}
+	plan.OldName = q.oldName(plan.Files)
 	if source, err := p.Read(q.at.path); feed.Pending() || err != nil || source != q.source {
 		return nil, fmt.Errorf("files changed while the %s was planned; try again", plan.Noun)
 	}
 	plan.Incomplete, plan.Notices = q.Incomplete, q.Notices
-	plan.OldName = q.args.oldName()
 	return plan, nil
 }
 

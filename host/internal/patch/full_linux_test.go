@@ -25,7 +25,7 @@ func TestAFullDiskChangesNothing(t *testing.T) {
 		files := []File{{Path: "small", Before: "1", After: "2"}, {Path: "big", Before: strings.Repeat("1", 4000), After: strings.Repeat("2", 4000)}}
 		root := newProject(t, files)
 		original := onDisk(t, root)
-		plan, err := Propose(root, settings.Rules{}, "test", "", files)
+		plan, err := Propose(root, settings.Rules{}, "test", nil, files)
 		must(t, err)
 
 		var usual syscall.Rlimit

@@ -47,7 +47,13 @@ type Plan struct {
 	Files   []File    `json:"files"`
 	Folders []string  `json:"folders,omitempty"` // those that it makes or may empty, innermost first
 
-	OldName string `json:"oldName,omitempty"` // of what it renames or moves
+	OldName *OldName `json:"oldName,omitempty"`
+}
+
+// An OldName is the word by which other files use what a plan renames or moves.
+type OldName struct {
+	Word     string         `json:"word"`
+	Mentions map[string]int `json:"mentions"` // when the plan was made, in each file that it leaves alone
 }
 
 // An intent is stored while files are being replaced. If it is found with the

@@ -84,7 +84,7 @@ func TestApplyRevertAndGitApplyAgree(outer *testing.T) {
 		files := renamed.Draw(t, "files")
 		root := newProject(outer, files)
 		original := onDisk(t, root)
-		plan, err := Propose(root, settings.Rules{}, "test", "", files)
+		plan, err := Propose(root, settings.Rules{}, "test", nil, files)
 		must(t, err)
 		_, err = Apply(outer.Context(), root, settings.Rules{}, plan.ID)
 		must(t, err)
@@ -202,7 +202,7 @@ func TestRefusalsWriteNothing(t *testing.T) {
 	} {
 		for _, reverting := range []bool{false, true} {
 			root, write := newProject(t, threeFiles), Apply
-			plan, err := Propose(root, settings.Rules{}, "test", "", threeFiles)
+			plan, err := Propose(root, settings.Rules{}, "test", nil, threeFiles)
 			must(t, err)
 			if reverting {
 				_, err = Apply(t.Context(), root, settings.Rules{}, plan.ID)
@@ -223,7 +223,7 @@ func TestTheNextRunFinishesTheRollback(t *testing.T) {
 	for renamedSoFar := range len(threeFiles) + 2 {
 		root := newProject(t, threeFiles)
 		original := onDisk(t, root)
-		plan, err := Propose(root, settings.Rules{}, "test", "", threeFiles)
+		plan, err := Propose(root, settings.Rules{}, "test", nil, threeFiles)
 		must(t, err)
 		project, err := os.OpenRoot(string(root))
 		must(t, err)
@@ -247,7 +247,7 @@ func TestTheNextRunFinishesTheRollback(t *testing.T) {
 func TestAMoveKeepsItsModeAndLeavesNoFolderBehind(t *testing.T) {
 	root := newProject(t, threeFiles)
 	original := onDisk(t, root)
-	plan, err := Propose(root, settings.Rules{}, "test", "", threeFiles)
+	plan, err := Propose(root, settings.Rules{}, "test", nil, threeFiles)
 	must(t, err)
 	git := exec.Command("git", "apply", "--check")
 	git.Dir, git.Stdin = string(root), strings.NewReader(Diff(threeFiles))

@@ -98,7 +98,7 @@ func permit(root workspace.Root, rules settings.Rules, rel string) error {
 }
 
 // Propose stores a plan that the rules do not deny.
-func Propose(root workspace.Root, rules settings.Rules, title, oldName string, files []File) (*Plan, error) {
+func Propose(root workspace.Root, rules settings.Rules, title string, oldName *OldName, files []File) (*Plan, error) {
 	for _, rel := range Paths(files) {
 		if err := permit(root, rules, rel); err != nil {
 			return nil, err
