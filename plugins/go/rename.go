@@ -64,6 +64,9 @@ func (Driver) Rename(ctx context.Context, s *sdk.Session, req sdk.RenameRequest)
 	if len(homes) != 1 || !onlyText {
 		return answer, ctx.Err()
 	}
+	if err := refuseIfNeverRun(s, homes[0].place(), req); err != nil {
+		return nil, err
+	}
 	r := &renaming{s, req, st, changes}
 	if isInterfaceMethod(s, homes[0], req.Symbol) {
 		err = r.addImplementations(ctx, homes[0])
