@@ -25,8 +25,10 @@ func (f form) text(original string, round int) string {
 
 // editor returns a function that makes runners for the edits of one file, all on one host. Each starts from the original.
 func editor(b *testing.B, rel string) func(form) drivertest.Runner {
-	root := grpc.Lay(b)
-	host, original := grpc.Serve(b, root), testrig.Read(b, filepath.Join(root, rel))
+	project := grpc
+	project.QuickOnly = true // or each round would wait for go vet, on every system
+	root := project.Lay(b)
+	host, original := project.Serve(b, root), testrig.Read(b, filepath.Join(root, rel))
 	return func(f form) drivertest.Runner {
 		restore := func(int) {
 			host.Check(host.Write(map[string]string{rel: original}))
